@@ -1,0 +1,21 @@
+"""Chemical pattern recognition for HPLC-DAD and spectral data, on xarray.
+
+Every method is a free function, `specpr.pca(x)`, and an accessor method, `x.pr.pca()`.
+"""
+
+from . import accessor as accessor
+from . import datasets as datasets
+from .chromatography import *
+from .cluster import *
+from .core import DataError as DataError
+from .core import FileError as FileError
+from .core import LabelError as LabelError
+from .core import RecipeError as RecipeError
+from .core import SpecprError as SpecprError
+from .core import predict as predict
+from .core import steps as steps
+from .core.version import __version__ as __version__
+from .factor import *
+from .io import *
+from .preprocess import *
+from .supervised import *

@@ -1,0 +1,3 @@
+"""Peaks, their resolution, calibration and whole studies."""
+
+__all__: list[str] = []

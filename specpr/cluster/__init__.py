@@ -1,0 +1,3 @@
+"""Distances, similarities and clustering."""
+
+__all__: list[str] = []

@@ -1,0 +1,144 @@
+"""Data in physical units, for the methods that rest on Beer's law."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from ..numerics.arrays import Array
+from .dims import SPECTRAL, spectral_dim
+from .errors import DataError, LabelError, RecipeError, listing
+from .labels import match
+from .recipe import Entry, Recipe
+from .step import Step
+from .storage import foreign
+from .table import Coord, Table, as_array, axis, coords_of
+
+_WAY_OUT = "Pass preprocessed=True to take the data, and any targets, as they are."
+
+
+@dataclass(frozen=True)
+class Physical:
+    """`data` with its scaling undone, and the steps that library spectra must follow it through.
+
+    `signed` holds the dimensions along which pure factors can be negative.
+    """
+
+    data: xr.DataArray
+    entries: tuple[Entry, ...]
+    signed: frozenset[str]
+
+    def spectra(self, library: xr.DataArray) -> Table:
+        """Library spectra along `compound`, processed like the data and on its axis."""
+        table = as_library(library)
+        for entry in self.entries:
+            along = entry.params["along"]
+            if along != "time":
+                table = match(table, {along: entry.grid.axes[along]}, "The library", resample=True)
+                table = Step.named(entry.name).transform(table, entry)
+        dim = spectral_dim(self.data)
+        table = match(table, {dim: coords_of(self.data)[dim].values}, "The library", resample=True)
+        values = table.matrix("The library")
+        if (empty := ~values.any(axis=1)).any():
+            raise DataError(
+                f"The spectrum of {listing(table.labels()[empty].tolist())} is all zero."
+            )
+        return table.with_values(values)
+
+
+def as_library(library: xr.DataArray) -> Table:
+    """One spectrum or many, in physical units, as a table along `compound`."""
+    if isinstance(library, xr.Dataset) and "spectra" in library:
+        library = library["spectra"]
+    x = as_array(library)
+    dim = spectral_dim(x)
+    others = [str(name) for name in x.dims if name != dim]
+    if len(others) > 1:
+        raise LabelError(
+            f"A library has one spectrum per compound, not dimensions {listing(x.dims)}."
+        )
+    coords = coords_of(x)
+    if others:
+        values, names = x.transpose(others[0], dim).values, coords[others[0]]
+        extra = {
+            n: c._replace(dims=("compound",)) for n, c in coords.items() if c.dims == names.dims
+        }
+        extra.pop(others[0])
+    else:
+        name = next((coords[n].values for n in ("compound", "sample") if n in coords), x.name)
+        values, extra = x.values[None], {}
+        names = Coord((), np.atleast_1d(np.asarray("target" if name is None else name)), {})
+    unique, counts = np.unique(names.values, return_counts=True)
+    if (counts > 1).any():
+        raise LabelError(
+            f"The library names {listing(unique[counts > 1].tolist())} more than once."
+        )
+    labels = extra | axis("compound", names.values) | {dim: coords[dim]}
+    return Table(values.astype(float), ("compound", dim), labels, x.attrs.get("units"))
+
+
+def physical(
+    data: xr.DataArray, what: str, preprocessed: bool = False, recipe: Recipe | None = None
+) -> Physical:
+    """Undo the recorded scaling of `data` for the method `what`, or refuse and say why."""
+    x = as_array(data)
+    recipe = recipe or Recipe.of(x)
+    start = max(
+        (n + 1 for n, e in enumerate(recipe.entries) if e.effect == "linearizing"), default=0
+    )
+    entries = recipe.entries[start:]
+    signed = frozenset(e.params["along"] for e in entries if e.effect == "derivative")
+    x = x.copy(deep=False)
+    x.attrs = foreign(x.attrs)
+    if preprocessed:
+        return Physical(x, (), signed)
+    if nonlinear := [entry.name for entry in entries if entry.effect == "nonlinear"]:
+        raise RecipeError(
+            f"{what} needs absorbances that add up, which they do not after {nonlinear[0]}. "
+            f"Leave that step out. {_WAY_OUT}"
+        )
+    scalings = [number for number, e in enumerate(entries, start) if e.effect == "scaling"]
+    if recipe.lost or (scalings and scalings[0] < recipe.sound_from):
+        raise RecipeError(f"{what} cannot undo the scaling of the data: {recipe.stale}. {_WAY_OUT}")
+    for entry in reversed(recipe.entries[scalings[0] :] if scalings else ()):
+        if entry.effect != "scaling":
+            raise RecipeError(
+                f"{what} cannot undo scaling done before {entry.name}. Scale last. {_WAY_OUT}"
+            )
+        x = unscale(x, entry)
+    linear = tuple(entry for entry in entries if entry.effect in ("linear", "derivative"))
+    if signed & set(SPECTRAL):
+        signed |= {spectral_dim(x)}
+    return Physical(x, linear, signed)
+
+
+def unscale(x: xr.DataArray, entry: Entry) -> xr.DataArray:
+    """`x` as it was before the scaling step `entry`, of whose variables it may hold only some."""
+    coords, dims = coords_of(x), tuple(entry.grid.axes)
+    grid = {name: coord for d in dims for name, coord in axis(d, entry.grid.axes[d]).items()}
+
+    def on_data(values: Array) -> xr.Variable:
+        wanted = {dim: np.atleast_1d(coords[dim].values) for dim in dims}
+        table = match(Table(values, dims, grid), wanted, "The scaling")
+        return xr.Variable(dims, table.values).isel({d: 0 for d in dims if d not in x.dims})
+
+    variable = x.variable
+    if "scale" in entry.stats:
+        if not np.isfinite(scale := on_data(entry.stats["scale"])).all():
+            raise RecipeError(
+                f"{entry.name} gave some variables no weight, which cannot be undone."
+            )
+        variable = variable * scale
+    if "center" in entry.stats:
+        variable = variable + on_data(entry.stats["center"])
+    restored = x.copy(deep=False, data=variable.transpose(*x.dims).data)
+    restored.attrs = {key: value for key, value in x.attrs.items() if key != "units"}
+    if entry.grid.units is not None:
+        restored.attrs["units"] = entry.grid.units
+    return restored
+
+
+def without_scaling(recipe: Recipe) -> Recipe:
+    """The recipe of the data that `physical` returns."""
+    entries = tuple(entry for entry in recipe.entries if entry.effect != "scaling")
+    return replace(recipe, entries=entries, grid=None)

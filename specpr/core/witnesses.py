@@ -1,0 +1,103 @@
+"""Cells remembered with a recipe, which tell whether the data has been changed since.
+
+Xarray keeps attributes through arithmetic, so without them a recipe could go stale unnoticed.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..numerics.arrays import Array
+from .dims import CONTINUOUS
+from .errors import listing
+from .labels import locate
+from .storage import PREFIX, decode, store_axes
+from .table import coords_of
+
+_ABOUT, _CELLS, _VALUES = (f"{PREFIX}witness{part}" for part in ("", "_cells", "_values"))
+_FEWEST, _PER_OBSERVATION, _MOST = 256, 4, 8192
+_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19]) % 1  # irrational, so cells spread evenly
+_CHANGED = "its values were changed outside specpr (by arithmetic, say) after the last step"
+
+
+def take_witnesses(x: xr.DataArray, dim: str, known: Array | None = None) -> dict[str, Any]:
+    """Attributes that remember cells of `x`. `known` is a dask array's first chunk, if at hand."""
+    if known is None:
+        known = np.asarray(x.data if x.chunks is None else x.data.blocks[(0,) * x.ndim])
+    n_observations = known.shape[x.dims.index(dim)] if dim in x.dims else 1
+    count = min(max(_FEWEST, _PER_OBSERVATION * n_observations), _MOST)
+    if known.size <= count:
+        cells = np.indices(known.shape).reshape(x.ndim, known.size)
+    else:
+        turn = np.arange(count)
+        shares = [
+            turn / count if name == dim else turn * stride % 1
+            for name, stride in zip(x.dims, _STRIDES, strict=False)
+        ]
+        cells = ((np.array(shares).T + 1e-9) * known.shape).T.astype(int)
+        cells = np.minimum(cells, np.array(known.shape)[:, None] - 1)
+        # Clipping changes only the extremes, which evenly spread cells miss on sparse peaks.
+        line = cells[:, [0]].repeat(2, axis=1)
+        sparse = known[tuple(slice(None, None, max(1, size // 64)) for size in known.shape)]
+        for side, pick in enumerate((np.argmin, np.argmax)):
+            found = np.unravel_index(pick(sparse), sparse.shape)
+            line[:, side] = [
+                i * max(1, size // 64) for i, size in zip(found, known.shape, strict=True)
+            ]
+        cells = np.hstack([cells, line])
+    attrs: dict[str, Any] = {}
+    coords = coords_of(x)
+    axes = store_axes({str(name): coords[str(name)].values for name in x.dims}, attrs)
+    graph = x.data.name if x.chunks is not None else ""
+    attrs[_ABOUT] = json.dumps({"dim": dim, "axes": axes, "graph": graph})
+    attrs[_CELLS] = cells.reshape(-1).astype(np.int32)
+    attrs[_VALUES] = np.asarray(known[tuple(cells)], dtype=float).reshape(-1)
+    return attrs
+
+
+def testimony(x: xr.DataArray, learned: bool) -> str:
+    """Why `x` is no longer what its recipe made, or "" if it still is."""
+    try:
+        about = json.loads(x.attrs[_ABOUT])
+        axes = {dim: decode(x.attrs[key]) for dim, key in about["axes"].items()}
+        values = decode(x.attrs[_VALUES])
+        cells = decode(x.attrs[_CELLS]).reshape(len(axes), len(values))
+    except KeyError:
+        return "it was combined with another array after the last step"
+    added = [name for name in x.dims if name not in axes]
+    if learned and any(x.sizes[name] > 1 for name in added):
+        return f"it was joined with other data along {listing(added)} after the last step"
+    coords = coords_of(x)
+    index = {str(name): np.zeros(len(values), int) for name in added}
+    alive = np.ones(len(values), bool)
+    owner = np.zeros(len(values), int)
+    for (dim, recorded), positions in zip(axes.items(), cells, strict=True):
+        if dim not in coords or coords[dim].dims not in ((), (dim,)):
+            if dim != about["dim"]:
+                return f"its dimension {dim!r} was reduced or renamed after the last step"
+            owner = positions  # one observation may have been selected and its label dropped
+            continue
+        labels = np.atleast_1d(coords[dim].values)
+        origin = locate(recorded, labels)
+        if (origin < 0).any() and (learned or dim != about["dim"] or dim in CONTINUOUS):
+            return f"it holds {dim} {listing(labels[origin < 0].tolist(), 3)}, new to the steps"
+        index[dim] = _current_positions(recorded, origin)[positions]
+        alive &= index[dim] >= 0
+    if not alive.any() or (x.chunks is not None and x.data.name == about["graph"]):
+        return ""
+    where = tuple(index[str(name)][alive] for name in x.dims)
+    found = x.data[where] if x.chunks is None else np.asarray(x.data.vindex[where] if where else x)
+    agree = np.isclose(found, values[alive], rtol=1e-6, atol=0, equal_nan=True)
+    return "" if set(owner[alive]) - set(owner[alive][~agree]) else _CHANGED
+
+
+def _current_positions(recorded: Array, origin: Array) -> Array:
+    """Where each recorded label is now: -1 if it is gone, or repeats and cannot be told apart."""
+    if np.array_equal(origin, np.arange(len(recorded))):
+        return origin
+    current = np.full(len(recorded), -1)
+    current[origin[origin >= 0]] = np.flatnonzero(origin >= 0)
+    _, label, counts = np.unique(recorded, return_inverse=True, return_counts=True)
+    return np.where(counts[label] == 1, current, -1)

@@ -1,0 +1,3 @@
+"""Principal components, factor analysis and curve resolution."""
+
+__all__: list[str] = []

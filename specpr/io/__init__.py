@@ -1,0 +1,3 @@
+"""Instrument files and tables in, netCDF and spreadsheets out."""
+
+__all__: list[str] = []

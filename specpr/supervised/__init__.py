@@ -1,0 +1,3 @@
+"""Feature selection, classification, regression and validation."""
+
+__all__: list[str] = []
