@@ -1,5 +1,6 @@
-"""The names that docstring examples may use without importing them."""
+"""The names that docstring examples may use without importing them, and a folder to write in."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,5 +11,8 @@ import specpr
 
 
 @pytest.fixture(autouse=True)
-def _example_names(doctest_namespace: dict[str, Any]) -> None:
+def _example_names(
+    doctest_namespace: dict[str, Any], tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(tmp_path)
     doctest_namespace.update(np=np, xr=xr, specpr=specpr)
