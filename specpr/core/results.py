@@ -96,8 +96,8 @@ def predict(
     Examples
     --------
     >>> hair = specpr.datasets.hair()
-    >>> model = hair.isel(sample=slice(8)).pr.autoscale().pr.pca(2)  # doctest: +SKIP
-    >>> model.pr.predict(hair.sel(sample=[9])).scores.shape  # doctest: +SKIP
+    >>> model = hair.isel(sample=slice(8)).pr.autoscale().pr.pca(2)
+    >>> model.pr.predict(hair.sel(sample=[9])).scores.shape
     (1, 2)
     """
     require_result(model, tuple(sorted(_PREDICTORS)))

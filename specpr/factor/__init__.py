@@ -1,3 +1,6 @@
 """Principal components, factor analysis and curve resolution."""
 
-__all__: list[str] = []
+from .pca import pca
+from .reconstruction import contributions, reconstruct
+
+__all__ = ["contributions", "pca", "reconstruct"]

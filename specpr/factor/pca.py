@@ -1,0 +1,263 @@
+"""Principal component analysis, and its use on new data."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    Coords,
+    LabelError,
+    Recipe,
+    SpecprError,
+    Step,
+    Table,
+    as_array,
+    axis,
+    make_result,
+    match,
+    method,
+    predicts,
+    replay,
+    require_result,
+    unclashed,
+)
+from ..core.recipe import Entry, Grid
+from ..numerics import limits
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.imputation import project
+from .decomposition import Components, Decomposition, decompose, require_observed
+
+_BLOCK_CELLS = 1 << 20
+
+
+def _statistics(fit: Decomposition, table: Table) -> dict[str, Array]:
+    return {
+        "center": fit.axes.center.reshape(table.variable_shape),
+        "loadings": fit.axes.loadings.reshape(-1, *table.variable_shape),
+        "signal_share": fit.signal_shares,
+    }
+
+
+def _learn(table: Table, n_components: Components) -> dict[str, Array]:
+    return _statistics(decompose(table, n_components), table)
+
+
+def _apply(
+    table: Table, n_components: Components, center: Array, loadings: Array, signal_share: Array
+) -> Table:
+    scores = projected(table, center, loadings, signal_share)[0]
+    return score_table(table, scores, numbered(len(loadings)))
+
+
+_PCA = Step("pca", "nonlinear", _apply, _learn, allows_missing=True)
+
+
+def numbered(count: int) -> Coords:
+    """The coordinate of components 1 to `count`."""
+    return axis("component", np.arange(1, count + 1))
+
+
+def score_table(table: Table, scores: Array, components: Coords) -> Table:
+    """`scores` under the labels of the observations of `table`."""
+    coords = unclashed(table.coords_on(table.dim), {"component"}) | components
+    return Table(scores, (table.dim, "component"), coords, table.units)
+
+
+def carrying(recipe: Recipe, scores: Table) -> tuple[Any, ...]:
+    """The variable `scores` of a result, with its recipe."""
+    return scores.dims, scores.values, recipe.stamp(scores.to_array(), scores.dim).attrs
+
+
+def projected(
+    table: Table, center: Array, loadings: Array, signal_share: Array
+) -> tuple[Array, Array, Array]:
+    """Scores, Q and the number of missing cells of each observation."""
+    center, loadings = center.reshape(-1), loadings.reshape(len(loadings), -1)
+    parts = []
+    for batch in table.batches():
+        for rows in row_blocks(len(batch), center.size, _BLOCK_CELLS):
+            centred = batch.values[rows].reshape(-1, center.size) - center
+            squares, n_missing = np.vecdot(centred, centred), np.zeros(len(centred), int)
+            if np.isfinite(squares).all():
+                scores = centred @ loadings.T
+            else:
+                missing = np.isnan(centred)
+                require_observed(batch.take(rows).require_finite("pca", True), missing)
+                scores, n_missing = project(centred, loadings, signal_share), missing.sum(axis=1)
+                residuals = np.where(missing, 0, centred - scores @ loadings)
+                squares = np.vecdot(scores, scores) + np.vecdot(residuals, residuals)
+            parts.append((scores, limits.residual_squares(squares, scores), n_missing))
+    scores, q, n_missing = map(np.concatenate, zip(*parts, strict=True))
+    return scores, q, n_missing
+
+
+def squared(units: str | None) -> dict[str, str | None]:
+    """The attributes of a variance or a sum of squares."""
+    return {"units": units if units in (None, "1") else f"({units})^2"}
+
+
+def _diagnostics(
+    scores: Table, eigenvalues: Array, q: Array, n_missing: Array, limit: tuple[float, float]
+) -> dict[str, tuple[Any, ...]]:
+    t2, dim, units = limits.hotelling(scores.values, eigenvalues), scores.dim, squared(scores.units)
+    return {
+        "t2": (dim, t2, {"long_name": "Hotelling's T²"}),
+        "q": (dim, q, {"long_name": "Q residual"} | units),
+        "t2_limit": ((), limit[0]),
+        "q_limit": ((), limit[1], units),
+        "outlier": (dim, (t2 > limit[0]) | (q > limit[1])),
+        "n_missing": (dim, n_missing, {"long_name": "missing values that were fitted"}),
+    }
+
+
+def _new_limits(
+    scores: Array, eigenvalues: Array, squares: Array, alpha: float, recipe: Recipe
+) -> tuple[float, float]:
+    """The limits of T² and Q for observations that the model was not fitted to."""
+    n, q = len(scores), limits.residual_squares(squares, scores)
+    left_out = limits.left_out_q(scores, eigenvalues, q)
+    if any(entry.learned and "scale" in entry.stats for entry in recipe.entries):
+        left_out *= (n - 1) / max(n - 3, 1)  # the mean of σ² / s²: the scales are estimates too
+    t2_limit = limits.t2_limits(n, max(int(np.count_nonzero(eigenvalues)), 1), alpha)[1]
+    return t2_limit, limits.q_limit(left_out, squares, alpha)
+
+
+@method
+def pca(
+    x: xr.DataArray,
+    n_components: Components = None,
+    *,
+    alpha: float = 0.01,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """Principal components: X = center + T Lᵀ + E, with orthonormal loadings L.
+
+    The data is always centred, and scaled only by the steps before. `n_components` is a count, a
+    share of the variance such as 0.9, or a rule of `component_rules` such as "kaiser"; by default
+    every component is kept. Missing values are fitted, and counted in `n_missing`.
+
+    The result has `scores`, `loadings`, `eigenvalues` (variances, with n - 1),
+    `explained_variance_ratio` and `center`. Each observation has `t2` = Σ score² / eigenvalue and
+    `q` = Σ E², and is an `outlier` if either is above its limit at the level `alpha`.
+
+    Examples
+    --------
+    >>> model = specpr.datasets.hair().pr.autoscale().pr.pca(0.9)
+    >>> model.eigenvalues.values.round(3)
+    array([3.352, 1.182])
+    """
+    if not (isinstance(alpha, float) and 0 < alpha < 0.5):
+        raise SpecprError(f"alpha must lie between 0 and 0.5, such as 0.05, not {alpha!r}.")
+    x = as_array(x)
+    table, recipe = Table.of(x, dim), Recipe.of(x)
+    fit = decompose(table, n_components)
+    axes, stats, n = fit.axes, _statistics(fit, table), len(table)
+    given = {"n_components": np.asarray(n_components).item()}
+    entry = Entry(_PCA.name, _PCA.effect, True, given, stats, Grid.of(table))
+    components = numbered(len(axes.loadings))
+    scores = score_table(table, axes.scores, components)
+    eigenvalues = axes.singular_values**2 / (n - 1)
+    q = limits.residual_squares(axes.squares, axes.scores)
+    t2_limit = limits.t2_limits(n, int(np.count_nonzero(eigenvalues)), alpha)[0]
+    own = t2_limit, limits.q_limit(q, axes.squares, alpha)
+    new = _new_limits(axes.scores, eigenvalues, axes.squares, alpha, recipe)
+    variables = {
+        "scores": carrying(recipe.then(entry), scores),
+        "loadings": (("component", *table.variable_dims), stats["loadings"]),
+        "eigenvalues": ("component", eigenvalues, squared(table.units)),
+        "explained_variance_ratio": ("component", axes.singular_values**2 / axes.squares.sum()),
+        "center": (table.variable_dims, stats["center"], {"units": table.units}),
+        **_diagnostics(scores, eigenvalues, q, fit.n_missing, own),
+        "t2_limit_new": ((), new[0]),
+        "q_limit_new": ((), new[1], squared(table.units)),
+        "sum_of_squares": (table.dim, axes.squares, squared(table.units)),
+        "signal_share": ("component", fit.signal_shares),
+    }
+    attrs = {"n_components": len(eigenvalues), "n_observations": n, "alpha": alpha}
+    coords = unclashed(table.coords, {"component"}) | components
+    return make_result("pca", variables, coords, attrs | recipe.for_model(table))
+
+
+@dataclass(frozen=True)
+class Model:
+    """A PCA result as arrays, on the variables that it was fitted to."""
+
+    result: xr.Dataset
+    center: Array
+    loadings: Array
+    eigenvalues: Array
+    signal_share: Array
+    components: Coords
+
+    @classmethod
+    def of(cls, result: xr.Dataset, table: Table) -> "Model":
+        """`result`, of which components may have been selected, on the variables of `table`."""
+        require_result(result, "pca", "scores", "loadings", "center", "eigenvalues", "signal_share")
+        result = with_components(result)
+        return cls(
+            result,
+            on_variables(result["center"], table)[0],
+            on_variables(result["loadings"], table),
+            result["eigenvalues"].values,
+            result["signal_share"].values,
+            axis("component", result["component"].values),
+        )
+
+    def new_limits(self) -> tuple[float, float]:
+        """The limits for new observations, worked out anew if components have been selected."""
+        result, attrs = self.result, self.result.attrs
+        if len(self.eigenvalues) == attrs["n_components"]:
+            require_result(result, "pca", "t2_limit_new", "q_limit_new")
+            return float(result["t2_limit_new"]), float(result["q_limit_new"])
+        squares = require_result(result, "pca", "sum_of_squares")["sum_of_squares"].values
+        if squares.size != attrs["n_observations"]:
+            raise LabelError(
+                "The limits for a selection of components need all of the model's observations. "
+                "Select only components, or fit again with fewer."
+            )
+        scores = result["scores"].transpose(..., "component").values
+        return _new_limits(scores, self.eigenvalues, squares, attrs["alpha"], Recipe.parse(attrs))
+
+
+def with_components(result: xr.Dataset) -> xr.Dataset:
+    """`result` with `component` as a dimension, also after `.sel(component=1)`."""
+    if "component" not in result.dims:
+        names = ("scores", "loadings", "weights", "eigenvalues", "signal_share")
+        along = {name: result[name].expand_dims("component") for name in names if name in result}
+        result = result.drop_vars("component").assign(along)
+    labels = result["component"].values
+    if not 0 < len(set(labels)) == len(labels):
+        raise LabelError(f"Select at least one component, and each only once, not {labels}.")
+    return result
+
+
+def on_variables(learned: xr.DataArray, table: Table) -> Array:
+    """A model's array as (components, the variables of `table` unfolded), matched by label."""
+    own = Table.of(learned, "component" if "component" in learned.dims else "sample")
+    axes = {dim: table.labels(dim) for dim in table.variable_dims}
+    values: Array = match(own, axes, "The model").values.reshape(len(own), -1)
+    return values
+
+
+def recipe_of_scores(model: xr.Dataset) -> Recipe:
+    """The recipe that the scores of new data carry: the model's own."""
+    return replace(Recipe.parse(model["scores"].attrs), grid=None)
+
+
+@predicts("pca")
+def _predict(
+    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool = False
+) -> xr.Dataset:
+    table = replay(result, data, preprocessed)
+    model = Model.of(result, table)
+    values, q, n_missing = projected(table, model.center, model.loadings, model.signal_share)
+    scores = score_table(table, values, model.components).with_units(
+        result["scores"].attrs.get("units")
+    )
+    variables = {
+        "scores": carrying(recipe_of_scores(result), scores),
+        **_diagnostics(scores, model.eigenvalues, q, n_missing, model.new_limits()),
+    }
+    return make_result("pca_prediction", variables, scores.coords)

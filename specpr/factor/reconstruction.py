@@ -1,0 +1,116 @@
+"""From principal components back to the variables: the fitted data, and what T² and Q rest on."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    Recipe,
+    RecipeError,
+    Table,
+    as_array,
+    make_result,
+    match,
+    method,
+    replay,
+    require_memory,
+    require_result,
+)
+from ..core.physical import unscale
+from ..numerics.limits import inverse, residual_squares
+from .pca import Model, projected, score_table, squared, with_components
+
+
+def fitted(model: xr.Dataset, scores: xr.DataArray | None = None) -> xr.DataArray:
+    """center + scores @ loadings, in the units that PCA saw and with no recipe in its attributes.
+
+    The steps that led to those units are `Recipe.parse(model.attrs)`.
+    """
+    model = with_components(require_result(model, "pca", "scores", "loadings", "center"))
+    loadings = Table.of(model["loadings"], "component")
+    rows = Table.of(model["scores"] if scores is None else scores, "component")
+    rows = match(rows, {"component": loadings.labels()}, "The array of scores").loaded()
+    require_memory(8 * rows.values[0].size * loadings.values[0].size, "The reconstruction")
+    values = np.tensordot(rows.values, loadings.values, (0, 0))
+    values += model["center"].transpose(*loadings.variable_dims).values
+    coords = loadings.coords_on(*loadings.variable_dims) | rows.coords_on(*rows.variable_dims)
+    dims = (*rows.variable_dims, *loadings.variable_dims)
+    return Table(values, dims, coords, model["center"].attrs.get("units")).to_array()
+
+
+def discarded(model: xr.Dataset) -> xr.DataArray:
+    """Each observation's `q` for the components that `model` has now, a selection included."""
+    model = with_components(require_result(model, "pca", "scores", "q", "sum_of_squares"))
+    scores = model["scores"].transpose(..., "component").values
+    return model["q"].copy(data=residual_squares(model["sum_of_squares"].values, scores))
+
+
+@method
+def reconstruct(
+    model: xr.Dataset,
+    data: xr.DataArray | xr.Dataset | None = None,
+    *,
+    scaled: bool = False,
+) -> xr.DataArray:
+    """The data as a PCA describes it: center + T Lᵀ, with missing values filled.
+
+    `data` is raw data, or scores of this model such as `predict` returns; by default it is the
+    training data. Scaling that came directly before the PCA is undone, unless `scaled`. Other steps
+    stay applied, and the result's recipe lists them.
+
+    Examples
+    --------
+    >>> hair = specpr.datasets.hair()
+    >>> bool(abs(hair.pr.autoscale().pr.pca().pr.reconstruct() - hair).max() < 1e-9)
+    True
+    """
+    recipe = replace(Recipe.parse(require_result(model, "pca").attrs), grid=None)
+    scores = None if data is None else as_array(data)
+    if scores is not None and "component" not in scores.coords:
+        table = replay(model, scores)
+        own = Model.of(model, table)
+        values = projected(table, own.center, own.loadings, own.signal_share)[0]
+        scores = score_table(table, values, own.components).to_array()
+    x = fitted(model, scores)
+    dim = str(x.dims[0])
+    while not scaled and recipe.entries and recipe.entries[-1].effect == "scaling":
+        if len(recipe.entries) <= recipe.sound_from:
+            raise RecipeError(
+                f"The scaling cannot be undone: {recipe.stale}. "
+                "Pass scaled=True for the values in the units that PCA saw."
+            )
+        x, recipe = unscale(x, recipe.entries[-1]), replace(recipe, entries=recipe.entries[:-1])
+    return recipe.stamp(x, dim) if recipe != Recipe() else x
+
+
+@method
+def contributions(
+    model: xr.Dataset, data: xr.DataArray | xr.Dataset, *, preprocessed: bool = False
+) -> xr.Dataset:
+    """Each variable's part in the T² and Q of raw `data`, which they add up to.
+
+    `q_contribution` is the squared `residual`. `t2_contribution` is the square of
+    Σ score × loading / √eigenvalue over the components. A missing cell has a residual of 0.
+
+    Examples
+    --------
+    >>> hair = specpr.datasets.hair()
+    >>> model = hair.pr.autoscale().pr.pca(2)
+    >>> parts = model.pr.contributions(hair)
+    >>> bool(np.allclose(parts.q_contribution.sum("feature"), model.q))
+    True
+    """
+    table = replay(require_result(model, "pca"), data, preprocessed)
+    require_memory(24 * table.values.size, "The table of contributions")
+    table, own = table.loaded(), Model.of(model, table)
+    scores = projected(table, own.center, own.loadings, own.signal_share)[0]
+    shape, units = table.values.shape, model["center"].attrs.get("units")
+    residuals = np.nan_to_num(table.values - (own.center + scores @ own.loadings).reshape(shape))
+    whitened = (scores * np.sqrt(inverse(own.eigenvalues))) @ own.loadings
+    variables = {
+        "t2_contribution": (table.dims, whitened.reshape(shape) ** 2),
+        "q_contribution": (table.dims, residuals**2, squared(units)),
+        "residual": (table.dims, residuals, {"units": units}),
+    }
+    return make_result("contributions", variables, table.coords)

@@ -1,0 +1,88 @@
+"""Missing cells fitted by principal components.
+
+This is regularised iterative PCA (Josse and Husson, 2012): each component's part in a filled cell
+is shrunk by its share of noise, so that weak components cannot run away in the gaps.
+"""
+
+import numpy as np
+
+from .arrays import Array
+from .limits import inverse
+from .svd import Axes, principal_axes
+
+_MOST_ITERATIONS, _TOLERANCE = 500, 1e-7
+_HELD_OUT, _PATIENCE = 0.1, 2
+
+
+def signal_shares(axes: Axes) -> Array:
+    """1 - noise / eigenvalue for each component. The noise is the mean discarded eigenvalue."""
+    squares = axes.singular_values**2
+    discarded = min(len(axes.scores) - 1, len(axes.center)) - len(squares)
+    noise = max(axes.squares.sum() - squares.sum(), 0) / discarded if discarded else squares[-1]
+    shares: Array = np.maximum(squares - noise, 0) * inverse(squares)
+    return shares
+
+
+def project(centred: Array, loadings: Array, shares: Array) -> Array:
+    """Scores of rows that may hold NaN: those that the rows have once the model has filled them."""
+    scores: Array = centred @ loadings.T
+    for row in np.flatnonzero(np.isnan(scores[:, 0])):
+        missing = np.isnan(centred[row])
+        absent = loadings[:, missing]
+        system = np.eye(len(shares)) - absent @ absent.T * shares
+        known = loadings @ np.where(missing, 0, centred[row])
+        scores[row] = np.linalg.lstsq(system, known, rcond=1e-10)[0]
+    return scores
+
+
+def fill(
+    matrix: Array, n: int, start: Array | None = None, tolerance: float = _TOLERANCE
+) -> tuple[Array, Array, bool]:
+    """`matrix` filled by `n` components, their signal shares, and whether the filling settled."""
+    rows, columns = np.nonzero(np.isnan(matrix))
+    filled = matrix.copy()
+
+    def refit(guess: Array) -> tuple[Array, Array, float]:
+        filled[rows, columns] = guess
+        axes = principal_axes(filled, n)
+        shares = signal_shares(axes)
+        fitted = axes.center[columns]
+        for scores, loadings in zip((axes.scores * shares).T, axes.loadings, strict=True):
+            fitted += scores[rows] * loadings[columns]
+        return fitted, shares, np.sqrt(axes.squares.sum() / matrix.size * len(rows))
+
+    guess = np.nanmean(matrix, axis=0)[columns] if start is None else start[rows, columns]
+    for _ in range(_MOST_ITERATIONS // 3):
+        once, shares, size = refit(guess)
+        step = once - guess
+        if np.linalg.norm(step) <= tolerance * size:
+            return filled, shares, True
+        # Squared extrapolation (Varadhan and Roland, 2008): the plain iteration creeps.
+        bend = refit(once)[0] - once - step
+        reach = np.clip(np.linalg.norm(step) / max(float(np.linalg.norm(bend)), 1e-300), 1, 50)
+        guess = refit(guess + 2 * reach * step + reach**2 * bend)[0]
+    return filled, refit(guess)[1], False
+
+
+def filling_count(matrix: Array) -> int:
+    """The number of components that best fills cells which are hidden on purpose."""
+    # The rows are sorted, so that the same cells are hidden in whatever order they come.
+    matrix = matrix[np.argsort(np.nansum(matrix, axis=1), kind="stable")]
+    known = ~np.isnan(matrix)
+    trials = []
+    for seed in range(int(np.clip(2000 // matrix.size, 1, 5))):
+        hidden = known & (np.random.default_rng(seed).random(matrix.shape) < _HELD_OUT)
+        hidden &= (known & ~hidden).any(axis=0)
+        trials.append((hidden, np.where(hidden, np.nan, matrix)))
+    starts: list[Array | None] = [None] * len(trials)
+    best, least = 1, np.inf
+    for n in range(1, min(len(matrix) - 1, matrix.shape[1])):
+        error = 0.0
+        for number, (hidden, holed) in enumerate(trials):
+            starts[number] = filled = fill(holed, n, starts[number], 1e-4)[0]
+            error += np.square(filled[hidden] - matrix[hidden]).sum()
+        if error < 0.98 * least:
+            best, least = n, error
+        elif n >= best + _PATIENCE:
+            break
+    return best

@@ -1,0 +1,69 @@
+"""A matrix read in strips across its longer side, from memory or from a temporary file."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import numpy as np
+
+from .arrays import Array, row_blocks
+
+_CACHE_CELLS = 1 << 16
+_FULL_SPEED = 1024  # rows with which a Gram product runs at the speed of the processor
+
+
+class Strips:
+    """Groups of whole rows of a tall matrix, or of whole columns of a wide one."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+        self.shape: tuple[int, ...] = matrix.shape
+
+    @property
+    def wide(self) -> bool:
+        """Whether the strips are columns."""
+        return self.shape[1] > self.shape[0]
+
+    def spans(self) -> Iterator[slice]:
+        """Where each strip lies on the longer side."""
+        short = min(self.shape)
+        cells = max(_CACHE_CELLS, short * min(2 * short, _FULL_SPEED))
+        return row_blocks(max(self.shape), short, cells)
+
+    def read(self, span: slice) -> Array:
+        """One of the `spans`, oriented like the matrix. It must not be written to."""
+        return self.matrix[:, span] if self.wide else self.matrix[span]
+
+
+class _Spooled(Strips):
+    """The strips lie one after another in a file, so that a pass reads it from start to end."""
+
+    def __init__(self, file: IO[bytes], shape: tuple[int, int], dtype: np.dtype) -> None:
+        self.file, self.shape, self.dtype = file, shape, dtype
+
+    def write(self, first_row: int, rows: Array) -> None:
+        for span in self.spans() if self.wide else [slice(0, None)]:
+            piece = np.ascontiguousarray(rows[:, span], self.dtype)
+            self._seek(span.start * self.shape[0] + first_row * piece.shape[1])
+            self.file.write(piece.data)
+
+    def read(self, span: slice) -> Array:
+        short, length = min(self.shape), min(span.stop, max(self.shape)) - span.start
+        self._seek(span.start * short)
+        cells = np.frombuffer(self.file.read(short * length * self.dtype.itemsize), self.dtype)
+        return cells.reshape((short, length) if self.wide else (length, short))
+
+    def _seek(self, cell: int) -> None:
+        self.file.seek(cell * self.dtype.itemsize)
+
+
+@contextmanager
+def spooled(batches: Iterable[Array], shape: tuple[int, int], dtype: np.dtype) -> Iterator[Strips]:
+    """Strips of a matrix that arrives once, in batches of rows, and need not fit in memory."""
+    with tempfile.TemporaryFile() as file:
+        strips, first_row = _Spooled(file, shape, dtype), 0
+        for rows in batches:
+            strips.write(first_row, rows)
+            first_row += len(rows)
+        yield strips
