@@ -1,5 +1,6 @@
 """Teaching tables and a simulated HPLC-DAD study."""
 
+from .simulation import simulate_study, true_concentration
 from .teaching import hair, pah, pah_targets, serum, thyroid
 
-__all__ = ["hair", "pah", "pah_targets", "serum", "thyroid"]
+__all__ = ["hair", "pah", "pah_targets", "serum", "simulate_study", "thyroid", "true_concentration"]

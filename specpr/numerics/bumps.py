@@ -1,0 +1,225 @@
+"""Find the bumps in a run at every width, without knowing its baseline."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from .arrays import Array
+
+_BANDS = 16
+_BOX_PER_WIDTH = 1.25  # the box length that answers most to a peak, in widths at half height
+_RESPONSE = 0.66  # that answer, as a share of the peak's height
+_QUIETEST = 1e-6  # noise is taken to be at least this share of the signal, for noise-free data
+
+
+@lru_cache(maxsize=32)
+def band_matrix(n_wavelengths: int, most: int) -> Array:
+    """Orthonormal columns that pool neighbouring wavelengths into at most `most` bands."""
+    n_bands = min(n_wavelengths, most)
+    pooled = np.eye(n_bands)[np.arange(n_wavelengths) * n_bands // n_wavelengths]
+    bands: Array = pooled / np.sqrt(pooled.sum(axis=0))
+    return bands
+
+
+def to_bands(values: Array, most: int = _BANDS) -> Array:
+    """`(time, wavelength)` pooled into bands, as float64."""
+    return np.asarray(values, dtype=float) @ band_matrix(values.shape[1], most)
+
+
+def row_norms(values: Array) -> Array:
+    """The length of each row."""
+    norms: Array = np.sqrt(np.einsum("ij,ij->i", values, values))
+    return norms
+
+
+def quartile(values: Array) -> float:
+    """The lower quartile, which peaks do not reach unless they fill the run."""
+    return float(np.partition(values, len(values) // 4)[len(values) // 4])
+
+
+def noise_norm(norms: Array, n_bands: int) -> float:
+    """The root mean square of the noise among `norms`, from their lower quartile."""
+    return quartile(norms) * (1 + 2.1 / n_bands)
+
+
+def white_noise(bands: Array) -> float:
+    """The length of one scan's noise across `bands`, from differences that peaks hardly reach."""
+    order = min(4, len(bands) - 1)
+    gain = np.linalg.norm(np.diff(np.eye(2 * order + 1)[order], order))
+    measured = noise_norm(row_norms(np.diff(bands, order, axis=0)), bands.shape[1]) / gain
+    return float(max(measured, _QUIETEST * np.ptp(bands, axis=0).max(), 1e-100))
+
+
+@dataclass(frozen=True)
+class Bumps:
+    """Positions and widths at half height in scans, and heights as signed lengths across bands.
+
+    `width` is that of the tallest peaks. `noise` is the length of a scan's noise as it is felt at
+    that width, so it includes slow noise.
+    """
+
+    positions: Array
+    widths: Array
+    heights: Array
+    width: float
+    noise: float
+
+    def reach(self, scans: Array) -> Array:
+        """A generous guess at how much the bumps add at each of the ascending `scans`."""
+        starts = np.searchsorted(scans, self.positions - 5 * self.widths)
+        counts = np.searchsorted(scans, self.positions + 12 * self.widths) - starts
+        bump = np.repeat(np.arange(len(counts)), counts)
+        index = np.arange(len(bump)) + (starts - np.cumsum(counts) + counts)[bump]
+        away = (scans[index] - self.positions[bump]) / self.widths[bump]
+        after = 0.4 * np.exp(-away / 0.7) + 0.01 * np.exp(-away / 1.5)
+        shape = np.maximum(
+            np.exp(-1.8 * away**2), np.where(away > 0, after, 0.4 * np.exp(away / 0.3))
+        )
+        return np.bincount(index, np.abs(self.heights[bump]) * shape, len(scans))
+
+
+@dataclass(frozen=True)
+class _Level:
+    """How far each box of `box` scans stands above the mean of the boxes beside it."""
+
+    box: int
+    stride: int
+    positions: Array
+    response: Array
+    size: Array
+    noise: float
+
+    @classmethod
+    def of(cls, sums: Array, margin: int, box: int) -> "_Level":
+        n_scans, stride = len(sums) - 1 - 2 * margin, max(1, box // 3)
+        # A box beyond each end lets a peak at the very end show both of its flanks.
+        first = margin - box // 2 - box
+        edges = [
+            sums[first + k * box :: stride][: (n_scans + 2 * box) // stride] for k in (-1, 0, 1, 2)
+        ]
+        response = edges[2] - edges[1]
+        response *= 3
+        response += edges[0]
+        response -= edges[3]
+        response /= 2 * box
+        positions = first - margin + (box - 1) / 2 + stride * np.arange(len(response))
+        size = row_norms(response)
+        noise = noise_norm(size, response.shape[1]) * np.sqrt(box / 1.5)
+        return cls(box, stride, positions, response, size, noise)
+
+    def near(self, positions: Array) -> Array:
+        """The largest response beside each position."""
+        index = np.clip(np.searchsorted(self.positions, positions), 1, len(self.size) - 1)
+        sizes: Array = np.maximum(self.size[index - 1], self.size[index])
+        return sizes
+
+
+def find_bumps(bands: Array) -> Bumps:
+    """Peaks, dips and spikes in `(time, band)`: the maxima of curvature over time and width."""
+    n_scans, white = len(bands), white_noise(bands)
+    boxes = np.unique(np.round(2 ** np.arange(0, np.log2(max(n_scans / 2, 2)), 0.5)).astype(int))
+    margin = 3 * int(boxes[-1]) + 2
+    padded = np.pad(bands - bands[0], ((margin + 1, margin), (0, 0)), mode="reflect")
+    sums = np.cumsum(padded, axis=0, out=padded)
+    levels = [_Level.of(sums, margin, int(box)) for box in boxes]
+    found = np.hstack(
+        [np.empty((6, 0))] + [_maxima(levels, n, white, n_scans) for n in range(len(levels) - 1)]
+    )
+    position, box, size, sign, lobes, noise = found
+    width, height = box / _BOX_PER_WIDTH, size / _RESPONSE
+    clearance = size * np.sqrt(box / 1.5) / (3 + 3 / np.sqrt(bands.shape[1]))
+    keep = (clearance > noise) & (width < n_scans / 8)
+    # Where peaks fill the data they raise the measured noise, so judge the tallest by white noise.
+    drift = np.linalg.norm(bands[-1] - bands[0])
+    tall = (sign > 0) & (size > 20 * white) & (height > 2 * drift) & (lobes > -0.75)
+    tall &= (width < n_scans / 3) & (height > 0.3 * np.linalg.norm(np.ptp(bands, axis=0)))
+    if tall.any():
+        keep |= tall | ((clearance > 10 * white) & (box <= box[tall].min()) & (box > 2))
+    keep[keep] = _not_echoes(position[keep], width[keep], (height * sign)[keep])
+    peaks = keep & (sign > 0) & (box > 1) & (clearance > 3 * np.minimum(noise, 10 * white))
+    if not peaks.any():
+        typical = max(3.0, n_scans / 200)
+        felt = levels[min(np.searchsorted(boxes, typical), len(levels) - 1)].noise
+    else:
+        order = np.flatnonzero(peaks)[np.argsort(width[peaks])]
+        share = np.cumsum(height[order])
+        middle = order[np.searchsorted(share, 0.4 * share[-1])]
+        typical, felt = width[middle], noise[middle]
+    # Late peaks of an isocratic run are wide too, but a column of any quality limits how wide.
+    widest = np.where(sign > 0, np.maximum(6 * typical, position / 15), 4 * typical)
+    keep &= (width < widest) | (height * sign > 0.2 * height[keep].max(initial=0)) & (lobes > -0.75)
+    noise_felt = float(np.clip(felt, white, 10 * white))
+    keep &= height > 2.5 * noise_felt * np.sqrt(np.minimum(typical / width, 1))
+    order = np.flatnonzero(keep)[np.argsort(position[keep])]
+    return Bumps(position[order], width[order], (height * sign)[order], float(typical), noise_felt)
+
+
+def _maxima(levels: list[_Level], number: int, white: float, n_scans: int) -> Array:
+    """Position, box, size, sign, mean side lobe and noise of the bumps at one level."""
+    level = levels[number]
+    size, side = level.size, round(level.box / level.stride)
+    least = 3 * min(max(level.noise, white), 10 * white) * np.sqrt(1.5 / level.box)
+    inner = size[1:-1]
+    index = 1 + np.flatnonzero((inner > least) & (inner >= size[:-2]) & (inner > size[2:]))
+    if index.size:
+        at = level.positions[index]
+        keep = (at > -level.stride) & (at < n_scans - 1 + level.stride)
+        keep &= size[index] > levels[number + 1].near(at)
+        index = index[keep & (size[index] >= levels[number - 1].near(at)) if number else keep]
+    if not index.size:
+        return np.empty((6, 0))
+    # A peak curves the other way on both flanks; a bend in the baseline does so on one at most.
+    centre = level.response[index]
+    flanks = level.response[np.clip(index + np.array([[-side], [side]]), 0, len(size) - 1)]
+    lobes = np.einsum("sij,ij->si", flanks, centre) / size[index] ** 2
+    rows = np.broadcast_arrays(
+        np.clip(level.positions[index], 0, n_scans - 1),
+        level.box,
+        size[index],
+        np.where(centre.sum(axis=1) < 0, -1, 1),
+        lobes.mean(axis=0),
+        max(level.noise, white),
+    )
+    return np.array(rows)[:, lobes.max(axis=0) < -0.08]
+
+
+def _not_echoes(position: Array, width: Array, height: Array) -> Array:
+    """False for a flank or valley of the other sign, and for a group of bumps seen as one."""
+    keep = np.ones(len(position), bool)
+    size, area = np.abs(height), np.abs(height) * width
+    for i in np.argsort(width, kind="stable"):
+        distance, alike = np.abs(position - position[i]), height * height[i] > 0
+        parts = keep & alike & (width < width[i]) & (distance < 1.2 * width[i])
+        beside = ~alike & (distance < 2.2 * np.maximum(width, width[i])) & (width < 3 * width[i])
+        rival = size[beside].max(initial=0) * (1.4 if height[i] < 0 else 0.7)
+        keep[i] = area[parts].sum() < 0.4 * area[i] and rival < size[i]
+    return keep
+
+
+def pool(values: Array, factor: int) -> Array:
+    """The means of each `factor` consecutive rows; the last group may be shorter."""
+    if factor == 1:
+        return values
+    whole = len(values) // factor * factor
+    means: Array = values[:whole].reshape(-1, factor, *values.shape[1:]).mean(axis=1, dtype=float)
+    return means if whole == len(values) else np.concatenate([means, [values[whole:].mean(axis=0)]])
+
+
+def running_max(values: Array, before: int, after: int) -> Array:
+    """The largest of each value, the `before` that precede it and the `after` that follow it."""
+    padded = np.concatenate([np.full(before, -np.inf), values, np.full(after, -np.inf)])
+    span = 1
+    while 2 * span <= before + after + 1:
+        padded, span = np.maximum(padded[:-span], padded[span:]), 2 * span
+    largest: Array = np.maximum(padded[: len(values)], padded[-len(values) :])
+    return largest
+
+
+def in_dips(level: Array, width: float, noise: float) -> Array:
+    """Where a trace about zero has a negative peak, as the injection solvent makes."""
+    near = int(3 * width) + 1
+    before, after = running_max(level, near, 0), running_max(level, 0, near)
+    narrow = np.minimum(before, after) > 0.3 * level
+    bottom = (level < -8 * noise) & narrow & (-level > 0.15 * np.maximum(before, after))
+    return running_max(bottom.astype(float), near // 2, near // 2) > 0
