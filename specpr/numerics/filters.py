@@ -1,0 +1,79 @@
+"""Linear maps along one ascending axis, as sparse matrices: local polynomials and bins."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy
+
+from .arrays import Array, row_blocks
+
+_EVEN = 0.02  # of a step: what rounding the labels of an even axis leaves
+_BAND = 32  # outputs in one dense product
+
+
+def is_even(axis: Array) -> bool:
+    """Whether the ascending `axis` has one step throughout, apart from rounding."""
+    ideal, step = np.linspace(axis[0], axis[-1], len(axis), retstep=True)
+    return bool(np.abs(axis - ideal).max() <= _EVEN * step)
+
+
+def savitzky_golay(axis: Array, window: int, polyorder: int, derivative: int = 0) -> Any:
+    """The map to a derivative of the polynomial fitted to each point's `window` nearest points."""
+    n = len(axis)
+    starts = np.searchsorted((axis[:-window] + axis[window:]) / 2, axis)
+    columns = starts[:, None] + np.arange(window)
+    if is_even(axis):
+        points = np.arange(window) * (axis[-1] - axis[0]) / (n - 1)
+        weights = _polynomial_weights(points - points[:, None], polyorder, derivative)
+        weights = weights[np.arange(n) - starts]
+    else:
+        weights = _polynomial_weights(axis[columns] - axis[:, None], polyorder, derivative)
+    ends = np.arange(n + 1) * window
+    return scipy.sparse.csr_array((weights.ravel(), columns.ravel(), ends), shape=(n, n))
+
+
+def _polynomial_weights(offsets: Array, polyorder: int, derivative: int) -> Array:
+    """For each row of points, the weights that give the fit's derivative at offset 0."""
+    reach = np.abs(offsets).max(axis=1, keepdims=True)
+    powers = np.polynomial.polynomial.polyvander(offsets / reach, polyorder)
+    q, r = np.linalg.qr(powers)
+    weights: Array = np.einsum("nwk,nk->nw", q, np.linalg.inv(r)[:, derivative])
+    weights *= math.factorial(derivative) / reach**derivative
+    return weights
+
+
+def bin_means(bins: Array) -> Any:
+    """The map to the mean of each run of equal numbers in the ascending `bins`."""
+    _, starts, counts = np.unique(bins, return_index=True, return_counts=True)
+    parts = (np.repeat(1 / counts, counts), np.arange(len(bins)), np.append(starts, len(bins)))
+    return scipy.sparse.csr_array(parts, shape=(len(starts), len(bins)))
+
+
+def apply_along(matrix: Any, values: Array, axis: int) -> Array:
+    """The banded sparse `matrix` applied to every line of `values` along `axis`, in float64."""
+    n_out, n_in = matrix.shape
+    shape = (*values.shape[:axis], n_out, *values.shape[axis + 1 :])
+    stack = values.reshape(math.prod(values.shape[:axis]), n_in, -1)
+    if values.size < _BAND * n_in:  # too few lines to repay making the bands dense
+        return np.stack([matrix @ layer for layer in stack]).reshape(shape)
+    bands = [(rows, *_dense_band(matrix, rows)) for rows in row_blocks(n_out, 1, _BAND)]
+    result = np.empty((len(stack), n_out, stack.shape[2]))
+    for layers in row_blocks(len(stack), stack[0].size, max(1 << 17, 128 * n_in)):
+        source = stack[layers].astype(float, copy=False)
+        for rows, columns, band in bands:
+            if stack.shape[2] == 1:
+                np.matmul(source[:, columns, 0], band.T, out=result[layers, rows, 0])
+            else:
+                np.matmul(band, source[:, columns], out=result[layers, rows])
+    return result.reshape(shape)
+
+
+def _dense_band(matrix: Any, rows: slice) -> tuple[slice, Array]:
+    ends = matrix.indptr[rows.start : rows.stop + 1]
+    columns = matrix.indices[ends[0] : ends[-1]]
+    first, last = columns.min(), columns.max()
+    band = np.zeros((len(ends) - 1, last + 1 - first))
+    lines = np.repeat(np.arange(len(band)), np.diff(ends))
+    band[lines, columns - first] = matrix.data[ends[0] : ends[-1]]
+    return slice(first, last + 1), band

@@ -1,0 +1,178 @@
+"""Each observation brought to a common size: normalisation, SNV and MSC."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    DataError,
+    LabelError,
+    Step,
+    Table,
+    as_array,
+    free_dim,
+    listing,
+    method,
+    observation_dim,
+    require_count,
+    require_option,
+)
+from ..core.dims import ordered
+from ..numerics.arrays import Array
+from ..numerics.interpolation import trapezoid_weights
+from ..numerics.scatter import lengths, net_totals, rescale_rows
+from .axes import axis_points, axis_units, choose_axis, reference_values
+
+
+def _rescale(
+    table: Table, over: Sequence[str], size_of: Callable[[Array], Array], fault: str, **options: Any
+) -> Table:
+    """`rescale_rows` for each piece of `table` that spans the dimensions `over`."""
+    others = [dim for dim in table.dims if dim not in over]
+    order = [table.dims.index(dim) for dim in (*others, *over)]
+    values = table.values.transpose(order)
+    shape = values.shape[: len(others)]
+    result, failed = rescale_rows(values.reshape(math.prod(shape), -1), size_of, **options)
+    if failed.any():
+        failed = failed.reshape(shape)
+        places = Table(failed, tuple(others), table.coords).name_cells(failed)
+        raise DataError(f"{fault} at {places}. Leave those out with .drop_sel.")
+    return table.with_values(result.reshape(values.shape).transpose(np.argsort(order)))
+
+
+def _area_weights(table: Table, dim: str) -> Array:
+    points = axis_points(table, dim, "An area")
+    order = np.argsort(points)
+    return trapezoid_weights(points[order])[np.argsort(order)] if len(points) > 1 else np.ones(1)
+
+
+def _normalize(table: Table, norm: str, over: list[str]) -> Table:
+    sizes: dict[str, Callable[[Array], Array]] = {
+        "length": lengths,
+        "max": partial(np.max, axis=1),
+        "sum": lambda rows: net_totals(rows, np.ones(rows.shape[1])),
+    }
+    units = "1"
+    if norm == "area":
+        weights = reduce(np.multiply.outer, (_area_weights(table, dim) for dim in over))
+        sizes["area"] = partial(net_totals, weights=weights.ravel())
+        units = "/".join(["1", *(axis_units(table, dim) for dim in over)])
+    fault = f"normalize needs a positive {norm}, and there is none"
+    return _rescale(table, over, sizes[norm], fault).with_units(units)
+
+
+def _snv(table: Table, over: list[str], ddof: int) -> Table:
+    def spread(rows: Array) -> Array:
+        return lengths(rows) / math.sqrt(max(rows.shape[1] - ddof, 1))
+
+    fault = "snv needs values that vary, but they are constant"
+    return _rescale(table, over, spread, fault, centre=True).with_units("1")
+
+
+def _learn_msc(table: Table) -> dict[str, Array]:
+    if len(table) < 2:
+        raise DataError(f"msc needs at least 2 observations along {table.dim!r}, or a reference.")
+    total = sum(batch.values.sum(axis=0, dtype=float) for batch in table.batches())
+    return {"reference": np.asarray(total / len(table))}
+
+
+def _msc(table: Table, reference: Array) -> Table:
+    level = float(reference.mean())
+    shape = np.broadcast_to(reference, table.variable_shape).ravel() - level
+    first = table.values[0].astype(float)
+    if np.ptp(shape) <= 1e-13 * max(abs(level), np.abs(first).max()):
+        raise DataError("The reference of msc is flat. Use msc before centring or scaling.")
+    slopes = partial(net_totals, weights=shape / (shape @ shape))
+    fault = "msc needs spectra that rise and fall with the reference, and they do not"
+    return _rescale(table, table.variable_dims, slopes, fault, centre=True, offset=level)
+
+
+_NORMALIZE = Step("normalize", "nonlinear", _normalize)
+_SNV = Step("snv", "nonlinear", _snv)
+_MSC = Step("msc", "nonlinear", _msc, _learn_msc)
+_MSC_TO_REFERENCE = Step("msc_to_reference", "nonlinear", _msc)
+
+
+def _observations(x: xr.DataArray, dim: str | None) -> str:
+    """As usual, except that a lone trace is one observation."""
+    return "sample" if dim is None and x.ndim == 1 else observation_dim(x, dim)
+
+
+def _run(
+    step: Step, x: xr.DataArray, along: str | None, dim: str | None, **params: Any
+) -> xr.DataArray:
+    x = as_array(x)
+    if along is None:
+        dim = _observations(x, dim)
+        over = ordered(name for name in x.dims if name != dim)
+    else:
+        over = [choose_axis(x, along)]
+        dim = free_dim(x, along) if dim is None else observation_dim(x, dim)
+    if dim in over or math.prod(x.sizes[name] for name in over) == 1:
+        raise LabelError(
+            f"{step.name} needs several values for each {dim}; the data has {listing(x.dims)}."
+        )
+    return step.run(x, dim, **params, over=over)
+
+
+@method
+def normalize(
+    x: xr.DataArray, norm: str = "length", *, along: str | None = None, dim: str | None = None
+) -> xr.DataArray:
+    """Divide each observation by its `"length"`, `"sum"`, `"area"` or `"max"`.
+
+    The length is √Σx², and the area the trapezoid integral over the coordinates. An observation is
+    a whole sample, a scan of a single run, or a lone trace. With `along`, each line along that
+    dimension is divided by itself.
+
+    Examples
+    --------
+    >>> mass_spectrum = xr.DataArray([20, 80, 40], {"mz": [43, 58, 71]})
+    >>> mass_spectrum.pr.normalize("max").values
+    array([0.25, 1.  , 0.5 ])
+    """
+    require_option("norm", norm, ("length", "sum", "area", "max"))
+    return _run(_NORMALIZE, x, along, dim, norm=norm)
+
+
+@method
+def snv(
+    x: xr.DataArray, *, along: str | None = None, ddof: int = 1, dim: str | None = None
+) -> xr.DataArray:
+    """The standard normal variate: (x - mean) / s within each observation, with n - `ddof` in s.
+
+    Observations and `along` are those of `normalize`.
+
+    Examples
+    --------
+    >>> xr.DataArray([2.0, 4, 6], {"wavelength": [900, 902, 904]}).pr.snv().values
+    array([-1.,  0.,  1.])
+    """
+    return _run(_SNV, x, along, dim, ddof=require_count("ddof", ddof, 0, 1))
+
+
+@method
+def msc(
+    x: xr.DataArray, reference: xr.DataArray | None = None, *, dim: str | None = None
+) -> xr.DataArray:
+    """Multiplicative scatter correction: (x - a) / b, from the fit x = a + b reference.
+
+    The reference is by default the mean observation, which is learned and used again for new data.
+
+    Examples
+    --------
+    >>> x = xr.DataArray([[1, 2, 4], [3, 6, 12]], dims=("sample", "wavelength"))
+    >>> x.pr.msc().values.round(6)
+    array([[2., 4., 8.],
+           [2., 4., 8.]])
+    """
+    x = as_array(x)
+    dim = _observations(x, dim)
+    if reference is None:
+        return _MSC.run(x, dim)
+    given = {"reference": reference_values(reference, Table.of(x, dim))}
+    return _MSC_TO_REFERENCE.run(x, dim, given)
