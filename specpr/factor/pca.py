@@ -1,6 +1,6 @@
 """Principal component analysis, and its use on new data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..core import (
     Coords,
     LabelError,
     Recipe,
+    RecipeError,
     SpecprError,
     Step,
     Table,
@@ -28,6 +29,7 @@ from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.imputation import project
 from .decomposition import Components, Decomposition, decompose, require_observed
+from .diagnostics import diagnostics, has_learned_scales, new_limits, squared
 
 _BLOCK_CELLS = 1 << 20
 
@@ -93,35 +95,13 @@ def projected(
     return scores, q, n_missing
 
 
-def squared(units: str | None) -> dict[str, str | None]:
-    """The attributes of a variance or a sum of squares."""
-    return {"units": units if units in (None, "1") else f"({units})^2"}
-
-
 def _diagnostics(
     scores: Table, eigenvalues: Array, q: Array, n_missing: Array, limit: tuple[float, float]
 ) -> dict[str, tuple[Any, ...]]:
-    t2, dim, units = limits.hotelling(scores.values, eigenvalues), scores.dim, squared(scores.units)
-    return {
-        "t2": (dim, t2, {"long_name": "Hotelling's T²"}),
-        "q": (dim, q, {"long_name": "Q residual"} | units),
-        "t2_limit": ((), limit[0]),
-        "q_limit": ((), limit[1], units),
-        "outlier": (dim, (t2 > limit[0]) | (q > limit[1])),
-        "n_missing": (dim, n_missing, {"long_name": "missing values that were fitted"}),
+    t2 = limits.hotelling(scores.values, eigenvalues)
+    return diagnostics(scores.dim, t2, q, limit, scores.units) | {
+        "n_missing": (scores.dim, n_missing, {"long_name": "missing values that were fitted"})
     }
-
-
-def _new_limits(
-    scores: Array, eigenvalues: Array, squares: Array, alpha: float, recipe: Recipe
-) -> tuple[float, float]:
-    """The limits of T² and Q for observations that the model was not fitted to."""
-    n, q = len(scores), limits.residual_squares(squares, scores)
-    left_out = limits.left_out_q(scores, eigenvalues, q)
-    if any(entry.learned and "scale" in entry.stats for entry in recipe.entries):
-        left_out *= (n - 1) / max(n - 3, 1)  # the mean of σ² / s²: the scales are estimates too
-    t2_limit = limits.t2_limits(n, max(int(np.count_nonzero(eigenvalues)), 1), alpha)[1]
-    return t2_limit, limits.q_limit(left_out, squares, alpha)
 
 
 @method
@@ -162,7 +142,7 @@ def pca(
     q = limits.residual_squares(axes.squares, axes.scores)
     t2_limit = limits.t2_limits(n, int(np.count_nonzero(eigenvalues)), alpha)[0]
     own = t2_limit, limits.q_limit(q, axes.squares, alpha)
-    new = _new_limits(axes.scores, eigenvalues, axes.squares, alpha, recipe)
+    new = new_limits(axes.scores, eigenvalues, axes.squares, alpha, has_learned_scales(recipe))
     variables = {
         "scores": carrying(recipe.then(entry), scores),
         "loadings": (("component", *table.variable_dims), stats["loadings"]),
@@ -218,13 +198,14 @@ class Model:
                 "Select only components, or fit again with fewer."
             )
         scores = result["scores"].transpose(..., "component").values
-        return _new_limits(scores, self.eigenvalues, squares, attrs["alpha"], Recipe.parse(attrs))
+        scaled = has_learned_scales(Recipe.parse(attrs))
+        return new_limits(scores, self.eigenvalues, squares, attrs["alpha"], scaled)
 
 
 def with_components(result: xr.Dataset) -> xr.Dataset:
     """`result` with `component` as a dimension, also after `.sel(component=1)`."""
     if "component" not in result.dims:
-        names = ("scores", "loadings", "weights", "eigenvalues", "signal_share")
+        names = ("scores", "loadings", "eigenvalues", "signal_share")
         along = {name: result[name].expand_dims("component") for name in names if name in result}
         result = result.drop_vars("component").assign(along)
     labels = result["component"].values
@@ -243,7 +224,10 @@ def on_variables(learned: xr.DataArray, table: Table) -> Array:
 
 def recipe_of_scores(model: xr.Dataset) -> Recipe:
     """The recipe that the scores of new data carry: the model's own."""
-    return replace(Recipe.parse(model["scores"].attrs), grid=None)
+    recipe = Recipe.parse(model["scores"].attrs)
+    if not recipe.entries:
+        raise RecipeError("The model's scores have lost their attributes. Fit it again.")
+    return recipe
 
 
 @predicts("pca")

@@ -19,7 +19,8 @@ from ..core import (
 )
 from ..core.physical import unscale
 from ..numerics.limits import inverse, residual_squares
-from .pca import Model, projected, score_table, squared, with_components
+from .diagnostics import squared
+from .pca import Model, projected, recipe_of_scores, score_table, with_components
 
 
 def fitted(model: xr.Dataset, scores: xr.DataArray | None = None) -> xr.DataArray:
@@ -44,6 +45,11 @@ def discarded(model: xr.Dataset) -> xr.DataArray:
     model = with_components(require_result(model, "pca", "scores", "q", "sum_of_squares"))
     scores = model["scores"].transpose(..., "component").values
     return model["q"].copy(data=residual_squares(model["sum_of_squares"].values, scores))
+
+
+def _made_by_another(scores: xr.DataArray, model: xr.Dataset) -> bool:
+    own = recipe_of_scores(model).entries[-1].fingerprint()
+    return any(last.fingerprint() != own for last in Recipe.parse(scores.attrs).entries[-1:])
 
 
 @method
@@ -72,6 +78,8 @@ def reconstruct(
         own = Model.of(model, table)
         values = projected(table, own.center, own.loadings, own.signal_share)[0]
         scores = score_table(table, values, own.components).to_array()
+    elif scores is not None and _made_by_another(scores, model):
+        raise RecipeError("These are not this model's scores. Pass the raw data.")
     x = fitted(model, scores)
     dim = str(x.dims[0])
     while not scaled and recipe.entries and recipe.entries[-1].effect == "scaling":

@@ -1,0 +1,44 @@
+"""T² and Q as the variables of a result, with their limits."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core import Recipe
+from ..numerics import limits
+from ..numerics.arrays import Array
+
+
+def squared(units: str | None) -> dict[str, str | None]:
+    """The attributes of a variance or a sum of squares."""
+    return {"units": units if units in (None, "1") else f"({units})^2"}
+
+
+def diagnostics(
+    dim: str, t2: Array, q: Array, limit: tuple[float, float], units: str | None
+) -> dict[str, tuple[Any, ...]]:
+    """The variables that say how well each observation belongs to a model."""
+    return {
+        "t2": (dim, t2, {"long_name": "Hotelling's T²"}),
+        "q": (dim, q, {"long_name": "Q residual"} | squared(units)),
+        "t2_limit": ((), limit[0]),
+        "q_limit": ((), limit[1], squared(units)),
+        "outlier": (dim, (t2 > limit[0]) | (q > limit[1])),
+    }
+
+
+def has_learned_scales(recipe: Recipe) -> bool:
+    """Whether a step divided by a spread of the training data."""
+    return any(entry.learned and "scale" in entry.stats for entry in recipe.entries)
+
+
+def new_limits(
+    scores: Array, eigenvalues: Array, squares: Array, alpha: float, scaled: bool
+) -> tuple[float, float]:
+    """The limits of T² and Q for observations that the model was not fitted to."""
+    n = len(scores)
+    left_out = limits.left_out_q(scores, eigenvalues, limits.residual_squares(squares, scores))
+    if scaled:
+        left_out *= (n - 1) / max(n - 3, 1)  # the mean of σ² / s²: the scales are estimates too
+    t2_limit = limits.t2_limits(n, max(int(np.count_nonzero(eigenvalues)), 1), alpha)[1]
+    return t2_limit, limits.q_limit(left_out, squares, alpha)

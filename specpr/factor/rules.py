@@ -1,0 +1,91 @@
+"""The rules for the number of principal components, side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from ..core import DataError, SpecprError, Table, axis, kind_of, make_result, method, require_option
+from ..numerics import component_rules as numerics
+from ..numerics.arrays import Array
+from ..numerics.svd import NotFiniteError, singular_values
+from .decomposition import (
+    RULES,
+    above_rounding,
+    completed,
+    longer_side,
+    require_unfoldable,
+    strips_of,
+    validation_errors,
+)
+from .diagnostics import squared
+from .pca import numbered
+
+
+@method
+def component_rules(
+    x: xr.DataArray,
+    rules: Sequence[str] | None = None,
+    *,
+    share: float = 0.9,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """How many principal components each rule keeps, as `n_components` along `rule`.
+
+    - "share": the fewest that hold `share` of the variance.
+    - "kaiser": those whose eigenvalue is above 1, or above the mean variance if not autoscaled.
+    - "scree": those before the elbow, the point farthest below the chord of the scree plot.
+    - "indicator", "f_test": Malinowski's minimum of IND, and his F test at 5 %.
+    - "cross_validation": the least error in predicting left-out cells.
+
+    The evidence lies along `component`: `eigenvalues`, `explained_variance_ratio`,
+    `cumulative_variance_ratio`, `indicator`, `f_test_p` and `q2` = 1 - PRESS / PRESS of the mean.
+
+    Examples
+    --------
+    >>> table = specpr.datasets.hair().pr.autoscale().pr.component_rules()
+    >>> table.n_components.sel(rule=["share", "kaiser", "scree"]).values
+    array([2, 2, 2])
+    """
+    if kind_of(x) == "pca":
+        raise SpecprError("component_rules takes the data, not its PCA: x.pr.component_rules().")
+    if not (isinstance(share, float) and 0 < share < 1):
+        raise SpecprError(f"share must lie between 0 and 1, such as 0.9, not {share!r}.")
+    table = Table.of(x, dim)
+    require_unfoldable(table)
+    offered = ["share", *RULES]
+    if rules is None:
+        rules = [rule for rule in offered if rule != "cross_validation" or len(table) > 3]
+    rules = [rules] if isinstance(rules, str) else list(rules)
+    for rule in rules:
+        require_option("Each rule", rule, offered)
+    if "cross_validation" in rules:
+        table = table.loaded("Leave 'cross_validation' out of rules=: it")
+    try:
+        with strips_of(table) as strips:
+            squares = singular_values(strips, center=True) ** 2
+    except NotFiniteError:
+        table = completed(table)[0]
+        squares = singular_values(table.matrix(), center=True) ** 2
+    if not squares.any():
+        raise DataError(f"Every variable is constant along {table.dim!r}: there are no components.")
+
+    def padded(values: Array) -> tuple[str, Array]:
+        return "component", np.append(values, np.full(len(squares) - len(values), np.nan))
+
+    counts = {"share": numerics.by_share(squares, share)}
+    evidence = {
+        "eigenvalues": ("component", squares / (len(table) - 1), squared(table.units)),
+        "explained_variance_ratio": ("component", squares / squares.sum()),
+        "cumulative_variance_ratio": ("component", np.cumsum(squares) / squares.sum()),
+        "indicator": padded(numerics.indicator(above_rounding(squares), longer_side(table))),
+        "f_test_p": padded(numerics.f_test(above_rounding(squares), longer_side(table))),
+    }
+    if "cross_validation" in rules:
+        errors = validation_errors(table)
+        counts["cross_validation"] = numerics.by_press(errors)
+        evidence["q2"] = padded(1 - errors[1:] / errors[0])
+    chosen = [counts[rule] if rule in counts else RULES[rule](squares, table) for rule in rules]
+    coords = table.coords_on() | numbered(len(squares)) | axis("rule", rules)
+    variables = {"n_components": ("rule", np.array(chosen, int)), **evidence}
+    return make_result("component_rules", variables, coords, {"share": share})
