@@ -17,12 +17,15 @@ _PATIENCE = 0.5  # seconds before a progress bar appears
 
 
 def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
-    """`items`, with a progress bar once they prove slow, if someone is there to see it."""
+    """`items`, with a progress bar once they prove slow, if someone is there to see it.
+
+    Without a `description` there is no bar: an outer loop has one already.
+    """
     remaining, start = iter(items), time.monotonic()
     watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
     for done, item in enumerate(remaining, 1):
         yield item
-        if watched and time.monotonic() - start > _PATIENCE:
+        if watched and description and time.monotonic() - start > _PATIENCE:
             from rich import console, progress
 
             screen = console.Console(stderr=True)
