@@ -1,0 +1,101 @@
+"""A cloud of points as a plane: distances within it (h) and from it (q)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from .arrays import Array
+from .spreads import mean_and_spread
+from .svd import svd
+
+_EXPLAINED = 0.9
+_NULL = 1e-6  # of the largest singular value
+_MOST_DOF = 1e6  # stands for infinity when the training distances are all equal
+_ENVELOPE_COMPONENTS = 10
+
+
+class Plane(NamedTuple):
+    """A principal component model. `eigenvalues` are the variances of its scores."""
+
+    center: Array
+    scale: Array
+    loadings: Array
+    eigenvalues: Array
+
+    def distances(self, matrix: Array) -> tuple[Array, Array]:
+        """h, the squared scores over their variances, and q, the squared residuals."""
+        rows = matrix - self.center
+        rows /= self.scale
+        scores = rows @ self.loadings.T
+        rows -= scores @ self.loadings
+        return scores**2 @ (1 / self.eigenvalues), np.vecdot(rows, rows)
+
+
+def fit_class(matrix: Array, count: int | None, scale: bool) -> tuple[Plane, Array] | None:
+    """A class's plane and its (h0, q0, N_h, N_q); None if `count` components leave no residual.
+
+    By default the components explain 90 % of the variance, with at least four samples to each.
+    """
+    n, width = matrix.shape
+    center, spread = mean_and_spread(matrix) if scale else (matrix.mean(axis=0), np.ones(width))
+    rows = (matrix - center) / spread
+    total = np.vdot(rows, rows)
+    _, singular, axes = svd(rows, count or max(1, min(n // 4, width - 1)))
+    if count is None:
+        left = total - np.cumsum(singular**2)
+        count = int(np.sum(left > (1 - _EXPLAINED) * total)) + 1
+        count = max(1, min(count, int(np.sum(left > _NULL**2 * total))))
+    if len(singular) < count or singular[count - 1] <= _NULL * singular[0]:
+        return None
+    plane = Plane(center, spread, axes[:count], singular[:count] ** 2 / (n - 1))
+    h, q = plane.distances(matrix)
+    if count == width:  # the plane is the whole space
+        return plane, np.array([h.mean(), 1, _dof(h), 0])
+    if q.sum() <= _NULL**2 * total:
+        return None
+    return plane, np.array([h.mean(), q.mean(), _dof(h), _dof(q)])
+
+
+def _dof(distances: Array) -> float:
+    size = 2 * distances.mean() ** 2
+    return max(1.0, round(size / max(distances.var(ddof=1), size / _MOST_DOF)))
+
+
+def chi_square_limit(dof: Array, alpha: float) -> Array:
+    """The value that χ² exceeds with probability `alpha`."""
+    return np.asarray(scipy.special.chdtri(dof, alpha))
+
+
+def fit_envelope(matrix: Array) -> tuple[Plane, Array]:
+    """A plane through autoscaled data, and the h and q beyond which a row is unlike all of it.
+
+    Rows lie closer to a plane that was fitted to them than new rows do, so each half of the data is
+    measured against the other half's plane. The limits are a margin beyond the farthest row.
+    """
+    n = len(matrix)
+    count = max(1, min(_ENVELOPE_COMPONENTS, n // 6, matrix.shape[1] - 1))
+    order = np.argsort(matrix.sum(axis=1), kind="stable")  # whatever the order of the rows
+    halves = matrix[order[::2]], matrix[order[1::2]]
+    floor = 1e-6 * (np.ptp(matrix, axis=0).max() or 1)
+    measured = [
+        _loose_plane(one, count, floor).distances(other) for one, other in (halves, halves[::-1])
+    ]
+    limits = np.maximum(np.hstack(measured).max(axis=1), 1e-6) * margin(n) ** 2
+    return _loose_plane(matrix, count, floor), limits
+
+
+def margin(n: int) -> float:
+    """How many times farther than the farthest of `n` rows an ordinary new row may lie."""
+    return 1.5 + 4 / n
+
+
+def _loose_plane(matrix: Array, count: int, floor: float) -> Plane:
+    """The plane of autoscaled rows, in which no spread is too small to divide by."""
+    center = matrix.mean(axis=0)
+    rows = matrix - center
+    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / max(len(rows) - 1, 1))
+    spread = np.maximum(spread, floor)
+    rows /= spread
+    singular, axes = svd(rows, count)[1:]
+    return Plane(center, spread, axes, np.maximum(singular**2 / max(len(rows) - 1, 1), 1e-6))

@@ -1,0 +1,32 @@
+"""Standard deviations that are safe to divide by."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .arrays import Array, moments
+
+
+def mean_and_spread(matrix: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation (n - 1), which is 1 for a constant column."""
+    _, mean, variance = moments([matrix])
+    spread = np.sqrt(variance)
+    return mean, np.where(spread > 1e-13 * np.abs(mean), spread, 1.0)
+
+
+def spreads_without(scaled: Array, tests: Sequence[Array]) -> Array:
+    """The standard deviations of an autoscaled matrix without each set of rows, by downdating.
+
+    They are NaN where the rows held nearly all of a column's variance, so that digits were lost.
+    """
+    sizes = np.array([len(rows) for rows in tests])
+    held, starts = scaled[np.concatenate(tests)], np.cumsum(sizes) - sizes
+    sums, squares = held, held**2
+    if sizes.max() > 1:
+        sums, squares = np.add.reduceat(sums, starts), np.add.reduceat(squares, starts)
+    total, left = np.einsum("ij,ij->j", scaled, scaled), len(scaled) - sizes[:, None]
+    remaining = total - squares - (scaled.sum(axis=0) - sums) ** 2 / left
+    remaining[remaining < 1e-4 * total] = np.nan
+    spreads: Array = np.sqrt(remaining / np.maximum(left - 1, 1))
+    spreads[:, total < 0.5] = 1  # constant columns
+    return spreads

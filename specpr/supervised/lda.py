@@ -1,0 +1,160 @@
+"""Fisher's linear discriminant."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import SpecprError, Table, listing, method, require_option
+from ..numerics.arrays import Array
+from ..numerics.discriminant import canonical, leave_one_out_distances, scatter, softmax
+from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, by_largest
+from .model import Training, fit_model
+from .selection import select
+from .target import Labels, Target
+
+Priors = str | list[float]
+
+
+def _log_priors(counts: Array, priors: Priors) -> Array:
+    given = counts if priors == "proportional" else 1 if priors == "equal" else priors
+    shares = np.broadcast_to(given, counts.shape)
+    return np.asarray(np.log(shares / shares.sum(axis=-1, keepdims=True)))
+
+
+def _fit(
+    table: Table, target: Target, priors: Priors, shrinkage: float | str | None, cutoff: str
+) -> Arrays:
+    parts = scatter(table.matrix(), target.y)
+    rotations, eigenvalues, used = canonical(parts, shrinkage)
+    centroids = parts.means @ rotations.T
+    log_priors = _log_priors(parts.counts, priors)
+    if cutoff == "weighted_mean":  # the priors that put the boundary at the grand mean, 0
+        log_priors = centroids[:, 0] ** 2 / 2
+        log_priors -= np.logaddexp.reduce(log_priors)
+    return {
+        "center": parts.center,
+        "rotations": rotations,
+        "centroids": centroids,
+        "log_priors": log_priors,
+        "eigenvalues": eigenvalues,
+        "shrinkage": np.array(used),
+    }
+
+
+def _decide(squared_distances: Array, log_priors: Array) -> Arrays:
+    return by_largest(softmax(log_priors - squared_distances / 2))
+
+
+def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
+    scores = (table.matrix() - state["center"]) @ state["rotations"].T
+    squares = np.stack([np.sum((scores - each) ** 2, axis=1) for each in state["centroids"]], 1)
+    return _decide(squares, state["log_priors"]) | {"scores": scores}
+
+
+def _held_out(
+    table: Table,
+    target: Target,
+    folds: Folds,
+    priors: Priors,
+    shrinkage: float | str | None,
+    cutoff: str,
+) -> Arrays | None:
+    """Without shrinkage the discriminant does not depend on the scaling of its variables."""
+    rows = np.concatenate(folds.tests)
+    if shrinkage or cutoff != "bayes" or len(rows) > len(folds.tests):
+        return None
+    if (squares := leave_one_out_distances(table.matrix(), target.y)) is None:
+        return None
+    counts = np.bincount(target.y) - np.eye(len(target.classes))[target.y[rows]]
+    return _decide(squares[rows], _log_priors(counts, priors))
+
+
+_LDA = Learner(
+    "lda",
+    _fit,
+    _assess,
+    state={
+        "center": (VARIABLES,),
+        "rotations": ("component", VARIABLES),
+        "centroids": ("group", "component"),
+        "log_priors": ("group",),
+        "eigenvalues": ("component",),
+        "shrinkage": (),
+    },
+    evidence="posterior probability",
+    outputs={"evidence": PER_GROUP, "scores": (OBSERVATIONS, "component")},
+    held_out=_held_out,
+)
+
+
+@method
+def lda(
+    x: xr.DataArray | xr.Dataset,
+    by: Labels,
+    *,
+    priors: str | Mapping[Any, float] = "proportional",
+    shrinkage: float | str | None = None,
+    cutoff: str = "bayes",
+    dim: str | None = None,
+) -> xr.Dataset:
+    """Fisher's linear discriminant of the classes `by`: a coordinate's name or a DataArray.
+
+    The canonical `scores` lie along the `loadings` that maximise between-class over within-class
+    scatter, with variance 1 within classes. A sample goes to the class of the highest posterior
+    probability, prior × exp(-d² / 2), d being its distance from the class's centroid.
+
+    `priors` is "proportional" to the class sizes, "equal", or a number for each class. The pooled
+    covariance S can be shrunk to (1 - γ) S + γ mean(diag S) I: `shrinkage` is γ, or "auto" for
+    Ledoit and Wolf's estimate. By default that estimate is used only if S is singular, as when
+    features outnumber samples. `cutoff="weighted_mean"` cuts two classes at (n1 Z1 + n2 Z2) / N
+    instead, which favours the smaller class.
+
+    Examples
+    --------
+    >>> thyroid = specpr.datasets.thyroid()
+    >>> thyroid[:16].pr.lda("diagnosis").pr.predict(thyroid[16:]).predicted.values
+    array([1, 1, 2, 2])
+    """
+    require_option("cutoff", cutoff, ("bayes", "weighted_mean"))
+    if isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1:
+        shrinkage = float(shrinkage)
+    elif shrinkage not in (None, "auto"):
+        raise SpecprError(f"shrinkage must be None, 'auto' or from 0 to 1, not {shrinkage!r}.")
+    training = Training.of(x, by, dim, _LDA)
+    groups = training.target.classes.tolist()
+    if cutoff != "bayes" and (len(groups) > 2 or priors != "proportional"):
+        raise SpecprError("cutoff='weighted_mean' is for two classes, and takes no priors.")
+    stated: Priors
+    if isinstance(priors, Mapping):
+        stated = [priors.get(group, 0) for group in groups]
+        if not all(isinstance(share, Real) and 0 < float(share) < np.inf for share in stated):
+            raise SpecprError(f"priors needs a positive number for each of {listing(groups)}.")
+    else:
+        require_option("priors", stated := priors, ("proportional", "equal"))
+    return fit_model(_LDA, training, priors=stated, shrinkage=shrinkage, cutoff=cutoff)
+
+
+@method
+def stepwise_lda(
+    x: xr.DataArray | xr.Dataset,
+    by: Labels,
+    *,
+    f_enter: float = 3.84,
+    f_remove: float = 2.71,
+    priors: str | Mapping[Any, float] = "proportional",
+    dim: str | None = None,
+) -> xr.Dataset:
+    """Stepwise discriminant analysis: `select("stepwise")`, then `lda`.
+
+    Features enter and leave by their partial F on Wilks' lambda, and collinear ones stay out.
+
+    Examples
+    --------
+    >>> specpr.datasets.thyroid().pr.stepwise_lda("diagnosis").feature.values.tolist()
+    ['v1', 'v2', 'v5']
+    """
+    chosen = select(x, "stepwise", by=by, f_enter=f_enter, f_remove=f_remove, dim=dim)
+    return lda(chosen, by, priors=priors, dim=dim)

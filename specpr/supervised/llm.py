@@ -1,0 +1,83 @@
+"""The linear learning machine."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import SpecprError, Table, method, require_count
+from ..numerics.learning_machine import train_machine
+from .learner import VARIABLES, Arrays, Learner, by_largest
+from .model import Training, fit_model
+from .target import Labels, Target
+
+
+def _fit(
+    table: Table, target: Target, start: float | None, intercept: bool, max_iter: int
+) -> Arrays:
+    weights, offsets, corrections, converged = train_machine(
+        table.matrix(), target.y, start, intercept, max_iter
+    )
+    if len(weights) == 2:
+        weights, offsets = weights[0] - weights[1], offsets[0] - offsets[1]
+    return {
+        "weights": weights,
+        "intercept": offsets,
+        "n_corrections": np.array(corrections),
+        "converged": np.array(converged),
+    }
+
+
+def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
+    sums = table.matrix() @ state["weights"].T + state["intercept"]
+    return by_largest(np.column_stack([sums, -sums]) if sums.ndim == 1 else sums)
+
+
+_LLM = Learner(
+    "llm",
+    _fit,
+    _assess,
+    state={
+        "weights": ("group", VARIABLES),
+        "intercept": ("group",),
+        "n_corrections": (),
+        "converged": (),
+    },
+    evidence="weighted sum",
+    threads=False,
+    single_for_two=("weights", "intercept"),
+)
+
+
+@method
+def llm(
+    x: xr.DataArray | xr.Dataset,
+    by: Labels,
+    *,
+    intercept: bool = True,
+    start: float | None = None,
+    max_iter: int = 5000,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """The linear learning machine: the sign of s = `weights` · x + `intercept` decides.
+
+    The samples are visited in their order, and a wrong one corrects the weights by -2 s x / (x·x).
+    s is positive for the first of two classes in sorted order. More classes have weights each, the
+    largest s wins, and a correction is shared between the true class and the winner.
+
+    All weights begin at `start`, by default at the class means. With an intercept the training runs
+    on autoscaled features; the weights returned apply to the data as given. If no plane separates
+    the classes within `max_iter` corrections, the best weights are kept and `converged` is false.
+
+    Examples
+    --------
+    >>> training = specpr.datasets.thyroid()[:16]
+    >>> training.pr.llm("diagnosis", intercept=False, start=-1).weights.values.round(2)
+    array([-1.1 , -0.39, -0.02, -1.38, -1.32])
+    """
+    if start is not None and not (isinstance(start, Real) and 0 < abs(start) < np.inf):
+        raise SpecprError(f"start must be a number other than 0, not {start!r}.")
+    max_iter = require_count("max_iter", max_iter)
+    training = Training.of(x, by, dim, _LLM)
+    return fit_model(_LLM, training, start=start, intercept=bool(intercept), max_iter=max_iter)

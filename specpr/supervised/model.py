@@ -1,0 +1,243 @@
+"""Fit a learner into a plain Dataset, and read it back."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    Coords,
+    Recipe,
+    RecipeError,
+    SpecprError,
+    Step,
+    Table,
+    as_array,
+    axis,
+    make_result,
+    match,
+    require_result,
+    unclashed,
+)
+from ..core.dims import AXIS_UNITS
+from ..core.recipe import Entry, Grid
+from ..core.storage import PREFIX, to_json
+from ..core.table import coords_of
+from ..numerics.arrays import Array
+from .figures import training_figures
+from .learner import LEARNERS, OBSERVATIONS, VARIABLES, Arrays, Layout, Learner
+from .novelty import ENVELOPE, fit_novelty
+from .target import Labels, Target, class_labels, plain, read_target
+
+_ABOUT = f"{PREFIX}model"
+
+
+def _project(table: Table, center: Array, rotations: Array) -> Table:
+    scores = (table.values.reshape(len(table), -1) - center) @ rotations.T
+    components = axis("component", np.arange(1, len(rotations) + 1))
+    return table.with_axis(scores, table.variable_dims, components).with_units("1")
+
+
+# A model's scores have seen the labels. As a recorded step they can be replayed, but not validated.
+_PROJECTION = Step("discriminant_scores", "nonlinear", _project)
+
+
+class Training(NamedTuple):
+    """The labelled observations in memory, their answers, and the steps that led to them."""
+
+    table: Table
+    target: Target
+    recipe: Recipe
+    source: xr.DataArray | xr.Dataset
+
+    @classmethod
+    def of(
+        cls, data: xr.DataArray | xr.Dataset, by: Labels, dim: str | None, learner: Learner
+    ) -> "Training":
+        """`data` with the labels `by`, refused if `learner` cannot use them."""
+        x = as_array(data)
+        table, target = read_target(Table.of(x, dim), by, learner.numeric)
+        recipe = Recipe.of(x)
+        if not learner.numeric and not learner.may_reject:
+            # A training fold may be left with one sample of a small class.
+            target.require_classes(members=1 if recipe.mark else 2)
+        table = table.loaded(learner.name).require_finite(learner.name)
+        return cls(table.with_values(np.ascontiguousarray(table.values)), target, recipe, data)
+
+
+class Fitted(NamedTuple):
+    """A model as arrays."""
+
+    learner: Learner
+    state: Arrays
+    params: dict[str, Any]
+    groups: Array | None
+    by: str
+
+    def is_like(self, other: "Fitted") -> bool:
+        """Whether the outputs of both models can be set side by side."""
+        groups = [None if each.groups is None else each.groups.tolist() for each in (self, other)]
+        return groups[0] == groups[1] and self.learner.may_reject == other.learner.may_reject
+
+
+def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset:
+    """The model of `learner` for `training`. `params` must be fit for JSON."""
+    table, target, recipe, source = training
+    params = json.loads(to_json(params))
+    state = learner.fit(table, target, **params)
+    fitted = Fitted(learner, state, params, target.groups, target.name)
+    outputs = learner.assess(state, table, **params)
+    layout = dict(learner.layout(0 if target.groups is None else len(target.groups)))
+    if not recipe.mark:  # validation never asks a fold's model for outliers
+        state, layout = state | fit_novelty(table, source), layout | ENVELOPE
+    own = own_dims(layout, learner.outputs)
+    inputs = _input_dims(table.variable_dims, own)
+    variables = label_arrays(state, layout, table.dim, tuple(inputs.values()), table.variable_shape)
+    variables |= label_outputs(fitted, outputs, table.dim, target.attrs)
+    variables["actual"] = ((table.dim,), target.values, target.attrs)
+    variables |= training_figures(target, outputs["choice"], int(np.prod(table.variable_shape)))
+    coords = {
+        inputs.get(name, name): coord._replace(dims=tuple(inputs.get(d, d) for d in coord.dims))
+        for name, coord in table.coords.items()
+    }
+    if "rotations" in state:
+        variables["loadings"], axes = _loadings(state["rotations"], variables, recipe, table)
+        coords = unclashed(coords, set(axes)) | axes
+    about = {
+        "by": target.name,
+        "params": params,
+        "sizes": {dim: size for dim, size in _sizes(variables).items() if dim in own},
+        "n_observations": len(table),
+    }
+    attrs = recipe.for_model(table) | {_ABOUT: to_json(about)}
+    model = make_result(learner.name, variables, own_axes(variables, coords, fitted, own), attrs)
+    if "rotations" in state:
+        stats = {name: state[name] for name in ("center", "rotations")}
+        entry = Entry(_PROJECTION.name, _PROJECTION.effect, True, {}, stats, Grid.of(table))
+        model.variables["scores"].attrs = recipe.then(entry).stamp(model["scores"], table.dim).attrs
+    return model
+
+
+def label_arrays(
+    arrays: Arrays,
+    layout: Layout,
+    dim: str,
+    variable_dims: tuple[str, ...] = (),
+    variable_shape: tuple[int, ...] = (),
+) -> dict[str, Any]:
+    """Those of `arrays` that `layout` describes, as `make_result` takes them."""
+    variables = {}
+    for name in filter(arrays.__contains__, layout):
+        dims = tuple(dim if each == OBSERVATIONS else each for each in layout[name])
+        values = np.asarray(arrays[name])
+        if VARIABLES in dims:
+            dims = dims[:-1] + variable_dims
+            values = values.reshape(values.shape[:-1] + variable_shape)
+        variables[name] = (dims, values)
+    return variables
+
+
+def label_outputs(
+    fitted: Fitted, outputs: Arrays, dim: str, attrs: Mapping[Any, Any]
+) -> dict[str, Any]:
+    """`predicted` and the other outputs, as `make_result` takes them."""
+    learner, predicted = fitted.learner, outputs["choice"]
+    variables = label_arrays(outputs, learner.outputs, dim)
+    if fitted.groups is not None:
+        predicted = class_labels(fitted.groups, predicted, learner.may_reject)
+        variables["evidence"] += ({"long_name": learner.evidence},)
+    about = {"long_name": f"predicted {fitted.by}", "units": attrs.get("units")}
+    return {"predicted": ((dim,), predicted, about)} | variables
+
+
+def own_axes(variables: Mapping[str, Any], coords: Coords, fitted: Fitted, own: set[str]) -> Coords:
+    """`coords` and the labels of the dimensions `own`: the classes, or numbers from 1."""
+    axes: Coords = {}
+    for dim, size in _sizes(variables).items():
+        if dim == "group":
+            axes |= axis(dim, fitted.groups, long_name=fitted.by)
+        elif dim in own:
+            axes |= axis(dim, np.arange(1, size + 1))
+    return unclashed(coords, set(axes)) | axes
+
+
+def _sizes(variables: Mapping[str, Any]) -> dict[str, int]:
+    return {
+        dim: size
+        for dims, values, *_ in variables.values()
+        for dim, size in zip(dims, np.shape(values), strict=True)
+    }
+
+
+def own_dims(*layouts: Layout) -> set[str]:
+    """The dimensions that a model adds to those of its data."""
+    used = {dim for layout in layouts for dims in layout.values() for dim in dims}
+    return used - {OBSERVATIONS, VARIABLES}
+
+
+def _input_dims(dims: tuple[str, ...], own: set[str]) -> dict[str, str]:
+    """What the model calls the variables' dimensions, which may clash with its own."""
+    return {dim: f"input_{dim}" if dim in own else dim for dim in dims}
+
+
+def _loadings(
+    rotations: Array, variables: Mapping[str, Any], recipe: Recipe, table: Table
+) -> tuple[Any, Coords]:
+    """The model's directions among the variables, traced back through a PCA just before it."""
+    last = recipe.entries[-1] if recipe.entries and not recipe.stale else None
+    if last is None or last.name != "pca" or table.variable_dims != ("component",):
+        return variables["rotations"], {}
+    if set(last.grid.axes) & {"component", "group"}:
+        return variables["rotations"], {}
+    values = np.tensordot(rotations, last.stats["loadings"][table.labels("component") - 1], 1)
+    shape = tuple(map(len, last.grid.axes.values()))
+    axes: Coords = {}
+    for dim, labels in last.grid.axes.items():
+        axes |= axis(dim, labels, **({"units": AXIS_UNITS[dim]} if dim in AXIS_UNITS else {}))
+    return (("component", *axes), values.reshape(len(values), *shape)), axes
+
+
+def read_model(model: object, whole: bool = True) -> Fitted:
+    """The arrays of a model, checked against what was fitted; its state only if `whole`."""
+    model = require_result(model, tuple(sorted(LEARNERS)))
+    learner, grid = LEARNERS[model.attrs[f"{PREFIX}kind"]], Recipe.parse(model.attrs).grid
+    if grid is None or _ABOUT not in model.attrs:
+        raise RecipeError("The model has lost the attributes that hold its steps. Fit it again.")
+    about = json.loads(model.attrs[_ABOUT])
+    sizes = about["sizes"]
+    layout = dict(learner.layout(sizes.get("group", 0)))
+    layout |= ENVELOPE if "envelope_limit" in sizes else {}
+    require_result(model, learner.name, *layout, "actual", *([] if learner.numeric else ["group"]))
+    if any(OBSERVATIONS in dims for dims in layout.values()):
+        sizes = sizes | {grid.dim: about["n_observations"]}
+    for dim, size in sizes.items():
+        if model.sizes.get(dim) != size:
+            raise SpecprError(f"The model has been cut along {dim!r}. Use the whole of it.")
+    if unsorted := [
+        dim for dim in about["sizes"] if not model.indexes[dim].is_monotonic_increasing
+    ]:
+        model = model.sortby(unsorted)
+    groups = None if learner.numeric else plain(model.variables["group"].values)
+    state = _read_state(model, learner, layout, grid) if whole else {}
+    return Fitted(learner, state, about["params"], groups, about["by"])
+
+
+def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid) -> Arrays:
+    inputs = _input_dims(tuple(grid.axes), own_dims(layout, learner.outputs))
+    wanted = {inputs[dim]: labels for dim, labels in grid.axes.items()}
+    coords, state = coords_of(model), {}
+    for name, stated in layout.items():
+        variable = model.variables[name]
+        dims = tuple(grid.dim if dim == OBSERVATIONS else dim for dim in stated)
+        folded = VARIABLES in dims
+        dims = (*dims[:-1], *wanted) if folded else dims
+        if set(variable.dims) != set(dims):
+            raise SpecprError(f"The model's {name!r} has changed its dimensions. Fit it again.")
+        values = variable.transpose(*dims).values
+        if folded:
+            values = match(Table(values, dims, coords), wanted, "The model").values
+            values = values.reshape(*values.shape[: len(stated) - 1], -1)
+        state[name] = np.array(values, order="C", copy=None)
+    return state

@@ -1,0 +1,215 @@
+"""Cross-validation, and the tests and searches that are built on it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import SpecprError, axis, method, require_count
+from ..core.parallel import track
+from ..numerics.arrays import Array
+from .chain import Chain, Fit, validation_data
+from .figures import merit
+from .folds import levels_of, make_folds, read_units
+from .learner import Arrays, Folds, joined
+from .prediction import validation_result
+from .target import Labels
+
+Data = xr.DataArray | xr.Dataset
+
+_TRAINING_FIGURES = ("recognition_rate", "rmse_calibration", "r2_calibration")
+
+
+@method
+def cross_validate(
+    x: Data,
+    fit: Fit,
+    folds: int | str = 5,
+    groups: Labels | None = None,
+    *,
+    seed: int = 0,
+    preprocessed: bool = False,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """Predict each sample by a model that never saw it. `fit` is a function from data to a model.
+
+    Every step in `fit` is learned again in each fold, and data that has been through such a step
+    already is refused. `folds` is a number of stratified folds, or "loo" to leave one out. Samples
+    with the same label in `groups`, such as replicates, stay together.
+
+    A classifier gets `predicted`, `prediction_rate` with a 95 % interval, `recognition_rate`,
+    `sensitivity`, `specificity` and `confusion`. A regression gets `rmse`, `bias` and `r2`.
+
+    Examples
+    --------
+    >>> def fit(x):
+    ...     return x.pr.autoscale().pr.knn("diagnosis", k=1)
+    >>> specpr.datasets.thyroid().pr.cross_validate(fit, folds="loo").prediction_rate.item()
+    1.0
+    """
+    chain = Chain.of(fit, x, validation_data(x, dim, preprocessed))
+    units = read_units(chain.labels(), groups)
+    tests = make_folds(chain.target, units, folds, seed)
+    return _result(chain, units, tests, chain.held_out(tests, progress="Validating"), {})
+
+
+def _result(
+    chain: Chain,
+    units: Array,
+    tests: list[Array],
+    outputs: Arrays,
+    more: dict[str, Any],
+    kind: str = "validation",
+) -> xr.Dataset:
+    order, labels, model = np.concatenate(tests).argsort(), chain.labels(), chain.model.variables
+    outputs = {name: values[order] for name, values in outputs.items()}
+    more = more | {"fold": ((labels.dim,), Folds(tests, None).owners[order] + 1)}
+    for name in filter(model.__contains__, _TRAINING_FIGURES):
+        more[name] = ((), model[name].values, model[name].attrs)
+    n_units = len(np.unique(units))
+    return validation_result(chain.fitted, labels, chain.target, outputs, n_units, more, kind)
+
+
+def _merit(chain: Chain, among: Array, units: Array, folds: int | str, seed: int) -> float:
+    """How well the rows `among` are predicted from each other."""
+    tests = [
+        among[rows] for rows in make_folds(chain.target.take(among), units[among], folds, seed)
+    ]
+    return merit(chain.target.take(np.concatenate(tests)), chain.held_out(tests, among)["choice"])
+
+
+def _figure(chain: Chain) -> str:
+    return "rmse" if chain.target.groups is None else "prediction_rate"
+
+
+@method
+def permutation_test(
+    x: Data,
+    fit: Fit,
+    n_permutations: int = 199,
+    folds: int | str = 5,
+    groups: Labels | None = None,
+    *,
+    seed: int = 0,
+    preprocessed: bool = False,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """`cross_validate`, and the same again with the labels shuffled: could chance do as well?
+
+    `permuted` holds the prediction rates, or RMSEs, by chance. `p_value` is (1 + the number at
+    least as good as the real one) / (1 + `n_permutations`). Where each of the `groups` has one
+    label, whole groups exchange labels; otherwise labels are shuffled within each group.
+
+    Examples
+    --------
+    >>> thyroid = specpr.datasets.thyroid()
+    >>> thyroid.pr.permutation_test(lambda x: x.pr.lda("diagnosis"), 99).p_value.item()
+    0.01
+    """
+    count = require_count("n_permutations", n_permutations)
+    chain = Chain.of(fit, x, validation_data(x, dim, preprocessed))
+    units, levels = read_units(chain.labels(), groups), levels_of(chain.target)
+    tests = make_folds(chain.target, units, folds, seed)
+    outputs = chain.held_out(tests, progress="Validating")
+    real = merit(chain.target.take(np.concatenate(tests)), outputs["choice"])
+    rng, everyone = np.random.default_rng([seed, 1]), np.arange(len(units))
+    by_chance = np.array(
+        [
+            _merit(chain.relabelled(_donors(levels, units, rng)), everyone, units, folds, seed)
+            for _ in track(range(count), count, "Permuting")
+        ]
+    )
+    more = {
+        "permuted": (
+            ("permutation",),
+            np.abs(by_chance),
+            {"long_name": f"{_figure(chain)} by chance"},
+        ),
+        "p_value": ((), (1 + np.sum(by_chance >= real - 1e-12 * abs(real))) / (1 + count)),
+    }
+    return _result(chain, units, tests, outputs, more, "permutation_test")
+
+
+def _donors(levels: Array, units: Array, rng: np.random.Generator) -> Array:
+    """For each row, the row whose labels it takes."""
+    members, sizes = units.argsort(kind="stable"), np.bincount(units)
+    starts, donors = np.cumsum(sizes) - sizes, np.empty(len(units), int)
+    if (levels != levels[members[starts]][units]).any():
+        donors[members] = np.lexsort((rng.random(len(units)), units))
+        return donors
+    place, giver = members.argsort() - starts[units], rng.permutation(len(sizes))[units]
+    return np.asarray(members[starts[giver] + place % sizes[giver]])
+
+
+@method
+def search(
+    x: Data,
+    fit: Callable[[xr.DataArray, Any], xr.Dataset],
+    values: Iterable[Any],
+    folds: int | str = 5,
+    groups: Labels | None = None,
+    *,
+    inner_folds: int | str = 5,
+    seed: int = 0,
+    preprocessed: bool = False,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """Choose the parameter of `fit(x, value)` among `values`, and validate the choosing too.
+
+    `best` is the value that cross-validates best on all the data, the earliest among equals, and
+    `curve` has that figure for each `value`. The top of the curve flatters, since it was picked for
+    being the top. So the figures of `cross_validate` come from an outer loop: each of its `folds`
+    is predicted with the value `chosen` by `inner_folds` of the other samples.
+
+    Examples
+    --------
+    >>> thyroid = specpr.datasets.thyroid()
+    >>> found = thyroid.pr.search(lambda x, k: x.pr.knn("diagnosis", k), [1, 3, 5])
+    >>> found.best.item(), found.prediction_rate.item()
+    (1, 1.0)
+    """
+    candidates = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+    )
+    if not candidates or not callable(fit):
+        raise SpecprError("search needs a function fit(x, value) and a list of values to try.")
+    table = validation_data(x, dim, preprocessed)
+    chains = [Chain.of(partial(_with_value, fit, value), x, table) for value in candidates]
+    first = chains[0]
+    if not all(first.answers_like(chain) for chain in chains):
+        raise SpecprError("fit must model the same samples and classes with every value.")
+    units = read_units(first.labels(), groups)
+    tests, everyone = make_folds(first.target, units, folds, seed), np.arange(len(units))
+
+    def merits(among: Array) -> Array:
+        inner = inner_folds
+        if not isinstance(inner, str):
+            inner = min(require_count("inner_folds", inner, 2), len(np.unique(units[among])))
+        return np.array([_merit(chain, among, units, inner, seed) for chain in chains])
+
+    outputs, chosen = [], np.empty(len(units), int)
+    for test in track(tests, len(tests), "Searching"):
+        chosen[test] = winner = merits(np.setdiff1d(everyone, test)).argmax()
+        outputs.append(chains[winner].held_out([test]))
+    curve, names = merits(everyone), _storable(candidates)
+    more = {
+        "best": ((), names[curve.argmax()]),
+        "chosen": ((table.dim,), names[chosen]),
+        "curve": (("value",), np.abs(curve), {"long_name": _figure(first)}),
+    }
+    result = _result(chains[curve.argmax()], units, tests, joined(outputs), more, "search")
+    return result.assign_coords(axis("value", names))
+
+
+def _with_value(
+    fit: Callable[[xr.DataArray, Any], xr.Dataset], value: Any, x: xr.DataArray
+) -> xr.Dataset:
+    return fit(x, value)
+
+
+def _storable(values: list[Any]) -> Array:
+    """Numbers as they are, and anything else as text."""
+    numeric = all(isinstance(value, int | float | np.number) for value in values)
+    return np.array(values if numeric else list(map(str, values)))

@@ -1,0 +1,68 @@
+"""Values that other software gives on public measurements."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+
+def labelled(values, dim, axis, **labels):
+    coords = {name: ("sample", np.asarray(each)) for name, each in labels.items()}
+    return xr.DataArray(np.asarray(values, float), coords | {dim: list(axis)}, ("sample", dim))
+
+
+@pytest.fixture
+def wines(shared):
+    frame = pd.read_csv(shared / "data/wines/wines_full.csv", sep=";", decimal=",", index_col=0)
+    return labelled(frame.iloc[:, 1:], "feature", frame.columns[1:], cultivar=frame["Category"])
+
+
+@pytest.fixture
+def oils(shared):
+    frame = pd.read_csv(
+        shared / "data/olive_oil/FTIR_Spectra_olive_oils.csv", header=None, index_col=0
+    )
+    axis = frame.index[3:].astype(float)
+    return labelled(frame[3:].T, "wavenumber", axis, oil=frame.iloc[0], country=frame.iloc[2])
+
+
+def n_right(x, fit, groups=None):
+    return round(x.pr.cross_validate(fit, "loo", groups).prediction_rate.item() * len(x))
+
+
+def test_wines_left_out(wines):
+    assert n_right(wines, lambda x: x.pr.autoscale().pr.lda("cultivar")) == 176
+    assert n_right(wines, lambda x: x.pr.autoscale().pr.knn("cultivar", k=1)) == 171
+
+
+def test_barolo(wines):
+    barolo = wines.cultivar == "Barolo"
+    for model in (
+        wines[barolo].pr.autoscale().pr.simca("cultivar", n_components=6),
+        wines.pr.simca("cultivar", 6, classes="Barolo", scale=True),
+    ):
+        assert (model.n_h.item(), model.n_q.item()) == (7, 6)
+        assert model.limit.item() == pytest.approx(22.362, abs=5e-4)
+        accepted = model.pr.predict(wines).accepted
+        assert (accepted[barolo].sum(), (~accepted[~barolo]).sum()) == (55, 116)
+
+
+def test_oregano(shared):
+    def read(name):
+        frame = pd.read_csv(shared / f"data/oregano/{name}.csv", index_col=0)
+        return labelled(
+            frame.iloc[:, 1:], "wavenumber", frame.columns[1:].astype(float), herb=frame["Class"]
+        )
+
+    model = read("Target_Train").pr.simca("herb", n_components=2)
+    found = model.pr.evaluate(read("All_Test"))
+    assert model.limit.item() == pytest.approx(11.070, abs=5e-4)
+    assert (found.sensitivity.item(), found.specificity.item()) == (17 / 18, 1)
+
+
+def test_olive_oils(oils):
+    def nearest(x):
+        return x.pr.autoscale().pr.knn("country", k=1)
+
+    assert n_right(oils, lambda x: x.pr.autoscale().pr.pca(10).pr.lda("country"), "oil") == 107
+    assert (n_right(oils, nearest, "oil"), n_right(oils, nearest)) == (101, 110)
