@@ -1,0 +1,122 @@
+"""Curve resolution from the purest scans or variables: SIMPLISMA and target transformation."""
+
+from numbers import Real
+
+import numpy as np
+import xarray as xr
+
+from ..core import DataError, SpecprError, method, require_option
+from ..numerics.alternation import unit_rows
+from ..numerics.arrays import Array
+from ..numerics.bilinear import Constraints, refine_targets
+from ..numerics.purest import OFFSET, purest
+from .mixture import RATIO, Mixture, convergence, peak_values, require_limits
+
+_SAME_PROFILE = 0.9999  # cosine
+
+
+@method
+def simplisma(
+    x: xr.DataArray,
+    n_components: int,
+    *,
+    along: str | None = None,
+    offset: float = OFFSET,
+    dim: str | None = None,
+    preprocessed: bool = False,
+) -> xr.Dataset:
+    """Resolve from the scans, samples or wavelengths at which one compound stands most alone.
+
+    Purity is σ / (μ + α), weighted by independence from earlier picks; α is `offset` times the
+    largest mean. The picks are taken as pure, and both factors follow by least squares. They are
+    sought `along` time in a run, since UV spectra overlap everywhere, and along the variables in
+    a table. Windig and Guilment, Anal. Chem. 63 (1991) 1425.
+
+    Examples
+    --------
+    >>> found = specpr.datasets.pah().pr.simplisma(3)
+    >>> found.purest_time.values
+    array([6.4, 6.6, 6.9])
+    """
+    mixture = Mixture.of(x, "simplisma", dim, preprocessed)
+    data, count = mixture.matrix, mixture.count(n_components)
+    if not isinstance(offset, Real) or not 0 < offset <= 1:
+        raise SpecprError(f"offset must be a fraction above 0, such as 0.03, not {offset!r}.")
+    require_option("along", along, (None, *mixture.table.dims))
+    in_rows = (along or "time") in mixture.row_dims
+    dims = mixture.row_dims if in_rows else mixture.column_dims
+    singular_values = mixture.subspace(count, needed=count)[0]
+    constraints = Constraints(
+        mixture.signed(True, mixture.row_dims), mixture.signed(True, mixture.column_dims)
+    )
+    picks, purity = purest(data if in_rows else data.T, count, offset)
+    if in_rows:
+        pure = data[picks] * (1 if constraints.signed_spectra else _signs(data[picks]))
+        profiles = constraints.profiles(data, pure)
+        spectra = constraints.spectra(data, profiles)
+    else:
+        pure = data.T[picks] * (1 if constraints.signed_profiles else _signs(data.T[picks]))
+        spectra = constraints.spectra(data, pure)
+        profiles = constraints.profiles(data, spectra)
+    mixture.require_alive(profiles, spectra)
+    order = mixture.order(profiles, spectra)
+    variables = mixture.factors(profiles[order], spectra[order]) | mixture.floor(singular_values)
+    labels = [mixture.table.labels(name) for name in dims]
+    shape = tuple(map(len, labels))
+    purity = purity[order] / peak_values(purity[order])[:, None]
+    variables["purity"] = (("component", *dims), purity.reshape(count, *shape), RATIO)
+    for name, known, at in zip(dims, labels, np.unravel_index(picks[order], shape), strict=True):
+        unit = mixture.table.coords[name].attrs.get("units")
+        variables[f"purest_{name}"] = (("component",), known[at], {"units": unit})
+    return mixture.result(variables, count)
+
+
+def _signs(rows: Array) -> Array:
+    """-1 for a pick that lies in a negative lobe of a derivative."""
+    return np.where(rows.sum(axis=1, keepdims=True) < 0, -1.0, 1.0)
+
+
+@method
+def ittfa(
+    x: xr.DataArray,
+    n_components: int,
+    *,
+    unimodal: bool | None = None,
+    max_iter: int = 1000,
+    tol: float = 1e-2,
+    dim: str | None = None,
+    preprocessed: bool = False,
+) -> xr.Dataset:
+    """Iterative target transformation: grow each profile from a needle, within the factor space.
+
+    A needle at each of the purest scans is projected on the first `n_components` scores, made
+    non-negative and (by default, along time) unimodal, and projected again, until its distance
+    from that space settles to within `tol`. The spectra follow by least squares.
+    Gemperline, J. Chem. Inf. Comput. Sci. 24 (1984) 206.
+
+    Examples
+    --------
+    >>> specpr.datasets.pah().pr.ittfa(3).retention_time.values
+    array([6.6, 6.8, 6.9])
+    """
+    mixture = Mixture.of(x, "ittfa", dim, preprocessed)
+    data, count = mixture.matrix, mixture.count(n_components)
+    require_limits(max_iter, tol)
+    mixture.require_unimodal(mixture.row_dims)
+    unimodal = "time" in mixture.row_dims if unimodal is None else unimodal
+    length = mixture.row_shape[-1] if unimodal else 0
+    singular_values, basis = mixture.subspace(count, needed=count)
+    scores = basis @ data.T
+    needles = purest(scores.T @ basis, count, OFFSET)[0]
+    left = max(np.vdot(data, data) - (singular_values**2).sum(), 0)
+    noise = left / max(data.shape[1] - count, 1) / singular_values**2
+    fit = refine_targets(unit_rows(scores), noise, needles, length, max_iter, tol)
+    profiles = unit_rows(fit.factors[0])
+    if np.triu(profiles @ profiles.T, 1).max() > _SAME_PROFILE:
+        raise DataError("ittfa led two needles to one profile. Ask for fewer components.")
+    constraints = Constraints(signed_spectra=mixture.signed(True, mixture.column_dims))
+    spectra = constraints.spectra(data, profiles)
+    mixture.require_alive(spectra)
+    order = mixture.order(profiles, spectra, unimodal)
+    variables = mixture.factors(profiles[order], spectra[order]) | mixture.floor(singular_values)
+    return mixture.result(variables | convergence(fit), count)

@@ -1,0 +1,178 @@
+"""Multivariate curve resolution by alternating least squares."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import DataError, LabelError, SpecprError, listing, method
+from ..numerics.alternation import unit_rows
+from ..numerics.arrays import Array
+from ..numerics.bilinear import Constraints, fit_bilinear
+from ..numerics.purest import purest_spectra
+from .absences import Absences, assign, forbidden_rows
+from .mixture import Mixture, convergence, require_limits
+
+_SKETCH_ROUNDS = 20  # without absences, to learn which component each of them is about
+
+
+@method
+def mcr(
+    x: xr.DataArray,
+    n_components: int,
+    *,
+    nonnegative: bool | str | Collection[str] = True,
+    unimodal: bool = False,
+    closure: float | xr.DataArray | None = None,
+    targets: xr.DataArray | None = None,
+    absent: Absences | None = None,
+    start: xr.DataArray | None = None,
+    max_iter: int = 1000,
+    tol: float = 1e-4,
+    dim: str | None = None,
+    preprocessed: bool = False,
+) -> xr.Dataset:
+    """Split a run, a study or a table of spectra into `profiles` and `spectra`: X = C Sᵀ + E.
+
+    The runs of a study share their spectra, and each has its own profiles. The result is one of
+    the solutions that fit: where no scan or sample holds a compound alone, others fit as well.
+    MCR-ALS: Tauler, Chemom. Intell. Lab. Syst. 30 (1995) 133.
+
+    Parameters
+    ----------
+    n_components
+        How many there are, the targets included.
+    nonnegative
+        True for both factors, or the dimensions whose factors cannot be negative.
+    unimodal
+        Give each profile one maximum in each run.
+    closure
+        The sum of the concentrations in every row: a number, or an array along the rows. The
+        result then has `concentration`.
+    targets
+        Known spectra, whose shapes are held. `compound` names their components.
+    absent
+        `{name or number: where}`, with sample labels or a condition such as `x.time > 2.4`; or a
+        boolean array along `compound`. Without targets, a name labels the component it describes.
+    start
+        Spectra or profiles of the unknown components. By default, the purest measured spectra.
+    max_iter, tol
+        Stop when the residual sum of squares changes by less than `tol` of itself.
+
+    Examples
+    --------
+    >>> fit = specpr.datasets.pah().pr.mcr(3, unimodal=True)
+    >>> fit.spectra.shape, bool(fit.converged), bool(fit.lack_of_fit < 0.02)
+    ((3, 5), True, True)
+    """
+    mixture = Mixture.of(x, "mcr", dim, preprocessed)
+    data, count = mixture.matrix, mixture.count(n_components)
+    require_limits(max_iter, tol)
+    if unimodal:
+        mixture.require_unimodal(mixture.row_dims)
+    names, known = _known_spectra(mixture, targets, count)
+    constraints = Constraints(
+        signed_profiles=mixture.signed(nonnegative, mixture.row_dims),
+        signed_spectra=mixture.signed(nonnegative, mixture.column_dims),
+        unimodal_length=mixture.row_shape[-1] if unimodal else 0,
+        n_known=len(known),
+        totals=_totals(mixture, closure),
+    )
+    n_unknown = count - len(known)
+    singular_values, basis = mixture.subspace(count, needed=n_unknown)
+    if start is None:
+        guess = purest_spectra(data, basis, n_unknown, known)
+    else:
+        guess = _given_start(mixture, start, n_unknown, constraints)
+    spectra = np.vstack([known, guess])
+
+    keys: dict[Any, int] = {name: number for number, name in enumerate(names)}
+    if absent is not None:
+        masks = forbidden_rows(mixture, absent, names, count)
+        if unknown := {key: mask for key, mask in masks.items() if key not in keys}:
+            profiles, spectra = fit_bilinear(
+                data, spectra, constraints, _SKETCH_ROUNDS, tol
+            ).factors
+            places = np.argsort(mixture.order(profiles, spectra, unimodal)) + 1
+            found = assign(unknown, profiles[len(known) :], places[len(known) :])
+            keys |= {key: len(known) + number for key, number in found.items()}
+        allowed = np.ones((count, len(data)), bool)
+        for key, mask in masks.items():
+            allowed[keys[key]] = ~mask
+        constraints = replace(constraints, allowed=allowed)
+
+    fit = fit_bilinear(data, spectra, constraints, max_iter, tol)
+    profiles, spectra = fit.factors
+    mixture.require_alive(profiles[len(known) :])
+    numbers = {
+        key: row for key, row in keys.items() if key not in names and not isinstance(key, str)
+    }
+    order = [
+        row for row in mixture.order(profiles, spectra, unimodal) if row not in numbers.values()
+    ]
+    for number in sorted(numbers):  # a component that the user numbered keeps its number
+        order.insert(number - 1, numbers[number])
+    variables = mixture.factors(profiles[order], spectra[order])
+    if closure is not None:
+        variables["concentration"] = mixture.laid_out(profiles[order])
+    named = {row: str(key) for key, row in keys.items() if key not in numbers}
+    labels = {"compound": np.array([named.get(row, "") for row in order])} if named else {}
+    variables |= mixture.floor(singular_values) | convergence(fit)
+    return mixture.result(variables, count, **labels)
+
+
+def _known_spectra(
+    mixture: Mixture, targets: xr.DataArray | None, count: int
+) -> tuple[list[Any], Array]:
+    if targets is None:
+        return [], np.empty((0, mixture.matrix.shape[1]))
+    library = mixture.library(targets)
+    if len(library) > count:
+        raise SpecprError(
+            f"n_components counts the targets too, so it must be at least {len(library)}."
+        )
+    names: list[Any] = library.labels().tolist()
+    if np.linalg.matrix_rank(unit_rows(library.values), 1e-6) < len(library):
+        raise DataError(
+            f"One of the targets {listing(names)} is a mixture of the others, so their amounts "
+            "cannot be told apart. Leave it out."
+        )
+    return names, library.values
+
+
+def _totals(mixture: Mixture, closure: float | xr.DataArray | None) -> Array | None:
+    if closure is None or closure is False:
+        return None
+    if not isinstance(closure, Real | xr.DataArray):
+        raise SpecprError(f"closure must be a number or a labelled array, not {closure!r}.")
+    totals = mixture.on_rows(xr.DataArray(closure), "closure").astype(float)
+    if not (np.isfinite(totals) & (totals > 0)).all():
+        raise SpecprError(
+            "closure must be positive in every row. Leave out rows that hold nothing."
+        )
+    if mixture.source.signed.intersection(mixture.row_dims):
+        raise DataError("Derivatives of profiles do not add up to a total. Leave out closure.")
+    return totals
+
+
+def _given_start(
+    mixture: Mixture, start: xr.DataArray, n_unknown: int, constraints: Constraints
+) -> Array:
+    if not isinstance(start, xr.DataArray):
+        raise SpecprError("start must be a labelled array: a result's .spectra or .profiles, say.")
+    if set(mixture.column_dims) <= set(start.dims):
+        spectra: Array = mixture.library(start).values
+    else:
+        along = [dim for dim in start.dims if dim not in mixture.row_dims]
+        if len(along) != 1:
+            raise LabelError(f"start must hold a profile per component, not {listing(start.dims)}.")
+        profiles = np.array([mixture.on_rows(one, "start") for one in start.transpose(*along, ...)])
+        if not np.isfinite(profiles).all():
+            raise DataError("start has missing or infinite values. Fill them with 0.")
+        spectra = constraints.spectra(mixture.matrix, profiles[profiles.any(axis=1)])
+    if len(spectra) != n_unknown:
+        raise SpecprError(f"start has {len(spectra)} components, but {n_unknown} are unknown.")
+    return spectra

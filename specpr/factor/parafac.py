@@ -1,0 +1,152 @@
+"""Trilinear models of a set of runs: PARAFAC and PARAFAC2."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from ..core import DataError, LabelError, listing, method, require_count
+from ..numerics.alternation import Fit, unit_rows
+from ..numerics.arrays import Array
+from ..numerics.trilinear import Trilinear, core_consistency
+from .mixture import RATIO, Mixture, convergence, elution_order, peak_values, require_limits
+
+_SPARE_DIRECTIONS = 3  # kept in the compressed spectra, beyond one for each component
+
+
+@method
+def parafac(
+    x: xr.DataArray,
+    n_components: int,
+    *,
+    nonnegative: bool | str | Collection[str] = True,
+    unimodal: bool = False,
+    n_starts: int = 8,
+    seed: int = 0,
+    max_iter: int = 2000,
+    tol: float = 1e-6,
+    dim: str | None = None,
+    preprocessed: bool = False,
+) -> xr.Dataset:
+    """Fit x[sample, time, wavelength] = Σ amounts × profiles × spectra, over the components.
+
+    Each compound must have the same profile in every run. The solution is then unique, unless two
+    components are proportional in a mode: `collinearity` is near 1 for those. `core_consistency`
+    is near 100 % while the model suits the data, and collapses with too many components.
+    `nonnegative` is True, False or some dimensions. Up to `n_starts` starts are tried, until two
+    have reached the best fit.
+    Bro, Chemom. Intell. Lab. Syst. 38 (1997) 149.
+
+    Examples
+    --------
+    >>> time = xr.DataArray(np.linspace(0, 1, 50), dims="time")
+    >>> peaks = np.exp(-(((time - xr.DataArray([0.45, 0.55], dims="k")) / 0.1) ** 2))
+    >>> spectra = xr.DataArray([[1, 0.5, 0.1], [0.2, 1, 0.6]], dims=("k", "wavelength"))
+    >>> amounts = xr.DataArray([[1, 2, 3], [3, 1, 2]], dims=("k", "sample"))
+    >>> fit = xr.dot(amounts, peaks, spectra, dim="k").pr.parafac(2)
+    >>> fit.spectra.values.round(3), round(float(fit.core_consistency))
+    (array([[1. , 0.5, 0.1], [0.2, 1. , 0.6]]), 100)
+    """
+    mixture = Mixture.of(x, "parafac", dim, preprocessed, three_way=True)
+    model = _model(mixture, n_components, nonnegative)
+    if unimodal:
+        mixture.require_unimodal(mixture.row_dims[1:])
+        model = replace(model, one_maximum=True)
+    fit = model.parafac(*_effort(n_starts, seed, max_iter, tol))
+    profiles = fit.factors[1][:, None]
+    return _result(mixture, model, fit, profiles, core_consistency(model.cube, fit.factors))
+
+
+@method
+def parafac2(
+    x: xr.DataArray,
+    n_components: int,
+    *,
+    nonnegative: bool | str | Collection[str] = True,
+    n_starts: int = 8,
+    seed: int = 0,
+    max_iter: int = 2000,
+    tol: float = 1e-6,
+    dim: str | None = None,
+    preprocessed: bool = False,
+) -> xr.Dataset:
+    """PARAFAC in which each run has profiles of its own, so that peaks may move between runs.
+
+    The profiles' cross-products must be the same in every run, as when a cluster shifts as a
+    whole. Non-negativity holds for `amounts` and `spectra` only. The arguments and the result are
+    those of `parafac`. Kiers, ten Berge and Bro, J. Chemom. 13 (1999) 275.
+
+    Examples
+    --------
+    >>> time = xr.DataArray(np.linspace(0, 1, 50), dims="time")
+    >>> time = time + xr.DataArray([0, 0.1, -0.1, 0.05], dims="sample")
+    >>> peaks = np.exp(-(((time - xr.DataArray([0.45, 0.55], dims="k")) / 0.1) ** 2))
+    >>> spectra = xr.DataArray([[1, 0.5, 0.1], [0.2, 1, 0.6]], dims=("k", "wavelength"))
+    >>> amounts = xr.DataArray([[1, 2, 3, 4], [3, 1, 2, 1]], dims=("k", "sample"))
+    >>> xr.dot(amounts, peaks, spectra, dim="k").pr.parafac2(2).spectra.values.round(3)
+    array([[1. , 0.5, 0.1], [0.2, 1. , 0.6]])
+    """
+    mixture = Mixture.of(x, "parafac2", dim, preprocessed, three_way=True)
+    model = _model(mixture, n_components, nonnegative)
+    require_count("n_components", n_components, 1, model.cube.shape[1])
+    model = replace(model, signed=(model.signed[0], True, model.signed[2]))
+    fit, rotations = model.parafac2(*_effort(n_starts, seed, max_iter, tol))
+    profiles = (rotations @ fit.factors[1].T).transpose(2, 0, 1)
+    consistency = core_consistency(rotations.transpose(0, 2, 1) @ model.cube, fit.factors)
+    return _result(mixture, model, fit, profiles, consistency)
+
+
+def _model(
+    mixture: Mixture, n_components: int, nonnegative: bool | str | Collection[str]
+) -> Trilinear:
+    dims, shape = mixture.table.dims, mixture.table.values.shape
+    if len(dims) != 3:
+        raise LabelError(
+            f"{mixture.what} needs three dimensions, such as sample, time and wavelength, not "
+            f"{listing(dims)}. For one run or a table, use mcr."
+        )
+    if min(shape) < 2:
+        raise DataError(
+            f"{mixture.what} needs more than one {dims[int(np.argmin(shape))]}. Use mcr instead."
+        )
+    count = mixture.count(n_components)
+    basis = mixture.subspace(count + _SPARE_DIRECTIONS)[1]
+    first, second, third = (mixture.signed(nonnegative, [dim]) for dim in dims)
+    return Trilinear(mixture.matrix.reshape(shape), basis, count, (first, second, third))
+
+
+def _effort(n_starts: int, seed: int, max_iter: int, tol: float) -> tuple[int, int, int, float]:
+    require_limits(max_iter, tol)
+    return require_count("n_starts", n_starts), require_count("seed", seed, 0), max_iter, tol
+
+
+def _result(
+    mixture: Mixture, model: Trilinear, fit: Fit, profiles: Array, consistency: float
+) -> xr.Dataset:
+    """The labelled result, for `profiles` on (component, each run or one for all, scan)."""
+    amounts, _, spectra = fit.factors
+    mixture.require_alive(amounts)
+    order = elution_order(amounts[:, :, None] * profiles)
+    amounts, profiles, spectra = amounts[order], profiles[order], spectra[order]
+    cosines = np.array([unit_rows(f[order]) @ unit_rows(f[order]).T for f in fit.factors])
+    collinearity = (np.abs(cosines) * (1 - np.eye(model.count))).max(axis=(0, 2))
+
+    # Signs move into the amounts only where those may be negative.
+    top = peak_values(spectra, keep_sign=not any(model.signed[:2]))
+    profiles = profiles * top[:, None, None] if model.signed[1] else profiles
+    amounts = amounts if model.signed[1] else amounts * top[:, None]
+    height = peak_values(profiles.reshape(model.count, -1), keep_sign=not model.signed[0])
+    amounts, profiles = amounts * height[:, None], profiles / height[:, None, None]
+
+    runs, scans = mixture.row_dims
+    variables = {
+        "amounts": ((runs, "component"), amounts.T, mixture.units),
+        "profiles": (("component", scans), profiles[:, 0], RATIO)
+        if profiles.shape[1] == 1
+        else ((runs, "component", scans), profiles.swapaxes(0, 1), RATIO),
+        **mixture.described(amounts[:, :, None] * profiles, spectra / top[:, None]),
+        "core_consistency": ((), consistency, {"units": "%"}),
+        "collinearity": (("component",), collinearity, RATIO),
+    }
+    return mixture.result(variables | convergence(fit), model.count)
