@@ -35,8 +35,10 @@ def run_entries(table: Table, entries: Sequence[Entry], final: Grid) -> Table:
     """`table` through recorded steps and the selections between them, ending on `final`."""
     for entry in entries:
         # A dimension that the model observes along, such as a cluster's time, is never matched.
-        table = conform(table, entry.grid, free=() if entry.stats else (final.dim,))
-        table = Step.named(entry.name).transform(table, entry)
+        step, free = Step.named(entry.name), [] if entry.stats else [final.dim]
+        if step.any_grid and entry.params["along"] in table.dims:
+            free.append(entry.params["along"])
+        table = step.transform(conform(table, entry.grid, free), entry)
     return conform(table, final)
 
 

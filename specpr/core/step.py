@@ -29,7 +29,8 @@ class Step:
     returns a table of float64 without writing to its input. It treats each observation by itself,
     which makes it lazy on dask arrays for free, unless `across_rows` asks for the whole table as it
     is. Both see only finite values, and NaN if `allows_missing`. A `pointwise` step gives the same
-    value in a cell whichever other cells are there.
+    value in a cell whichever other cells are there. An `any_grid` step is replayed on whatever
+    labels the new data has along the dimension in its parameter `along`.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Step:
     allows_missing: bool = False
     across_rows: bool = False
     pointwise: bool = False
+    any_grid: bool = False
 
     def __post_init__(self) -> None:
         _STEPS[self.name] = self
