@@ -31,9 +31,12 @@ class Physical:
     def spectra(self, library: xr.DataArray) -> Table:
         """Library spectra along `compound`, processed like the data and on its axis."""
         table = as_library(library)
+        done = [entry.fingerprint() for entry in Recipe.parse(library.attrs).entries]
         for entry in self.entries:
             along = entry.params["along"]
-            if along != "time":
+            if entry.fingerprint() in done:  # the user has put the library through it already
+                done.remove(entry.fingerprint())
+            elif along != "time":
                 table = match(table, {along: entry.grid.axes[along]}, "The library", resample=True)
                 table = Step.named(entry.name).transform(table, entry)
         dim = spectral_dim(self.data)
