@@ -20,8 +20,8 @@ Count = int | Callable[[Array], int] | None
 _DIRECT_WORK = 200_000  # rows × columns × shorter side, up to which LAPACK's SVD is the quickest
 _GRAM_FLOOR = 1e-4  # of the largest singular value: below it, a Gram matrix gives under 8 digits
 _OVERSAMPLING = 6
-_LANCZOS_SIDE = 40  # block widths on the shorter side, from which Lanczos beats the Gram matrix
-_LANCZOS_RESIDUAL = 1e-9
+_FEWEST_PASSES = 6  # that Lanczos must be able to afford to be worth a try
+_LANCZOS_RESIDUAL = 1e-8
 _EPSILON = np.finfo(float).eps
 
 
@@ -116,7 +116,34 @@ class _Centred:
             yield strip.T if strips.wide else strip
         self._first_pass = False
 
+    def sketch(self, width: int) -> Array:
+        """Vectors on the shorter side: random, and leaning to the main directions of one strip."""
+        strips, rng = self.strips, np.random.default_rng(0)
+        spans = list(strips.spans())
+        strip = strips.read(spans[len(spans) // 2])
+        strip = strip - strip.mean(axis=0, dtype=float) * self._centring
+        strip = strip.T if strips.wide else strip
+        block = rng.standard_normal((strip.shape[1], width))
+        leaning: Array = np.linalg.qr(strip.T @ (strip @ block))[0]
+        return leaning + 1e-3 * block / np.sqrt(len(block))
+
     # A product with vectors loses few digits if it is centred afterwards, unlike a Gram matrix.
+    def gram_times(self, block: Array) -> Array:
+        """The Gram matrix on the shorter side times `block`, without forming that matrix."""
+        strips, rows = self.strips, np.ascontiguousarray(block.T)
+        if self._first_pass:
+            return np.array(sum(rows @ strip.T @ strip for strip in self)).T
+        image = np.zeros_like(rows)
+        for span in strips.spans():
+            strip = np.asarray(strips.read(span), float)
+            if strips.wide:
+                inner = rows @ strip - np.outer(rows.sum(axis=1), self.center[span])
+                image += inner @ strip.T - (inner @ self.center[span])[:, None]
+            else:
+                inner = rows @ strip.T - (rows @ self.center)[:, None]
+                image += inner @ strip - np.outer(inner.sum(axis=1), self.center)
+        return image.T
+
     def project_rows(self, vectors: Array) -> Array:
         products = [self.strips.read(span) @ vectors for span in self.strips.spans()]
         scores: Array = np.concatenate(products) - self.center @ vectors
@@ -138,8 +165,7 @@ def _solve(data: _Centred, n: int | None) -> tuple[Array, Array]:
             _, values, rows = np.linalg.svd(np.concatenate(list(data)), full_matrices=False)
             vectors = rows.T
         else:
-            few = short >= _LANCZOS_SIDE * (n + _OVERSAMPLING)
-            values, vectors = (_lanczos(data, n) if few else None) or _by_gram(data, n)
+            values, vectors = _lanczos(data, n) or _by_gram(data, n)
     size = values[0] + np.sqrt(len(data.squares) * (data.center @ data.center))
     rounding = 4 * _EPSILON * np.sqrt(long) * size
     return np.where(values > rounding, values, 0)[:n], vectors[:, :n]
@@ -155,7 +181,7 @@ def _gram(strips: Iterator[Array]) -> Array:
 
 def _descending(gram: Array, n: int | None = None) -> tuple[Array, Array]:
     """The roots of the largest eigenvalues of a Gram matrix, and their vectors."""
-    if n is not None and 100 < len(gram) > 8 * n:
+    if n is not None and len(gram) > max(40, 8 * n):
         wanted = (len(gram) - n, len(gram) - 1)
         values, vectors = scipy.linalg.eigh(gram, subset_by_index=wanted, check_finite=False)
     else:
@@ -180,22 +206,30 @@ def _by_gram(data: _Centred, n: int) -> tuple[Array, Array]:
 
 def _lanczos(data: _Centred, n: int) -> tuple[Array, Array] | None:
     """Block Lanczos with full orthogonalisation; None once the Gram matrix is the better way."""
-    short, width = min(data.strips.shape), n + _OVERSAMPLING
+    (short, long), width = sorted(data.strips.shape), n + _OVERSAMPLING
+    # Per cell: the cost of a Gram matrix and its eigenvectors, over that of one pass.
+    passes = int(short * (1 + 4 * short / long) / (8 * width + 100))
+    if passes < _FEWEST_PASSES:
+        return None
+    passes = min(passes, short // width)
     basis, images = np.empty((short, 0)), np.empty((short, 0))
-    block = np.random.default_rng(0).standard_normal((short, width))
-    for _ in range(short // (4 * width)):
+    block, before = data.sketch(width), np.inf
+    for passes_left in reversed(range(passes)):
         for _ in range(2):
             block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
-        image = np.zeros((width, short))
-        for strip in data:
-            image += (strip @ block).T @ strip
-        basis, images, block = np.hstack([basis, block]), np.hstack([images, image.T]), image.T
+        basis, block = np.hstack([basis, block]), data.gram_times(block)
+        images = np.hstack([images, block])
         values, mixing = _descending(basis.T @ images, n)
         if len(values) < n or values[n - 1] <= _GRAM_FLOOR * values[0]:
             return None
         values, mixing = values[:n], mixing[:, :n]
         vectors = basis @ mixing
         residuals = np.linalg.norm(images @ mixing - vectors * values**2, axis=0)
-        if (residuals <= _LANCZOS_RESIDUAL * values**2 + 100 * _EPSILON * values[0] ** 2).all():
+        allowed = _LANCZOS_RESIDUAL * values**2 + 100 * _EPSILON * values[0] ** 2
+        excess = (residuals / allowed).max()
+        if excess <= 1:
             return values, vectors
+        if passes - passes_left > 2 and np.log(excess) > 2 * passes_left * np.log(before / excess):
+            break  # even at twice this rate, as among the close eigenvalues of noise
+        before = excess
     return None

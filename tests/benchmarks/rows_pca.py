@@ -45,12 +45,12 @@ def common_factors():
     from sklearn.decomposition import FactorAnalysis
 
     x = simulated(2000, 60, noise=1).pr.autoscale()
-    peer = FactorAnalysis(5, rotation="varimax")
+    peer = FactorAnalysis(5, rotation="varimax", tol=1e-6)
     return Contest(
         lambda: x.pr.factor_analysis(5, rotation="varimax"),
         lambda: peer.fit(x.values),
         lambda ours, theirs: np.allclose(
-            ours.specific_variances, theirs.noise_variance_, atol=0.01
+            ours.specific_variances, theirs.noise_variance_, atol=1e-3
         ),
     )
 

@@ -14,7 +14,7 @@ def with_values(n, p, values, seed=0):
 
 
 # Direct, Gram both ways, Lanczos both ways.
-@pytest.mark.parametrize("shape", [(20, 8), (4000, 30), (30, 4000), (500, 420), (420, 500)])
+@pytest.mark.parametrize("shape", [(20, 8), (4000, 30), (30, 4000), (600, 520), (520, 600)])
 @pytest.mark.parametrize("noise", [1e-3, 10])
 def test_every_solver_agrees_with_lapack(shape, noise):
     rng = np.random.default_rng(1)
