@@ -1,4 +1,4 @@
-"""Linear maps along one ascending axis, as sparse matrices: local polynomials and bins."""
+"""Linear maps along one ascending axis, as sparse matrices: local fits, bins and regridding."""
 
 import math
 from typing import Any
@@ -50,6 +50,16 @@ def bin_means(bins: Array) -> Any:
     return scipy.sparse.csr_array(parts, shape=(len(starts), len(bins)))
 
 
+def linear_interpolation(axis: Array, target: Array) -> Any:
+    """The map from `axis` to the points `target` within it."""
+    position = np.interp(target, axis, np.arange(len(axis)))
+    columns = np.stack([np.floor(position), np.ceil(position)], axis=1).astype(int)
+    share = position - columns[:, 0]
+    ends = np.arange(len(target) + 1) * 2
+    parts = (np.stack([1 - share, share], axis=1).ravel(), columns.ravel(), ends)
+    return scipy.sparse.csr_array(parts, shape=(len(target), len(axis)))
+
+
 def apply_along(matrix: Any, values: Array, axis: int) -> Array:
     """The banded sparse `matrix` applied to every line of `values` along `axis`, in float64."""
     n_out, n_in = matrix.shape
@@ -75,5 +85,5 @@ def _dense_band(matrix: Any, rows: slice) -> tuple[slice, Array]:
     first, last = columns.min(), columns.max()
     band = np.zeros((len(ends) - 1, last + 1 - first))
     lines = np.repeat(np.arange(len(band)), np.diff(ends))
-    band[lines, columns - first] = matrix.data[ends[0] : ends[-1]]
+    np.add.at(band, (lines, columns - first), matrix.data[ends[0] : ends[-1]])
     return slice(first, last + 1), band

@@ -2,18 +2,37 @@
 
 from .baseline import baseline
 from .blank import subtract_blank
+from .combination import combine
 from .normalization import msc, normalize, snv
-from .scaling import autoscale, center
+from .pointwise import binarize, log10, sqrt, to_absorbance
+from .reference import subtract_reference
+from .resampling import bin, regrid
+from .scaling import autoscale, center, pareto_scale, range_scale, weight
 from .smoothing import derivative, smooth
+from .transforms import fourier, hadamard, walsh
 
 __all__ = [
     "autoscale",
     "baseline",
+    "bin",
+    "binarize",
     "center",
+    "combine",
     "derivative",
+    "fourier",
+    "hadamard",
+    "log10",
     "msc",
     "normalize",
+    "pareto_scale",
+    "range_scale",
+    "regrid",
     "smooth",
     "snv",
+    "sqrt",
     "subtract_blank",
+    "subtract_reference",
+    "to_absorbance",
+    "walsh",
+    "weight",
 ]

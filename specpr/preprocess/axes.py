@@ -8,6 +8,7 @@ import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, Table, listing, match, require_dim
 from ..core.dims import AXIS_UNITS, SPECTRAL
+from ..core.labels import covered, locate
 from ..numerics.arrays import Array
 
 TIME_FIRST, SPECTRUM_FIRST = ("time", *SPECTRAL), (*SPECTRAL, "time")
@@ -51,6 +52,13 @@ def ascending(table: Table, along: str, what: str) -> tuple[Table, Array, slice 
             return table.take(order, along), points[order], order
     ranking = np.argsort(points)
     return table.take(ranking, along), points[ranking], np.argsort(ranking)
+
+
+def measured_at(points: Array, labels: Array) -> Array:
+    """Which `labels` can be interpolated from `points`: those not beyond the ends or in a gap."""
+    between = (labels >= points.min()) & (labels <= points.max()) & covered(points, labels)
+    result: Array = between | (locate(points, labels) >= 0)
+    return result
 
 
 def axis_units(table: Table, along: str) -> str:

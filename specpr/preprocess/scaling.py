@@ -1,10 +1,14 @@
-"""Centring and scaling of each variable."""
+"""Centring, scaling and weighting of each variable."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, Step, Table, method
+from ..core import DataError, Recipe, RecipeError, Step, Table, as_array, method
 from ..numerics.arrays import Array, moments
+from .axes import choose_axis, on_variables
 
 _ROUNDING = 1e-13  # a spread this small, relative to the mean, is rounding in a constant variable
 
@@ -17,15 +21,27 @@ def _apply(table: Table, center: Array, scale: Array | None = None) -> Table:
     return table.with_values(values).with_units("1")
 
 
-def _mean_and_spread(table: Table, fewest: int) -> tuple[Array, Array]:
+def _apply_pareto(table: Table, center: Array, scale: Array) -> Table:
+    return _apply(table, center, scale).with_units(table.units and f"sqrt({table.units})")
+
+
+def _apply_weights(table: Table, scale: Array) -> Table:
+    return table.with_values(table.values / scale).with_units(None)
+
+
+def _require_values(table: Table, count: Array, fewest: int) -> None:
     if len(table) < fewest:
         raise DataError(f"Scaling needs at least {fewest} observations along {table.dim!r}.")
-    count, mean, variance = moments(batch.values for batch in table.batches())
     if (count < fewest).any():
         raise DataError(
             f"There are fewer than {fewest} values at {table.name_variables(count < fewest)}. "
             "Leave those variables out with .dropna or .drop_sel."
         )
+
+
+def _mean_and_spread(table: Table, fewest: int) -> tuple[Array, Array]:
+    count, mean, variance = moments(batch.values for batch in table.batches())
+    _require_values(table, count, fewest)
     spread = np.sqrt(variance)
     return mean, np.where(spread > _ROUNDING * np.abs(mean), spread, 1.0)
 
@@ -38,10 +54,34 @@ def _learn_autoscale(table: Table) -> dict[str, Array]:
     return dict(zip(("center", "scale"), _mean_and_spread(table, 2), strict=True))
 
 
-_CENTER = Step("center", "scaling", _apply, _learn_center, allows_missing=True, pointwise=True)
-_AUTOSCALE = Step(
-    "autoscale", "scaling", _apply, _learn_autoscale, allows_missing=True, pointwise=True
-)
+def _learn_pareto(table: Table) -> dict[str, Array]:
+    mean, spread = _mean_and_spread(table, 2)
+    return {"center": mean, "scale": np.sqrt(spread)}
+
+
+def _learn_range(table: Table) -> dict[str, Array]:
+    low = high = np.full(table.variable_shape, np.nan)
+    for batch in table.batches():
+        low = np.fmin(low, np.fmin.reduce(batch.values, axis=0))
+        high = np.fmax(high, np.fmax.reduce(batch.values, axis=0))
+    if len(table) < 2 or np.isnan(low).any():
+        _require_values(table, np.where(np.isnan(low), 0, len(table)), 2)
+    with np.errstate(invalid="ignore"):  # infinite values in a dask array are named afterwards
+        span = high - low
+    return {"center": low, "scale": np.where(span <= _ROUNDING * np.abs(low), 1.0, span)}
+
+
+def _scaling(name: str, apply: Callable[..., Table], learn: Any = None) -> Step:
+    return Step(name, "scaling", apply, learn, allows_missing=True, pointwise=True)
+
+
+_CENTER = _scaling("center", _apply, _learn_center)
+_AUTOSCALE = _scaling("autoscale", _apply, _learn_autoscale)
+_PARETO = _scaling("pareto_scale", _apply_pareto, _learn_pareto)
+_RANGE = _scaling("range_scale", _apply, _learn_range)
+_FIXED_WEIGHT = _scaling("fixed_weight", _apply_weights)
+# It learns nothing itself, but its weights may have been learned, and validation must know that.
+_WEIGHT = _scaling("weight", _apply_weights, lambda table: {})
 
 
 @method
@@ -68,3 +108,66 @@ def autoscale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
     array([1., 1., 1., 1., 1.])
     """
     return _AUTOSCALE.run(x, dim)
+
+
+@method
+def pareto_scale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
+    """(x - mean) / √s for each variable: strong ones count for less, and noise is lifted little.
+
+    Examples
+    --------
+    >>> specpr.datasets.serum().pr.pareto_scale().sel(sample=1).values.round(3)
+    array([-1.181,  0.71 ])
+    """
+    return _PARETO.run(x, dim)
+
+
+@method
+def range_scale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
+    """Bring each variable to 0..1: (x - min) / (max - min). A constant variable becomes 0.
+
+    New data is scaled by the training range, and may fall outside 0..1.
+
+    Examples
+    --------
+    >>> specpr.datasets.serum().pr.range_scale().sel(feature="calcium").values.round(2)
+    array([0.  , 0.11, 0.31, 0.89, 1.  , 0.78])
+    """
+    return _RANGE.run(x, dim)
+
+
+@method
+def weight(
+    x: xr.DataArray,
+    weights: xr.DataArray | Mapping[Any, float],
+    *,
+    fixed: bool = False,
+    dim: str | None = None,
+) -> xr.DataArray:
+    """Multiply each variable by its weight, matched by label. Every variable needs one.
+
+    An array of weights may have been computed from these samples or their classes, so validation
+    refuses it unless `fixed` says that it was not. A dict counts as fixed. `weight_by` weights by a
+    selection score, and is repeated in each fold.
+
+    Examples
+    --------
+    >>> specpr.datasets.serum().pr.weight({"phosphate": 2, "calcium": 1}).sel(sample=1).values
+    array([ 8., 11.])
+    """
+    x = as_array(x)
+    table = Table.of(x, dim)
+    if isinstance(weights, Mapping):
+        along = choose_axis(x.isel({table.dim: 0}, missing_dims="ignore"), None)
+        weights, fixed = xr.DataArray(list(weights.values()), {along: list(weights)}, along), True
+    factors = np.broadcast_to(on_variables(weights, table, "The weighting"), table.variable_shape)
+    if not fixed and Recipe.parse(x.attrs).mark:
+        raise RecipeError(
+            "These weights may have seen the samples that each fold is tested on. Use "
+            ".pr.weight_by(method, by), which learns them in each fold, or pass fixed=True if "
+            "they do not come from these samples."
+        )
+    if not factors.any():
+        raise DataError("All weights are 0, which would leave nothing of the data.")
+    scale = np.divide(1, factors, out=np.full(factors.shape, np.inf), where=factors != 0)
+    return (_FIXED_WEIGHT if fixed else _WEIGHT).run(x, dim, {"scale": scale})

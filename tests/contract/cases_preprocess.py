@@ -1,4 +1,4 @@
-from tests.contract.case import Case, cube, spectra
+from tests.contract.case import Case, cube, library, spectra
 
 CASES = [
     Case("center", cube, lambda x: x.pr.center()),
@@ -8,4 +8,24 @@ CASES = [
     Case("msc", spectra, lambda x: x.pr.msc()),
     Case("smooth", cube, lambda x: x.pr.smooth()),
     Case("derivative", spectra, lambda x: x.pr.derivative(2)),
+    Case("pareto_scale", spectra, lambda x: x.pr.pareto_scale()),
+    Case("range_scale", cube, lambda x: x.pr.range_scale()),
+    Case("weight", cube, lambda x: x.pr.weight(library()[0])),
+    Case("sqrt", spectra, lambda x: x.pr.sqrt()),
+    Case("log10", cube, lambda x: x.pr.log10(1)),
+    Case("binarize", spectra, lambda x: x.pr.binarize(100)),
+    Case(
+        "to_absorbance",
+        lambda: (spectra() / 4).assign_attrs(units="%"),
+        lambda x: x.pr.to_absorbance(),
+    ),
+    Case("subtract_reference", cube, lambda x: x.pr.subtract_reference(library()[0])),
+    Case("subtract_reference", cube, lambda x: x.pr.subtract_reference((330, 344))),
+    Case("bin", cube, lambda x: x.pr.bin(time=0.05, wavelength=12)),
+    Case("regrid", cube, lambda x: x.pr.regrid(time=0.007, wavelength=[250, 231.5])),
+    Case("fourier", cube, lambda x: x.pr.fourier(9)),
+    Case("fourier", cube, lambda x: x.pr.fourier(amplitude=True, along="time")),
+    Case("hadamard", spectra, lambda x: x.pr.hadamard()),
+    Case("walsh", cube, lambda x: x.pr.walsh(20, along="time")),
+    Case("combine", spectra, lambda x: x.pr.combine({"ratio": "`248` / `344`"})),
 ]
