@@ -18,7 +18,7 @@ DIRECTIONAL = ("cosine", "correlation", "angle")
 _ELEMENTWISE = ("cityblock", "chebyshev", "minkowski", "canberra")
 METRICS = ("euclidean", "sqeuclidean", "mahalanobis", *_ELEMENTWISE, *DIRECTIONAL, *BINARY)
 
-_BLOCK_ROWS = 192  # enough for a matrix product to reach its full speed
+BLOCK_ROWS = 192  # enough for a matrix product to reach its full speed
 _CANCELLED = 1e-5  # a squared distance below this share of a squared length has lost digits
 _SINGULAR = 1e-6  # of the largest singular value: what single precision leaves of a dependence
 
@@ -28,14 +28,13 @@ def pairwise(a: Array, b: Array | None = None, metric: str = "euclidean", p: flo
 
     `p` is Minkowski's exponent. Mahalanobis uses the covariance of `b`, or else of `a`.
     """
-    return fill(_distance_block(a, b, metric, p), len(a), None if b is None else len(b))
+    return fill(distance_block(a, b, metric, p), len(a), None if b is None else len(b))
 
 
-def condensed(a: Array, metric: str = "euclidean", p: float = 2) -> Array:
-    """The distances among the rows of `a` above the diagonal, in the order of scipy's `pdist`."""
-    block, n = _distance_block(a, None, metric, p), len(a)
+def condensed(block: Block, n: int) -> Array:
+    """The values above the diagonal among `n` rows, in the order of scipy's `pdist`."""
     result, start = np.empty(n * (n - 1) // 2), 0
-    for rows in row_blocks(n, 1, _BLOCK_ROWS):
+    for rows in row_blocks(n, 1, BLOCK_ROWS):
         for number, line in enumerate(block(rows, slice(rows.start, None)), 1):
             result[start : start + len(line) - number] = line[number:]
             start += len(line) - number
@@ -45,7 +44,7 @@ def condensed(a: Array, metric: str = "euclidean", p: float = 2) -> Array:
 def fill(block: Block, n_rows: int, n_columns: int | None) -> Array:
     """The matrix that `block` describes. Without `n_columns`, half is computed and mirrored."""
     result = np.empty((n_rows, n_columns or n_rows))
-    for rows in row_blocks(n_rows, 1, _BLOCK_ROWS):
+    for rows in row_blocks(n_rows, 1, BLOCK_ROWS):
         if n_columns is not None:
             result[rows] = block(rows, slice(0, None))
             continue
@@ -84,7 +83,9 @@ def unit_rows(a: Array, centred: bool = False) -> Array:
     return result
 
 
-def _distance_block(a: Array, b: Array | None, metric: str, p: float) -> Block:
+def distance_block(a: Array, b: Array | None, metric: str, p: float = 2) -> Block:
+    """The distances of `pairwise`, a part at a time."""
+
     def both(convert: Callable[[Array], Array]) -> tuple[Array, Array]:
         first = convert(a)
         return first, first if b is None else convert(b)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, squareform
 
-from specpr.numerics.distances import BINARY, METRICS, condensed, pairwise
+from specpr.numerics.distances import BINARY, METRICS, condensed, distance_block, pairwise
 
 
 def expected(a, b, metric):
@@ -27,7 +27,8 @@ def test_every_metric_agrees_with_scipy_across_blocks(metric):
     np.testing.assert_allclose(pairwise(a, b, metric, 3), expected(a, b, metric), atol=slack)
     within = pairwise(a, None, metric, 3)
     np.testing.assert_allclose(within, expected(a, a, metric), atol=slack)
-    np.testing.assert_array_equal(condensed(a, metric, 3), squareform(within))
+    above = condensed(distance_block(a, None, metric, 3), len(a))
+    np.testing.assert_array_equal(above, squareform(within))
 
 
 @given(st.integers(0, 99), st.integers(-12, 0), st.integers(0, 8))

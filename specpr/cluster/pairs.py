@@ -1,0 +1,176 @@
+"""Labelled matrices of distance and similarity."""
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    Coord,
+    Coords,
+    DataError,
+    Recipe,
+    Table,
+    as_array,
+    listing,
+    method,
+    replay,
+    require_option,
+)
+from ..core.storage import PREFIX
+from ..numerics.arrays import Array
+from ..numerics.distances import BINARY, DIRECTIONAL, METRICS, distance_block, fill, pairwise
+from ..numerics.similarities import OVERLAPS, exponential_block, overlap_block
+from .metrics import metric_input, require_metric, require_pairs
+
+Data = xr.DataArray | xr.Dataset
+
+METRIC = f"{PREFIX}metric"
+
+
+def distance_units(metric: str, units: str | None) -> str | None:
+    """The units of a distance between data in `units`."""
+    if metric in (*BINARY, *DIRECTIONAL, "mahalanobis", "canberra"):
+        return "degree" if metric == "angle" else "1"
+    return f"({units})^2" if metric == "sqeuclidean" and units not in (None, "1") else units
+
+
+def paired_coords(first: Coords, second: Coords) -> tuple[Coords, dict[str, str]]:
+    """Both sets of coordinates, and the names of the second's: with a `2` where they clash."""
+    names: dict[str, str] = {}
+    second = {name: coord for name, coord in second.items() if coord.dims}
+    for name in sorted(second, key=lambda name: second[name].dims != (name,)):
+        new = name
+        while new in first or new in names.values():
+            new += "2"
+        names[name] = new
+    renamed = {
+        names[name]: Coord(tuple(names[dim] for dim in coord.dims), coord.values, coord.attrs)
+        for name, coord in second.items()
+    }
+    return first | renamed, names
+
+
+def _tables(
+    x: Data, other: Data | None, dim: str | None, preprocessed: bool
+) -> tuple[Table, Table | None]:
+    """Both arrays on the same variables: the less processed one follows the other's steps."""
+    table = Table.of(x, dim)
+    if other is None:
+        require_pairs(len(table), len(table))
+        return table, None
+    own, theirs = Recipe.of(as_array(x)), Recipe.of(as_array(other))
+    if len(theirs.entries) > len(own.entries) and not preprocessed:
+        second = Table.of(other, dim if dim in as_array(other).dims else None)
+        table = replay(xr.Dataset(attrs=theirs.for_model(second)), x)
+    else:
+        second = replay(xr.Dataset(attrs=own.for_model(table)), other, preprocessed)
+    require_pairs(len(table), len(second))
+    return table, second
+
+
+def _inputs(table: Table, second: Table | None, metric: str) -> tuple[Array, Array | None]:
+    matrix = metric_input(table, metric, reference=second is None)
+    return matrix, None if second is None else metric_input(second, metric)
+
+
+def _labelled(
+    values: Array, table: Table, second: Table | None, name: str, metric: str, units: str | None
+) -> xr.DataArray:
+    second = table if second is None else second
+    coords, names = paired_coords(table.coords_on(table.dim), second.coords_on(second.dim))
+    attrs = {"long_name": f"{metric} {name}", METRIC: metric}
+    square = Table(values, (table.dim, names[second.dim]), coords, units)
+    return square.to_array(f"{metric}_{name}" if name in coords else name, attrs)
+
+
+@method
+def distance(
+    x: Data,
+    metric: str = "euclidean",
+    other: Data | None = None,
+    *,
+    p: float = 2,
+    preprocessed: bool = False,
+    dim: str | None = None,
+) -> xr.DataArray:
+    """The distance between each two observations of `x`, or from each to each of `other`.
+
+    `metric` is "euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski" (with `p`),
+    "mahalanobis", "canberra" (Lance), "cosine" and "correlation" (1 less each), "angle" (degrees),
+    or, on bits, "hamming" (a count) and "tanimoto" (1 - AND / OR).
+
+    If one array is raw, it is put through the other's recorded steps, unless `preprocessed`.
+    Mahalanobis uses the covariance of `other` if that is given.
+
+    Examples
+    --------
+    >>> specpr.datasets.serum().pr.distance().sel(sample=1, sample2=[2, 3]).values.round(3)
+    array([0.354, 1.063])
+    """
+    require_metric(metric, p)
+    table, second = _tables(x, other, dim, preprocessed)
+    values = pairwise(*_inputs(table, second, metric), metric, p)
+    name = f"minkowski (p = {p:g})" if p != 2 else metric
+    return _labelled(values, table, second, "distance", name, distance_units(metric, table.units))
+
+
+@method
+def similarity(
+    x: Data,
+    metric: str = "correlation",
+    other: Data | None = None,
+    *,
+    p: float = 2,
+    preprocessed: bool = False,
+    dim: str | None = None,
+) -> xr.DataArray:
+    """The similarity of each two observations, laid out like `distance`. Equal ones have 1.
+
+    - "cosine", "correlation", and "tanimoto" (AND / OR).
+    - "exponential": the mean of exp(-0.75 (x - y)² / s²), s being each variable's standard
+      deviation, in `other` if that is given.
+    - "min_max", "min_mean", "min_geometric": Σ min(x, y) over Σ max(x, y), over Σ (x + y) / 2 and
+      over Σ √(x y), for data with no negative value.
+    - Any other metric of `distance`: 1 - d / max(d).
+
+    Examples
+    --------
+    >>> specpr.datasets.serum().pr.similarity("min_max").sel(sample=1, sample2=2).item()
+    0.964...
+    """
+    require_option("metric", metric, (*METRICS, "exponential", *OVERLAPS))
+    require_metric(metric if metric in METRICS else "euclidean", p)
+    table, second = _tables(x, other, dim, preprocessed)
+    a, b = _inputs(table, second, metric)
+    reference, n_columns = (a, None) if b is None else (b, len(b))
+    if metric == "exponential":
+        if len(reference) < 2:
+            raise DataError(
+                "The exponential similarity needs the spread of 2 or more observations."
+            )
+        values = fill(exponential_block(a, reference), len(a), n_columns)
+    elif metric in OVERLAPS:
+        for each, matrix in ((table, a), (second or table, reference)):
+            _require_amounts(each, matrix, metric)
+        values = fill(overlap_block(a, reference, metric), len(a), n_columns)
+    elif metric in ("cosine", "correlation", "tanimoto"):
+        block = distance_block(a, b, metric)
+        values = fill(lambda i, j: np.maximum(1 - block(i, j), -1), len(a), n_columns)
+    else:
+        values = pairwise(a, b, metric, p)
+        values /= -(values.max() or 1)
+        values += 1
+    return _labelled(values, table, second, "similarity", metric, "1")
+
+
+def _require_amounts(table: Table, matrix: Array, metric: str) -> None:
+    if (negative := matrix < 0).any():
+        raise DataError(
+            f"The {metric} similarity cannot use the negative values at "
+            f"{table.name_cells(negative)}. Use .pr.range_scale() or .clip(min=0) first."
+        )
+    if (empty := ~matrix.any(axis=1)).any():
+        raise DataError(
+            f"The {metric} similarity is undefined for {table.dim} "
+            f"{listing(table.labels()[empty].tolist())}, whose values are all zero. "
+            "Leave those out with .drop_sel."
+        )

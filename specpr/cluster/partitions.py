@@ -1,0 +1,178 @@
+"""K-means, and the silhouettes that judge any partition."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..core import (
+    DataError,
+    LabelError,
+    Recipe,
+    Table,
+    as_array,
+    axis,
+    listing,
+    make_result,
+    match,
+    method,
+    per_observation,
+    predicts,
+    replay,
+    require_count,
+    require_result,
+    unclashed,
+)
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.distances import BLOCK_ROWS, pairwise
+from ..numerics.linkage import numbered_in_order
+from ..numerics.svd import principal_axes
+from .pairs import Data
+from .separation import Separation
+
+_FAR = 2  # times the farthest training observation from its centre
+
+
+def _partition(matrix: Array, n_clusters: int, n_starts: int, seed: int) -> Array:
+    from sklearn.cluster import KMeans
+
+    if matrix.shape[1] > len(matrix):  # all the scores keep every distance, in fewer columns
+        matrix = principal_axes(matrix).scores
+    # Starts are drawn by position, so the rows go in an order that depends only on their values.
+    offsets = matrix - matrix.mean(axis=0)
+    order = np.argsort(np.vecdot(offsets, offsets), kind="stable")
+    fit = KMeans(n_clusters, n_init=n_starts, tol=0, random_state=seed, copy_x=False)
+    return numbered_in_order(fit.fit_predict(offsets[order])[np.argsort(order)])
+
+
+def _count_distinct(matrix: Array, enough: int) -> int:
+    seen = set()
+    for row in matrix:
+        seen.add((row + 0.0).tobytes())
+        if len(seen) == enough:
+            break
+    return len(seen)
+
+
+@method
+def kmeans(
+    x: Data, n_clusters: int, *, n_starts: int = 10, seed: int = 0, dim: str | None = None
+) -> xr.Dataset:
+    """The partition into `n_clusters` with the least sum of squares found from `n_starts` starts.
+
+    The result has a `cluster` number for each observation, and its `distance` to each `group`, with
+    their `centers`, `n_members` and `sum_of_squares`. `predict` gives new data the nearest centre,
+    and calls it an `outlier` beyond twice the distance of any training observation from its own.
+
+    Examples
+    --------
+    >>> specpr.datasets.hair().pr.autoscale().pr.kmeans(3).cluster.values
+    array([1, 2, 3, 1, 2, 3, 3, 2, 1])
+    """
+    table = Table.of(x, dim)
+    count = require_count("n_clusters", n_clusters, 1, len(table))
+    matrix = table.matrix("kmeans")
+    if (distinct := _count_distinct(matrix, count)) < count:
+        raise DataError(f"Only {distinct} of the observations differ. Ask for no more clusters.")
+    seed = require_count("seed", seed, 0, 2**32 - 1)
+    numbers = _partition(matrix, count, require_count("n_starts", n_starts), seed)
+    groups = np.arange(1, numbers.max() + 1)
+    centers = np.stack([matrix[numbers == group].mean(axis=0) for group in groups])
+    distances = pairwise(matrix, centers)
+    own = distances[np.arange(len(table)), numbers - 1]
+    units = {"units": table.units}
+    variables = {
+        "cluster": (table.dim, numbers),
+        "distance": ((table.dim, "group"), distances, units),
+        "centers": (
+            ("group", *table.variable_dims),
+            centers.reshape(-1, *table.variable_shape),
+            units,
+        ),
+        "n_members": ("group", np.bincount(numbers)[1:]),
+        "sum_of_squares": ("group", np.bincount(numbers, own**2)[1:]),
+        "distance_limit": ((), _FAR * own.max(), units),
+    }
+    coords = unclashed(table.coords, {"group"}) | axis("group", groups)
+    return make_result("kmeans", variables, coords, Recipe.of(as_array(x)).for_model(table))
+
+
+@predicts("kmeans")
+def _predict(model: xr.Dataset, data: Data, preprocessed: bool = False) -> xr.Dataset:
+    require_result(model, "kmeans", "centers", "distance_limit")
+    table = replay(model, data, preprocessed)
+    axes = {dim: table.labels(dim) for dim in table.variable_dims}
+    centers = match(Table.of(model["centers"], "group"), axes, "The model")
+    matrix = centers.matrix("The model")
+    distances = np.concatenate([pairwise(b.matrix("predict"), matrix) for b in table.batches()])
+    variables = {
+        "predicted": (table.dim, centers.labels()[distances.argmin(axis=1)]),
+        "distance": ((table.dim, "group"), distances, {"units": table.units}),
+        "outlier": (table.dim, distances.min(axis=1) > model["distance_limit"].item()),
+    }
+    coords = unclashed(table.coords_on(table.dim), {"group"}) | axis("group", centers.labels())
+    return make_result("kmeans_prediction", variables, coords)
+
+
+def _mean_distances(apart: Separation, codes: Array, sizes: Array) -> tuple[Array, Array, Array]:
+    """Each observation's mean distance to its own cluster, and to the nearest other; that one."""
+    n = len(codes)
+    order, starts = np.argsort(codes, kind="stable"), np.cumsum(sizes) - sizes
+    within, between, nearest = np.empty(n), np.empty(n), np.empty(n, int)
+    for rows in row_blocks(n, 1, BLOCK_ROWS):
+        distances = apart.block(rows, slice(0, None))
+        sums = np.add.reduceat(distances.take(order, axis=1), starts, axis=1)
+        own = np.arange(len(sums)), codes[rows]
+        within[rows] = sums[own] / np.maximum(sizes[codes[rows]] - 1, 1)
+        sums[own] = np.inf
+        means = sums / sizes
+        between[rows], nearest[rows] = means.min(axis=1), means.argmin(axis=1)
+    return within, between, nearest
+
+
+@method
+def silhouette(
+    x: Data,
+    by: str | Data,
+    metric: str | None = None,
+    *,
+    p: float = 2,
+    dim: str | None = None,
+) -> xr.Dataset:
+    """How well each observation sits in its cluster: (b - a) / max(a, b), from -1 to 1.
+
+    a is its mean distance to the rest of its `cluster`, and b to the `nearest` other one. A cluster
+    of one has 0. `by` is a coordinate's name, a result of `cut` or one of `kmeans`; `x` is what
+    `hca` takes. The result has `silhouette`, `group_silhouette` and `mean_silhouette`.
+
+    Examples
+    --------
+    >>> serum = specpr.datasets.serum()
+    >>> round(serum.pr.silhouette(serum.pr.hca().pr.cut(2)).mean_silhouette.item(), 3)
+    0.749
+    """
+    apart = Separation.of(x, metric, p, dim)
+    table = apart.table
+    if isinstance(by, xr.Dataset):
+        by = require_result(by, "kmeans", "cluster")["cluster"]
+    labels = per_observation(table, by).values
+    if (unknown := pd.isna(labels) | (labels.astype(str) == "")).any():
+        raise LabelError(
+            f"There is no cluster for {table.dim} {listing(table.labels()[unknown].tolist())}. "
+            "Leave those out with .drop_sel."
+        )
+    groups, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(groups) < 2:
+        raise DataError(f"Silhouettes need 2 or more clusters; there is only {listing(groups)}.")
+    within, between, nearest = _mean_distances(apart, codes, sizes)
+    larger = np.maximum(within, between)
+    defined = (sizes[codes] > 1) & (larger > 0)
+    widths = np.divide(between - within, larger, out=np.zeros(len(table)), where=defined)
+    variables = {
+        "silhouette": (table.dim, widths),
+        "cluster": (table.dim, labels),
+        "nearest": (table.dim, groups[nearest]),
+        "group_silhouette": ("group", np.bincount(codes, widths) / sizes),
+        "mean_silhouette": ((), widths.mean()),
+    }
+    coords = unclashed(table.coords_on(table.dim), {"group"}) | axis("group", groups)
+    return make_result("silhouette", variables, coords, {"metric": apart.metric})

@@ -1,0 +1,103 @@
+"""The distances that clustering works on: computed from data, or given as a matrix."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from ..core import DataError, LabelError, SpecprError, Table, as_array, listing, match
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.distances import Block, distance_block
+from ..numerics.linkage import inner_products
+from .metrics import metric_input, require_metric, require_pairs
+from .pairs import METRIC, Data, distance_units
+
+GIVEN = "precomputed"
+_EUCLIDEAN = ("euclidean", "mahalanobis", "minkowski")  # the last is named with its p unless 2
+_TESTED = 400  # observations of a given matrix, which must fit in a Euclidean space
+_BENT = 1e-3  # the share of the largest eigenvalue by which rounding can make one negative
+
+
+@dataclass(frozen=True)
+class Separation:
+    """The distances among the observations of `table`, of which only the labels may be read."""
+
+    table: Table
+    block: Block
+    metric: str
+    units: str | None
+    given: bool = False
+
+    @classmethod
+    def of(
+        cls, data: Data, metric: str | None, p: float, dim: str | None, copies: float = 0
+    ) -> Separation:
+        """Refused at once unless `copies` square matrices fit in memory."""
+        x = as_array(data)
+        if rows := _matrix_rows(x, metric):
+            if metric not in (None, GIVEN, x.attrs.get(METRIC)):
+                raise SpecprError("The data is a matrix of pairs already. Leave metric out.")
+            return cls._given(x, rows, copies)
+        metric = metric or "euclidean"
+        require_metric(metric, p)
+        table = _several(Table.of(x, dim), copies)
+        block = distance_block(metric_input(table, metric), None, metric, p)
+        name = f"minkowski (p = {p:g})" if p != 2 else metric
+        return cls(table, block, name, distance_units(metric, table.units))
+
+    @classmethod
+    def _given(cls, x: xr.DataArray, rows: str, copies: float) -> Separation:
+        table = _several(Table.of(x, rows), copies)
+        table = match(table, {table.dims[1]: table.labels()}, "The distance matrix")
+        matrix = table.matrix("A distance matrix")
+        _require_distances(table, matrix)
+        metric = str(x.attrs.get(METRIC, GIVEN))
+        return cls(table, lambda i, j: np.maximum(matrix[i, j], 0), metric, table.units, True)
+
+    def require_euclidean(self, what: str) -> None:
+        """Refuse distances that no points in a Euclidean space have."""
+        fault = "" if self.metric in (*_EUCLIDEAN, GIVEN) else f"{self.metric} is not"
+        if self.given and not fault:
+            some = slice(None, None, -(-len(self.table) // _TESTED))
+            eigenvalues = np.linalg.eigvalsh(inner_products(self.block(some, some)))
+            fault = "those given are not" * bool(eigenvalues[0] < -_BENT * eigenvalues[-1])
+        if fault:
+            raise SpecprError(
+                f"{what} needs Euclidean distances, and {fault}. Choose another linkage, such as "
+                "'average'. For cosine or correlation, cluster .pr.normalize() or .pr.snv()."
+            )
+
+
+def _matrix_rows(x: xr.DataArray, metric: str | None) -> str:
+    """The dimension of the rows, if `x` is a matrix of pairs."""
+    if x.ndim == 2:
+        rows, columns = sorted(map(str, x.dims), key=len)
+        if columns.rstrip("2") == rows.rstrip("2") or metric == GIVEN or METRIC in x.attrs:
+            return "sample" if "sample" in x.dims else rows
+    if metric == GIVEN:
+        raise LabelError(f"A distance matrix has two dimensions, not {listing(x.dims)}.")
+    return ""
+
+
+def _several(table: Table, copies: float) -> Table:
+    if len(table) < 2:
+        raise DataError(f"Clustering needs at least 2 observations along {table.dim!r}.")
+    require_pairs(len(table), len(table), copies)
+    return table
+
+
+def _require_distances(table: Table, matrix: Array) -> None:
+    slack = 1e-6 * max(matrix.max(), -matrix.min())
+    if (off := np.abs(matrix.diagonal()) > slack).any():
+        raise DataError(
+            f"This is not a distance matrix: {table.dim} {listing(table.labels()[off].tolist())} "
+            "must be at 0 from itself. Turn a similarity s into a distance as 1 - s."
+        )
+    for rows in row_blocks(len(matrix), 1, 128):
+        above = matrix[rows, rows.start :]
+        bad = (above < -slack) | (np.abs(above - matrix[rows.start :, rows].T) > slack)
+        if bad.any():
+            where = table.take(rows).take(slice(rows.start, None), table.dims[1]).name_cells(bad)
+            raise DataError(f"Distances must be symmetric and not negative, unlike at {where}.")
