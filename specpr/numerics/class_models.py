@@ -6,11 +6,11 @@ import numpy as np
 import scipy
 
 from .arrays import Array
-from .spreads import mean_and_spread
-from .svd import svd
+from .limits import hotelling, residual_squares
+from .svd import Axes, svd
 
 _EXPLAINED = 0.9
-_NULL = 1e-6  # of the largest singular value
+_NULL = 1e-12  # of the sum of squares: what single precision leaves of a dependence
 _MOST_DOF = 1e6  # stands for infinity when the training distances are all equal
 _ENVELOPE_COMPONENTS = 10
 
@@ -29,37 +29,40 @@ class Plane(NamedTuple):
         rows /= self.scale
         scores = rows @ self.loadings.T
         rows -= scores @ self.loadings
-        return scores**2 @ (1 / self.eigenvalues), np.vecdot(rows, rows)
+        return hotelling(scores, self.eigenvalues), np.vecdot(rows, rows)
 
 
-def fit_class(matrix: Array, count: int | None, scale: bool) -> tuple[Plane, Array] | None:
+def most_components(n: int, width: int) -> int:
+    """The most that a class of `n` samples gets by default: one for every four."""
+    return max(1, min(n // 4, width - 1))
+
+
+def class_model(axes: Axes, spread: Array, count: int | None) -> tuple[Plane, Array] | None:
     """A class's plane and its (h0, q0, N_h, N_q); None if `count` components leave no residual.
 
-    By default the components explain 90 % of the variance, with at least four samples to each.
+    `axes` are those of the class divided by `spread`. By default, as many are used as explain 90 %.
     """
-    n, width = matrix.shape
-    center, spread = mean_and_spread(matrix) if scale else (matrix.mean(axis=0), np.ones(width))
-    rows = (matrix - center) / spread
-    total = np.vdot(rows, rows)
-    _, singular, axes = svd(rows, count or max(1, min(n // 4, width - 1)))
+    n, width = len(axes.scores), len(spread)
+    squares, total = axes.singular_values**2, axes.squares.sum()
     if count is None:
-        left = total - np.cumsum(singular**2)
-        count = int(np.sum(left > (1 - _EXPLAINED) * total)) + 1
-        count = max(1, min(count, int(np.sum(left > _NULL**2 * total))))
-    if len(singular) < count or singular[count - 1] <= _NULL * singular[0]:
+        left = total - np.cumsum(squares)
+        enough = int(np.sum(left > (1 - _EXPLAINED) * total)) + 1
+        count = max(1, min(enough, int(np.sum(left > _NULL * total))))
+    if len(squares) < count or squares[count - 1] <= _NULL * total:
         return None
-    plane = Plane(center, spread, axes[:count], singular[:count] ** 2 / (n - 1))
-    h, q = plane.distances(matrix)
+    plane = Plane(axes.center * spread, spread, axes.loadings[:count], squares[:count] / (n - 1))
+    h = hotelling(axes.scores[:, :count], plane.eigenvalues)
+    q = residual_squares(axes.squares, axes.scores[:, :count])
     if count == width:  # the plane is the whole space
         return plane, np.array([h.mean(), 1, _dof(h), 0])
-    if q.sum() <= _NULL**2 * total:
+    if q.sum() <= _NULL * total:
         return None
     return plane, np.array([h.mean(), q.mean(), _dof(h), _dof(q)])
 
 
 def _dof(distances: Array) -> float:
-    size = 2 * distances.mean() ** 2
-    return max(1.0, round(size / max(distances.var(ddof=1), size / _MOST_DOF)))
+    relative = distances * (len(distances) / distances.sum()) - 1
+    return max(1.0, round(2 / max(float(relative @ relative) / (len(relative) - 1), 2 / _MOST_DOF)))
 
 
 def chi_square_limit(dof: Array, alpha: float) -> Array:

@@ -40,8 +40,11 @@ def rescaled_squares(rows: Array, spreads: Array, centred: Array, squares: Array
     `squares` is `centred**2`. Distances that cancellation has eaten are done directly.
     """
     weights = spreads**-2.0
-    own = np.vecdot(weights * rows, rows)[:, None]
-    values: Array = weights @ squares.T + (-2 * weights * rows) @ centred.T + own
+    weighted = weights * rows
+    own = np.vecdot(weighted, rows)[:, None]
+    values: Array = weights @ squares.T
+    values -= (2 * weighted) @ centred.T
+    values += own
     for row, line in enumerate(values <= 1e-4 * own):
         values[row, line] = (centred[line] - rows[row]) ** 2 @ weights[row]
     return values

@@ -105,7 +105,7 @@ class Chain:
             target.require_classes(fewest=1)
         refit = None
         if len(tested) == model[ROW].size and is_plain_chain(fit):
-            refit = Refit.of(Recipe.parse(model.attrs), fitted, table, ROW)
+            refit = Refit.of(Recipe.parse(model.attrs), fitted, table)
         return cls(fit, like, table, model, fitted, tested, target, refit)
 
     def labels(self) -> Table:
@@ -124,7 +124,7 @@ class Chain:
         source = np.arange(len(self.table))
         source[self.tested] = self.tested[donors]
         table = _numbered(self.table.part(source, self.table.values))
-        refit = self.refit and self.refit.relabelled(self.tested, donors)
+        refit = self.refit and self.refit.relabelled(source)
         return replace(self, table=table, target=self.target.take(donors), refit=refit)
 
     def held_out(

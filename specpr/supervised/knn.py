@@ -12,7 +12,7 @@ from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner,
 from .model import Training, fit_model
 from .target import Labels, Target, plain
 
-_PAIRS = 1 << 21  # distances held at a time
+_PAIRS = 1 << 22  # distances held at a time
 
 
 def _fit(table: Table, target: Target, k: int, metric: str, p: float) -> Arrays:
@@ -29,11 +29,18 @@ def _decide(distances: Array, codes: Array, k: int) -> Arrays:
     return {"evidence": evidence, "choice": choice}
 
 
+def _distances(matrix: Array, rows: Array | slice, training: Array, metric: str, p: float) -> Array:
+    """From some `rows` of `matrix`. Between a matrix and itself, half of them need computing."""
+    if len(training) ** 2 <= _PAIRS and np.array_equal(matrix, training):
+        return np.asarray(pairwise(training, None, metric, p)[rows])
+    return pairwise(matrix[rows], training, metric, p)
+
+
 def _assess(state: Arrays, table: Table, k: int, metric: str, p: float) -> Arrays:
     matrix, training = metric_input(table, metric, reference=False), state["training"]
 
     def assess(rows: slice) -> Arrays:
-        distances = pairwise(matrix[rows], training, metric, p)
+        distances = _distances(matrix, rows, training, metric, p)
         nearest = nearest_columns(distances, k)
         return _decide(distances, state["training_group"], k) | {
             "neighbors": plain(state["training_name"])[nearest],
@@ -56,11 +63,12 @@ def _held_out(
     training, squares = folds.training(len(matrix)), matrix**2 if scaled else matrix
 
     def assess(block: slice) -> Arrays:
-        rows = matrix[tested[block]]
+        rows = tested[block]
         if folds.spreads is None:
-            distances = pairwise(rows, matrix, metric, p)
+            distances = _distances(matrix, rows, matrix, metric, p)
         else:
-            distances = rescaled_squares(rows, folds.spreads[owners[block]], matrix, squares)
+            spreads = folds.spreads[owners[block]]
+            distances = rescaled_squares(matrix[rows], spreads, matrix, squares)
         distances[~training[owners[block]]] = np.inf
         return _decide(distances, target.y, k)
 

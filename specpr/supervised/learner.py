@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numerics.arrays import Array
+from ..numerics.svd import principal_axes
 
 Arrays = dict[str, Array]
 Layout = Mapping[str, tuple[str, ...]]
@@ -34,6 +35,12 @@ class Folds(NamedTuple):
     def rescaled(self) -> bool:
         """Whether the folds divide their variables by anything."""
         return self.spreads is not None and bool((self.spreads != 1).any())
+
+    def compressed(self, matrix: Array) -> Array:
+        """`matrix` rotated into fewer columns, if that pays and no fold rescales them."""
+        if self.rescaled or len(self.tests) < 10 or matrix.shape[1] < 2 * len(matrix):
+            return matrix
+        return principal_axes(matrix).scores
 
     def training(self, n_rows: int) -> Array:
         """(folds, rows), true for the rows that a fold is fitted to."""

@@ -57,15 +57,16 @@ def _held_out(
     table: Table, target: Target, folds: Folds, n_components: int | None
 ) -> Arrays | None:
     """The folds are fitted in batches, which turns products of vectors into ones of matrices."""
-    matrix, responses = table.matrix(), _responses(target)
-    fewest = len(matrix) - max(map(len, folds.tests))
+    fewest = len(table) - max(map(len, folds.tests))
     if n_components is None or n_components >= fewest:
         return None
+    matrix, responses = folds.compressed(table.matrix()), _responses(target)
+    spreads = folds.spreads if folds.rescaled else None
     centred, training = matrix - matrix.mean(axis=0), folds.training(len(matrix))
     fitted = np.empty_like(responses)
     for batch in row_blocks(len(training), max(matrix.shape), max(_CELLS, 8 * max(matrix.shape))):
-        spreads = None if folds.spreads is None else folds.spreads[batch]
-        (last,) = deque(components(centred, responses, training[batch], n_components, spreads), 1)
+        own = None if spreads is None else spreads[batch]
+        (last,) = deque(components(centred, responses, training[batch], n_components, own), 1)
         owners, rows = np.nonzero(~training[batch])
         fitted[rows] = last.fitted[owners, :, rows]
     fitted = fitted[np.concatenate(folds.tests)]

@@ -26,45 +26,36 @@ _COPIES = 8  # of the data that a fold may hold
 
 @dataclass(frozen=True)
 class Refit:
-    """`table` has been through the steps before the first that learns. `entries` are the others.
-
-    `rows` are the positions that its observations had in the data.
-    """
+    """`table` has been through the steps before the first that learns. `entries` are the others."""
 
     table: Table
-    rows: Array
     entries: tuple[Entry, ...]
     fitted: Fitted
 
     @classmethod
-    def of(cls, recipe: Recipe, fitted: Fitted, table: Table, row: str) -> Refit | None:
-        """None if a step cannot be repeated from its record. `row` names the row numbers."""
+    def of(cls, recipe: Recipe, fitted: Fitted, table: Table) -> Refit | None:
+        """None if a step cannot be repeated from its record."""
         entries = recipe.entries
         first = next((n for n, entry in enumerate(entries) if entry.learned), len(entries))
-        if any(entry.grid.dim != table.dim for entry in entries):
-            return None
-        if not all(map(_repeatable, entries[first:])):
+        if not all(_repeatable(entry, table.dim) for entry in entries):
             return None
         for entry in entries[:first]:
             table = Step.named(entry.name).transform(table, entry)
-        return cls(table.loaded(), table.coords[row].values, entries[first:], fitted)
+        return cls(table.loaded(), entries[first:], fitted)
 
-    def relabelled(self, tested: Array, donors: Array) -> Refit:
-        """The same measurements, each of the rows `tested` with the labels of its donor."""
-        source, own = np.arange(len(self.table)), self.rows.searchsorted(tested)
-        source[own] = own[donors]
+    def relabelled(self, source: Array) -> Refit:
+        """The same measurements under the labels of the rows `source`."""
         return replace(self, table=self.table.part(source, self.table.values))
 
     def held_out(
         self, tested: Array, target: Target, tests: Sequence[Array], among: Array, progress: str
     ) -> Arrays:
         """As `Chain.held_out`. `target` covers the rows `tested` of the data."""
-        own = self.rows.searchsorted(tested)
         kept = np.ones(len(self.table), bool)
-        kept[own] = False
-        kept[own[among]] = True
+        kept[tested] = False
+        kept[tested[among]] = True
         table = self.table if kept.all() else self.table.take(kept)
-        labelled, target = np.cumsum(kept)[own[among]] - 1, target.take(among)
+        labelled, target = np.cumsum(kept)[tested[among]] - 1, target.take(among)
         tests = [among.searchsorted(test) for test in tests]
         shared, left = self._shared(table, labelled, target, tests)
         if shared is not None and not left.size:
@@ -128,8 +119,8 @@ class Refit:
         return shared, np.flatnonzero(unsure)
 
 
-def _repeatable(entry: Entry) -> bool:
+def _repeatable(entry: Entry, dim: str) -> bool:
     step = Step.named(entry.name)
-    if entry.learned:
-        return step.learn is not None and entry.params.get("by") != GIVEN_LABELS
-    return not step.across_rows
+    if step.across_rows or entry.grid.dim != dim or entry.params.get("by") == GIVEN_LABELS:
+        return False
+    return entry.learned == (step.learn is not None)

@@ -1,6 +1,7 @@
 """SIMCA: a principal component model of each class, with data-driven limits."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,9 @@ import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, Table, listing, method, require_count
 from ..numerics.arrays import Array
-from ..numerics.class_models import Plane, chi_square_limit, fit_class
+from ..numerics.class_models import Plane, chi_square_limit, class_model, most_components
+from ..numerics.downdating import LeftOut
+from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
 from .learner import PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
@@ -22,9 +25,15 @@ ClassModel = tuple[Plane, Array]
 _MOMENTS = ("h0", "q0", "n_h", "n_q")
 
 
-def _class_model(members: Array, group: Any, count: int | None, scale: bool) -> ClassModel:
+def _fit_class(members: Array, group: Any, count: int | None, scale: bool) -> ClassModel:
     n, width = members.shape
-    model = fit_class(members, count, scale) if (count or 1) <= min(n - 2, width) else None
+    model = None
+    if (count or 1) <= min(n - 2, width):
+        spread = mean_and_spread(members)[1] if scale else np.ones(width)
+        axes = principal_axes(
+            members / spread if scale else members, count or most_components(n, width)
+        )
+        model = class_model(axes, spread, count)
     if model is None:
         raise DataError(
             f"Class {listing([group])} has {n} samples of {width} features, which leave nothing "
@@ -37,7 +46,7 @@ def _class_model(members: Array, group: Any, count: int | None, scale: bool) -> 
 def _fit(table: Table, target: Target, counts: Counts, alpha: float, scale: bool) -> Arrays:
     matrix, groups = table.matrix(), target.classes.tolist()
     models = [
-        _class_model(matrix[target.y == code], group, count, scale)
+        _fit_class(matrix[target.y == code], group, count, scale)
         for code, (group, count) in enumerate(zip(groups, counts, strict=True))
     ]
     used = np.array([len(plane.loadings) for plane, _ in models])
@@ -82,20 +91,35 @@ def _held_out(
 ) -> Arrays:
     """Unless a fold rescales the data, only the classes that it takes samples from change."""
     matrix, groups, rescaled = table.matrix(), target.classes.tolist(), folds.rescaled
-    if not (rescaled or scale) and matrix.shape[1] > len(matrix) and len(folds.tests) > 5:
-        matrix = principal_axes(matrix).scores  # a rotation changes no distance
-    untouched: dict[int, ClassModel] = {}
+    matrix = matrix if scale else folds.compressed(matrix)
+    members = [np.flatnonzero(target.y == code) for code in range(len(groups))]
+    width, downdates = matrix.shape[1], not (rescaled or scale) and len(folds.tests) > 10
+
+    @cache
+    def whole(code: int) -> ClassModel:
+        return _fit_class(matrix[members[code]], groups[code], counts[code], scale)
+
+    @cache
+    def left_out(code: int) -> LeftOut:
+        count = counts[code] or most_components(len(members[code]) - 1, width)
+        return LeftOut(matrix[members[code]], count)
+
+    def without(code: int, rows: Array, data: Array) -> ClassModel:
+        lost = rows[target.y[rows] == code]
+        if not (lost.size or rescaled):
+            return whole(code)
+        if downdates and lost.size == 1:
+            axes = left_out(code).axes(int(members[code].searchsorted(lost[0])))
+            if axes and (model := class_model(axes, np.ones(width), counts[code])):
+                return model
+        kept = np.delete(members[code], members[code].searchsorted(lost))
+        return _fit_class(data[kept], groups[code], counts[code], scale)
 
     def assess(fold: int, rows: Array) -> Arrays:
         data = matrix / folds.spreads[fold] if rescaled and folds.spreads is not None else matrix
-        codes, models = target.y.copy(), []
-        codes[rows] = -1
-        for code, (group, count) in enumerate(zip(groups, counts, strict=True)):
-            kept = {} if rescaled or code in target.y[rows] else untouched
-            if code not in kept:
-                kept[code] = _class_model(data[codes == code], group, count, scale)
-            models.append(kept[code])
-        return _decide(models, data[rows], alpha)
+        return _decide(
+            [without(code, rows, data) for code in range(len(groups))], data[rows], alpha
+        )
 
     return joined(assess(fold, rows) for fold, rows in enumerate(folds.tests))
 

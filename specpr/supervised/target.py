@@ -11,6 +11,7 @@ import xarray as xr
 
 from ..core import Coord, DataError, LabelError, Table, listing, per_observation
 from ..numerics.arrays import Array
+from ..preprocess.blank import kinds_of
 
 Labels = str | xr.DataArray
 
@@ -82,16 +83,15 @@ def missing(values: Array) -> Array:
     """Which labels are empty."""
     values = plain(values)
     if values.dtype.kind == "U":
-        return np.asarray(np.char.strip(values) == "")
+        return np.asarray(np.strings.strip(values) == "")
     return np.asarray(~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values))
 
 
 def references(table: Table) -> Array:
     """Which observations are blanks or standards."""
-    kind = table.coords.get("kind")
-    if kind is None or kind.dims != (table.dim,):
+    if "kind" not in table.coords_on(table.dim):
         return np.zeros(len(table), bool)
-    return np.isin(np.char.lower(kind.values.astype(str)), _REFERENCES)
+    return np.isin(kinds_of(table), _REFERENCES)
 
 
 def name_of(by: Labels) -> str:

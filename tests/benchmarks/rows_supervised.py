@@ -61,7 +61,7 @@ def simca(scaled):
             ddsimca(frame.drop(name), 4, scale=scaled).predict(frame.loc[[name]])
             for name in frame.index
         )
-        return np.array([each.as_df()["decision"].iloc[0] for each in found])
+        return np.array([each.as_df()["decision"].iloc[0] == "in" for each in found])
 
     def agree(ours, theirs):
         return (ours.accepted.values[:, 0] == theirs).all()

@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
 import specpr
+from specpr.numerics.downdating import LeftOut
 from tests.contract.case import cube
 from tests.supervised.data import clouds, table
 
@@ -214,3 +215,18 @@ def test_network_learns_what_no_plane_can():
     values = np.random.default_rng(0).uniform(-1, 1, (300, 2))
     x = table(values, values.prod(axis=1) > 0)
     assert x[:200].pr.mlp("y").pr.evaluate(x[200:]).prediction_rate > 0.9
+
+
+@given(seeds, st.sampled_from([(12, 30), (30, 5), (30, 3)]))
+def test_downdated_components_are_those_without_the_row(seed, shape):
+    matrix = np.random.default_rng(seed).normal(5, 1, shape)
+    row = seed % len(matrix)
+    found, others = LeftOut(matrix, 3).axes(row), np.delete(matrix, row, axis=0)
+    _, singular, axes = np.linalg.svd(others - others.mean(axis=0))
+    np.testing.assert_allclose(found.singular_values, singular[:3])
+    np.testing.assert_allclose(np.abs(found.loadings @ axes[:3].T), np.eye(3), atol=1e-8)
+    np.testing.assert_allclose(found.scores, (others - found.center) @ found.loadings.T, atol=1e-9)
+
+
+def test_downdating_declines_tied_eigenvalues():
+    assert LeftOut(np.vstack([np.eye(4), -np.eye(4)]), 2).axes(0) is None
