@@ -27,7 +27,7 @@ class LeftOut:
         self._drops = np.concatenate([self._solve(full.scores[rows]) for rows in blocks])
 
     def _solve(self, scores: Array) -> Array:
-        """How far each eigenvalue drops. Bisecting its logarithm keeps the digits of a tiny drop."""
+        """How far each eigenvalue drops. Bisecting logarithms keeps the digits of a tiny drop."""
         weights = self._stretch * scores[:, None] ** 2
         low = np.full((len(scores), len(self._gaps)), _LOWEST_LOG)
         with np.errstate(all="ignore"):

@@ -91,7 +91,7 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
     outputs = learner.assess(state, table, **params)
     layout = dict(learner.layout(0 if target.groups is None else len(target.groups)))
     if not recipe.mark:  # validation never asks a fold's model for outliers
-        state, layout = state | fit_novelty(table, source), layout | ENVELOPE
+        state, layout = state | fit_novelty(table, recipe, source), layout | ENVELOPE
     own = own_dims(layout, learner.outputs)
     inputs = _input_dims(table.variable_dims, own)
     variables = label_arrays(state, layout, table.dim, tuple(inputs.values()), table.variable_shape)

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..core import Table, kind_of
+from ..core import Recipe, Table, kind_of
 from ..core.recipe import Entry
 from ..factor.pca import projected
 from ..numerics.arrays import Array
@@ -19,10 +19,13 @@ ENVELOPE: dict[str, tuple[str, ...]] = {
 }
 
 
-def fit_novelty(table: Table, source: xr.DataArray | xr.Dataset) -> Arrays:
+def fit_novelty(table: Table, recipe: Recipe, source: xr.DataArray | xr.Dataset) -> Arrays:
     """The envelope of `table`. If it holds the scores of a PCA, also a limit of what they omit."""
     plane, limits = fit_envelope(table.matrix())
-    if kind_of(source) == "pca" and {"q", "q_limit_new"} <= set(source.variables):
+    after_pca = kind_of(source) == "pca" and [entry.name for entry in recipe.entries[-1:]] == [
+        "pca"
+    ]
+    if after_pca and {"q", "q_limit_new"} <= set(source.variables):
         farthest = max(source["q"].values.max(), source["q_limit_new"].item())
         limits = np.append(limits, farthest * margin(len(table)) ** 2)
     return dict(zip(ENVELOPE, (*plane, limits), strict=True))

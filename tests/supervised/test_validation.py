@@ -149,7 +149,7 @@ def by_hand_with_a_fallback(x):
 
 
 def by_weights(x):
-    return x.pr.weight(x.pr.feature_scores("fisher", "y") ** 2).pr.knn("y")
+    return x.pr.weight_by("fisher", "y").pr.knn("y")
 
 
 @pytest.mark.parametrize("fit", [by_step, by_hand, by_hand_with_a_fallback, by_weights])
@@ -168,7 +168,7 @@ def test_a_parameter_from_the_data_is_taken_in_each_fold():
 
     clouds(40).pr.cross_validate(fit, 2)
     assert seen == [10, 5, 5]
-    assert not is_plain_chain(lambda x: x.pr.weight(x.pr.feature_scores("variance")).pr.knn("y"))
+    assert not is_plain_chain(lambda x: x.pr.knn("y", x.pr.steps()))
     assert not is_plain_chain(lambda x: x.pr.knn("y", 1 if isinstance(x, xr.DataArray) else 3))
 
 
