@@ -10,6 +10,7 @@ from ..numerics.alternation import unit_rows
 from ..numerics.arrays import Array
 from ..numerics.bilinear import Constraints, refine_targets
 from ..numerics.purest import OFFSET, purest
+from ..numerics.subspace import Spectra
 from .mixture import RATIO, Mixture, convergence, peak_values, require_limits
 
 _SAME_PROFILE = 0.9999  # cosine
@@ -45,22 +46,22 @@ def simplisma(
     require_option("along", along, (None, *mixture.table.dims))
     in_rows = (along or "time") in mixture.row_dims
     dims = mixture.row_dims if in_rows else mixture.column_dims
-    singular_values = mixture.subspace(count, needed=count)[0]
+    whole, small = Spectra(data), mixture.compressed(count, needed=count)
     constraints = Constraints(
         mixture.signed(True, mixture.row_dims), mixture.signed(True, mixture.column_dims)
     )
-    picks, purity = purest(data if in_rows else data.T, count, offset)
+    picks, purity = purest(whole if in_rows else Spectra(data.T), count, offset)
     if in_rows:
         pure = data[picks] * (1 if constraints.signed_spectra else _signs(data[picks]))
-        profiles = constraints.profiles(data, pure)
-        spectra = constraints.spectra(data, profiles)
+        profiles = constraints.profiles(whole, pure)
+        spectra = constraints.spectra(whole, profiles)
     else:
         pure = data.T[picks] * (1 if constraints.signed_profiles else _signs(data.T[picks]))
-        spectra = constraints.spectra(data, pure)
-        profiles = constraints.profiles(data, spectra)
+        spectra = constraints.spectra(whole, pure)
+        profiles = constraints.profiles(whole, spectra)
     mixture.require_alive(profiles, spectra)
     order = mixture.order(profiles, spectra)
-    variables = mixture.factors(profiles[order], spectra[order]) | mixture.floor(singular_values)
+    variables = mixture.factors(profiles, spectra, constraints, order) | mixture.floor(small, count)
     labels = [mixture.table.labels(name) for name in dims]
     shape = tuple(map(len, labels))
     purity = purity[order] / peak_values(purity[order])[:, None]
@@ -105,18 +106,17 @@ def ittfa(
     mixture.require_unimodal(mixture.row_dims)
     unimodal = "time" in mixture.row_dims if unimodal is None else unimodal
     length = mixture.row_shape[-1] if unimodal else 0
-    singular_values, basis = mixture.subspace(count, needed=count)
-    scores = basis @ data.T
-    needles = purest(scores.T @ basis, count, OFFSET)[0]
-    left = max(np.vdot(data, data) - (singular_values**2).sum(), 0)
-    noise = left / max(data.shape[1] - count, 1) / singular_values**2
-    fit = refine_targets(unit_rows(scores), noise, needles, length, max_iter, tol)
+    whole, small = Spectra(data), mixture.compressed(count, needed=count).leading(count)
+    squares = (small.values**2).sum(axis=0)
+    noise = max(mixture.total - squares.sum(), 0) / max(data.shape[1] - count, 1) / squares
+    needles = purest(small, count)[0]
+    fit = refine_targets(unit_rows(small.values.T), noise, needles, length, max_iter, tol)
     profiles = unit_rows(fit.factors[0])
     if np.triu(profiles @ profiles.T, 1).max() > _SAME_PROFILE:
         raise DataError("ittfa led two needles to one profile. Ask for fewer components.")
-    constraints = Constraints(signed_spectra=mixture.signed(True, mixture.column_dims))
-    spectra = constraints.spectra(data, profiles)
+    constraints = Constraints(False, mixture.signed(True, mixture.column_dims), length)
+    spectra = constraints.spectra(whole, profiles)
     mixture.require_alive(spectra)
     order = mixture.order(profiles, spectra, unimodal)
-    variables = mixture.factors(profiles[order], spectra[order]) | mixture.floor(singular_values)
+    variables = mixture.factors(profiles, spectra, constraints, order) | mixture.floor(small, count)
     return mixture.result(variables | convergence(fit), count)

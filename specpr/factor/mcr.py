@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..numerics.alternation import unit_rows
 from ..numerics.arrays import Array
 from ..numerics.bilinear import Constraints, fit_bilinear
 from ..numerics.purest import purest_spectra
+from ..numerics.subspace import Spectra
 from .absences import Absences, assign, forbidden_rows
 from .mixture import Mixture, convergence, require_limits
 
@@ -31,7 +33,7 @@ def mcr(
     absent: Absences | None = None,
     start: xr.DataArray | None = None,
     max_iter: int = 1000,
-    tol: float = 1e-4,
+    tol: float = 1e-3,
     dim: str | None = None,
     preprocessed: bool = False,
 ) -> xr.Dataset:
@@ -39,6 +41,7 @@ def mcr(
 
     The runs of a study share their spectra, and each has its own profiles. The result is one of
     the solutions that fit: where no scan or sample holds a compound alone, others fit as well.
+    `profiles_low` to `profiles_high`, and `area_low` to `area_high`, estimate how far they reach.
     MCR-ALS: Tauler, Chemom. Intell. Lab. Syst. 30 (1995) 133.
 
     Parameters
@@ -82,9 +85,10 @@ def mcr(
         totals=_totals(mixture, closure),
     )
     n_unknown = count - len(known)
-    singular_values, basis = mixture.subspace(count, needed=n_unknown)
+    small = mixture.compressed(count, needed=n_unknown)
+    solve = partial(fit_bilinear, Spectra(data), small)
     if start is None:
-        guess = purest_spectra(data, basis, n_unknown, known)
+        guess = purest_spectra(small.leading(count), n_unknown, known)
     else:
         guess = _given_start(mixture, start, n_unknown, constraints)
     spectra = np.vstack([known, guess])
@@ -93,9 +97,7 @@ def mcr(
     if absent is not None:
         masks = forbidden_rows(mixture, absent, names, count)
         if unknown := {key: mask for key, mask in masks.items() if key not in keys}:
-            profiles, spectra = fit_bilinear(
-                data, spectra, constraints, _SKETCH_ROUNDS, tol
-            ).factors
+            profiles, spectra = solve(spectra, constraints, _SKETCH_ROUNDS, tol).factors
             places = np.argsort(mixture.order(profiles, spectra, unimodal)) + 1
             found = assign(unknown, profiles[len(known) :], places[len(known) :])
             keys |= {key: len(known) + number for key, number in found.items()}
@@ -104,7 +106,7 @@ def mcr(
             allowed[keys[key]] = ~mask
         constraints = replace(constraints, allowed=allowed)
 
-    fit = fit_bilinear(data, spectra, constraints, max_iter, tol)
+    fit = solve(spectra, constraints, max_iter, tol)
     profiles, spectra = fit.factors
     mixture.require_alive(profiles[len(known) :])
     numbers = {
@@ -115,12 +117,12 @@ def mcr(
     ]
     for number in sorted(numbers):  # a component that the user numbered keeps its number
         order.insert(number - 1, numbers[number])
-    variables = mixture.factors(profiles[order], spectra[order])
+    variables = mixture.factors(profiles, spectra, constraints, order)
     if closure is not None:
         variables["concentration"] = mixture.laid_out(profiles[order])
     named = {row: str(key) for key, row in keys.items() if key not in numbers}
     labels = {"compound": np.array([named.get(row, "") for row in order])} if named else {}
-    variables |= mixture.floor(singular_values) | convergence(fit)
+    variables |= mixture.floor(small, count) | convergence(fit)
     return mixture.result(variables, count, **labels)
 
 
@@ -172,7 +174,7 @@ def _given_start(
         profiles = np.array([mixture.on_rows(one, "start") for one in start.transpose(*along, ...)])
         if not np.isfinite(profiles).all():
             raise DataError("start has missing or infinite values. Fill them with 0.")
-        spectra = constraints.spectra(mixture.matrix, profiles[profiles.any(axis=1)])
+        spectra = constraints.spectra(Spectra(mixture.matrix), profiles[profiles.any(axis=1)])
     if len(spectra) != n_unknown:
         raise SpecprError(f"start has {len(spectra)} components, but {n_unknown} are unknown.")
     return spectra

@@ -31,13 +31,18 @@ from ..core import (
 from ..core.physical import Physical, without_scaling
 from ..core.table import coords_of
 from ..numerics.alternation import Fit
+from ..numerics.ambiguity import profile_bands
 from ..numerics.arrays import Array, row_blocks
+from ..numerics.bilinear import Constraints
 from ..numerics.interpolation import trapezoid_weights
-from ..numerics.svd import svd
+from ..numerics.subspace import Spectra
+from ..numerics.svd import principal_axes
 
 Variables = dict[str, tuple[Any, ...]]
 
 RATIO = {"units": "1"}
+_ALLOWANCE = 0.5  # of the residual sum of squares, which is mostly not noise on a real detector
+_SPARE_DIRECTIONS = 3
 _ROUNDING = 1e-7  # of the largest singular value
 
 
@@ -94,20 +99,27 @@ class Mixture:
     def matrix(self) -> Array:
         """A spectrum in each row."""
         matrix = np.ascontiguousarray(self.table.matrix(self.what))
-        if not matrix.any():
+        if not (matrix[0].any() or matrix.any()):
             raise DataError(f"{self.what} has nothing to resolve: the data is all zero.")
         return matrix.reshape(np.prod(self.row_shape), -1)
+
+    @cached_property
+    def total(self) -> float:
+        """The data's sum of squares."""
+        return float(np.vdot(self.matrix, self.matrix))
 
     def count(self, n_components: int) -> int:
         """`n_components`, refused if the data is too small for that many."""
         return require_count("n_components", n_components, 1, min(self.matrix.shape))
 
-    def subspace(self, size: int, needed: int = 0) -> tuple[Array, Array]:
-        """The first singular values and right vectors, of which `needed` must exceed rounding."""
-        _, values, basis = svd(self.matrix, min(size, *self.matrix.shape))
+    def compressed(self, count: int, needed: int = 0) -> Spectra:
+        """The data on enough of its axes for `count` components, `needed` being above rounding."""
+        size = min(count + _SPARE_DIRECTIONS, *self.matrix.shape)
+        axes = principal_axes(self.matrix, size, center=False)
+        values = axes.singular_values
         if (found := int((values > _ROUNDING * values[0]).sum())) < needed:
             raise DataError(f"The data holds {found} independent components. Ask for no more.")
-        return values, basis
+        return Spectra(axes.scores, axes.loadings)
 
     def signed(self, nonnegative: bool | str | Collection[str], dims: Collection[str]) -> bool:
         """Whether the factor on `dims` may be negative, by choice or after a derivative."""
@@ -168,12 +180,20 @@ class Mixture:
                 "constraints. Ask for fewer, or check that the peaks are positive."
             )
 
-    def factors(self, profiles: Array, spectra: Array) -> Variables:
-        """The variables of a bilinear model, with each spectrum scaled to a maximum of 1."""
-        top = peak_values(spectra, keep_sign=profiles.min() >= 0)[:, None]
-        profiles, spectra = profiles * top, spectra / top
-        described = self.described(profiles.reshape(len(profiles), *self.row_shape), spectra)
-        return {"profiles": (*self.laid_out(profiles), self.units)} | described
+    def factors(
+        self, profiles: Array, spectra: Array, constraints: Constraints, order: Any
+    ) -> Variables:
+        """The variables of a bilinear model in `order`, with spectra scaled to a maximum of 1."""
+        top = peak_values(spectra, keep_sign=not constraints.signed_profiles)[:, None]
+        profiles, spectra, shape = profiles * top, spectra / top, (len(top), *self.row_shape)
+        stored = self.described(profiles[order].reshape(shape), spectra[order])
+        allowance = _ALLOWANCE * self.total * stored["lack_of_fit"][1] ** 2
+        low, high = profile_bands(profiles, spectra, constraints, allowance)
+        for ending, rows in {"": profiles, "_low": low, "_high": high}.items():
+            stored[f"profiles{ending}"] = (*self.laid_out(rows[order]), self.units)
+            if ending and "area" in stored:
+                stored[f"area{ending}"] = self._areas(rows[order].reshape(shape))
+        return stored
 
     def laid_out(self, rows: Array) -> tuple[tuple[str, ...], Array]:
         """The dimensions and values of an array with a row per component and a column per row."""
@@ -187,7 +207,7 @@ class Mixture:
         count, rows = len(spectra), self.row_dims
         shape = self.table.values.shape[len(rows) :]
         squares = _residual_squares(self.matrix, profiles.reshape(count, -1), spectra)
-        misfit = np.sqrt(squares.sum() / np.vdot(self.matrix, self.matrix))
+        misfit = np.sqrt(squares.sum() / self.total)
         residual = np.sqrt(squares / spectra.shape[1]).reshape(self.row_shape)
         stored: Variables = {
             "spectra": (("component", *self.column_dims), spectra.reshape(count, *shape), RATIO),
@@ -195,22 +215,29 @@ class Mixture:
             "residual": (rows, residual, self.units),
         }
         if rows[-1] == "time":
-            time, per_run = self.table.labels("time"), (*rows[:-1], "component")
-            unit = self.table.coords["time"].attrs.get("units", "min")
-            area_unit = self.table.units and f"{self.table.units} {unit}"
-            apex = np.where(profiles.any(axis=-1), time[np.abs(profiles).argmax(axis=-1)], np.nan)
-            stored["area"] = (per_run, (profiles @ trapezoid_weights(time)).T, {"units": area_unit})
-            stored["retention_time"] = (per_run, apex.T, {"units": unit})
+            apex = self.table.labels("time")[np.abs(profiles).argmax(axis=-1)]
+            apex = np.where(profiles.any(axis=-1), apex, np.nan).T
+            stored["area"] = self._areas(profiles)
+            stored["retention_time"] = (stored["area"][0], apex, {"units": self._time_unit})
         return stored
+
+    def _areas(self, profiles: Array) -> tuple[Any, ...]:
+        areas = profiles @ trapezoid_weights(self.table.labels("time"))
+        unit = self.table.units and f"{self.table.units} {self._time_unit}"
+        return (*self.row_dims[:-1], "component"), areas.T, {"units": unit}
+
+    @property
+    def _time_unit(self) -> str:
+        return str(self.table.coords["time"].attrs.get("units", "min"))
 
     @property
     def units(self) -> dict[str, str | None]:
         """The attributes of a variable in the data's units."""
         return {"units": self.table.units}
 
-    def floor(self, singular_values: Array) -> Variables:
-        """The lack of fit of the best unconstrained model with that many components."""
-        left = 1 - (singular_values**2).sum() / np.vdot(self.matrix, self.matrix)
+    def floor(self, small: Spectra, count: int) -> Variables:
+        """The lack of fit of the best unconstrained model with `count` components."""
+        left = 1 - (small.leading(count).values ** 2).sum() / self.total
         return {"lack_of_fit_floor": ((), np.sqrt(max(left, 0)), RATIO)}
 
     def result(self, variables: Variables, count: int, **labels: Array) -> xr.Dataset:

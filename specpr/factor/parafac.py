@@ -9,10 +9,9 @@ import xarray as xr
 from ..core import DataError, LabelError, listing, method, require_count
 from ..numerics.alternation import Fit, unit_rows
 from ..numerics.arrays import Array
+from ..numerics.subspace import Spectra
 from ..numerics.trilinear import Trilinear, core_consistency
 from .mixture import RATIO, Mixture, convergence, elution_order, peak_values, require_limits
-
-_SPARE_DIRECTIONS = 3  # kept in the compressed spectra, beyond one for each component
 
 
 @method
@@ -55,7 +54,7 @@ def parafac(
         model = replace(model, one_maximum=True)
     fit = model.parafac(*_effort(n_starts, seed, max_iter, tol))
     profiles = fit.factors[1][:, None]
-    return _result(mixture, model, fit, profiles, core_consistency(model.cube, fit.factors))
+    return _result(mixture, model, fit, profiles, core_consistency(model.whole.values, fit.factors))
 
 
 @method
@@ -89,11 +88,11 @@ def parafac2(
     """
     mixture = Mixture.of(x, "parafac2", dim, preprocessed, three_way=True)
     model = _model(mixture, n_components, nonnegative)
-    require_count("n_components", n_components, 1, model.cube.shape[1])
+    require_count("n_components", n_components, 1, model.whole.values.shape[1])
     model = replace(model, signed=(model.signed[0], True, model.signed[2]))
     fit, rotations = model.parafac2(*_effort(n_starts, seed, max_iter, tol))
     profiles = (rotations @ fit.factors[1].T).transpose(2, 0, 1)
-    consistency = core_consistency(rotations.transpose(0, 2, 1) @ model.cube, fit.factors)
+    consistency = core_consistency(rotations.transpose(0, 2, 1) @ model.whole.values, fit.factors)
     return _result(mixture, model, fit, profiles, consistency)
 
 
@@ -111,9 +110,11 @@ def _model(
             f"{mixture.what} needs more than one {dims[int(np.argmin(shape))]}. Use mcr instead."
         )
     count = mixture.count(n_components)
-    basis = mixture.subspace(count + _SPARE_DIRECTIONS)[1]
+    scores, basis = mixture.compressed(count)
+    whole = Spectra(mixture.matrix.reshape(shape))
+    small = Spectra(scores.reshape(*shape[:2], -1), basis)
     first, second, third = (mixture.signed(nonnegative, [dim]) for dim in dims)
-    return Trilinear(mixture.matrix.reshape(shape), basis, count, (first, second, third))
+    return Trilinear(whole, small, count, (first, second, third))
 
 
 def _effort(n_starts: int, seed: int, max_iter: int, tol: float) -> tuple[int, int, int, float]:

@@ -30,7 +30,7 @@ def alternate(
     Each update starts a little further along the last move (Nesterov's momentum, restarted when
     the misfit rises), which crosses the long flat valleys of overlapping components.
     """
-    factors, misfit, iterations = fit.factors, np.inf, fit.iterations
+    factors, misfit, iterations = fit.factors, fit.misfit, fit.iterations
     previous, streak, calm = factors, 0, 0
     while iterations < max_iter and calm < _CALM_ROUNDS:
         iterations += 1

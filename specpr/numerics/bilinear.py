@@ -8,6 +8,7 @@ import numpy as np
 from .alternation import Factors, Fit, alternate, unit_rows
 from .arrays import Array
 from .nnls import nnls
+from .subspace import Spectra
 from .unimodal import improve_unimodal, unimodal
 
 _LOOSE_ROUNDS, _LOOSE_TOL = 100, 1e-2
@@ -28,9 +29,9 @@ class Constraints:
     allowed: Array | None = None
     totals: Array | None = None
 
-    def profiles(self, data: Array, spectra: Array, start: Array | None = None) -> Array:
+    def profiles(self, data: Spectra, spectra: Array, start: Array | None = None) -> Array:
         """The profiles that fit `data` best with `spectra`; if unimodal, better than `start`."""
-        gram, cross, totals = spectra @ spectra.T, spectra @ data.T, self.totals
+        gram, cross, totals = spectra @ spectra.T, data.overlaps(spectra), self.totals
         signed, allowed = self.signed_profiles, self.allowed
         if start is None or not self.unimodal_length:
             if totals is None:
@@ -48,26 +49,31 @@ class Constraints:
         closed: Array = profiles * (totals / np.where(sums > 0, sums, 1))
         return closed
 
-    def spectra(self, data: Array, profiles: Array) -> Array:
+    def spectra(self, data: Spectra, profiles: Array) -> Array:
         """The spectra that fit `data` best with these profiles, none being known."""
-        return nnls(profiles @ profiles.T, profiles @ data, signed=self.signed_spectra)
+        return nnls(profiles @ profiles.T, data.sums(profiles), signed=self.signed_spectra)
 
 
 def fit_bilinear(
-    data: Array, spectra: Array, constraints: Constraints, max_iter: int, tol: float
+    whole: Spectra,
+    small: Spectra,
+    spectra: Array,
+    constraints: Constraints,
+    max_iter: int,
+    tol: float,
 ) -> Fit:
-    """Alternating least squares from `spectra`. The factors are (profiles, spectra)."""
-    total = float(np.vdot(data, data))
+    """Alternating least squares from `spectra`, first on `small`. Gives (profiles, spectra)."""
+    total = float(np.vdot(whole.values, whole.values))
     known, free = slice(constraints.n_known), slice(constraints.n_known, None)
     spectra = unit_rows(spectra)
     shapes = spectra[known].copy()
     if constraints.totals is not None:
-        spectra = _closing_scale(data, spectra, constraints.totals, constraints.signed_profiles)
+        spectra = _closing_scale(small, spectra, constraints.totals, constraints.signed_profiles)
 
-    def update(constraints: Constraints, factors: Factors) -> tuple[Factors, float]:
+    def update(data: Spectra, constraints: Constraints, factors: Factors) -> tuple[Factors, float]:
         profiles, spectra = factors[0], factors[1].copy()
         profiles = constraints.profiles(data, spectra, profiles)
-        gram, cross = profiles @ profiles.T, profiles @ data
+        gram, cross = profiles @ profiles.T, data.sums(profiles)
         if len(shapes) and constraints.totals is not None:  # closure fixes the size of a spectrum
             left = ((cross[known] - gram[known, free] @ spectra[free]) * shapes).sum(axis=1)
             size = nnls(gram[known, known] * (shapes @ shapes.T), left)[:, None]
@@ -79,18 +85,18 @@ def fit_bilinear(
             )
         misfit = 1 - np.vdot(spectra, 2 * cross - gram @ spectra) / total
         if not spectra.any(axis=1).all():
-            _revive(data, profiles, spectra, constraints.signed_spectra)
+            _revive(whole.values, profiles, spectra, constraints.signed_spectra)
         return (profiles, spectra), float(misfit)
 
-    fit = Fit((np.ones((len(spectra), len(data))), spectra))
+    fit = Fit((np.ones((len(spectra), len(whole.values))), spectra))
     if constraints.unimodal_length:  # let the peaks find their places before each is held to one
-        loose = partial(update, replace(constraints, unimodal_length=0))
-        fit = alternate(loose, fit, max(1, min(_LOOSE_ROUNDS, max_iter // 2)), max(tol, _LOOSE_TOL))
-        max_iter = max(max_iter, 2)
-    return alternate(partial(update, constraints), fit, max_iter, tol)
+        loose = partial(update, small, replace(constraints, unimodal_length=0))
+        fit = alternate(loose, fit, min(_LOOSE_ROUNDS, max_iter // 2), max(tol, _LOOSE_TOL))
+    fit = alternate(partial(update, small, constraints), fit, max_iter - 1, tol)
+    return alternate(partial(update, whole, constraints), fit, max_iter, tol)
 
 
-def _closing_scale(data: Array, spectra: Array, totals: Array, signed: bool) -> Array:
+def _closing_scale(data: Spectra, spectra: Array, totals: Array, signed: bool) -> Array:
     """`spectra` at the sizes with which their profiles come closest to adding up to `totals`."""
     profiles = Constraints(signed).profiles(data, spectra)
     weights = nnls(profiles @ profiles.T, profiles @ totals)

@@ -31,14 +31,14 @@ def nnls(
     unit = gram * scale * scale[:, None]
     unit.flat[:: len(unit) + 1] = 1 + _RIDGE * len(unit)
 
-    def as_columns(mask: Array | bool) -> Array:
-        return np.full(cross.shape, mask, bool).reshape(len(gram), -1)
-
-    usable = as_columns(True if allowed is None else allowed) & (length > 0)[:, None]
-    bounded = usable & ~as_columns(signed)
-    passive = usable.copy() if start is None else usable & (as_columns(start > 0) | ~bounded)
+    usable: Array = np.full(cross.shape, True if allowed is None else allowed, bool)
+    if not length.all():
+        usable[length == 0] = False
+    bounded = usable & np.logical_not(signed)
+    passive = usable if start is None else usable ^ (bounded & (start <= 0))
+    usable, bounded, passive = (mask.reshape(len(gram), -1) for mask in (usable, bounded, passive))
     if total is not None:
-        passive |= usable & ~passive.any(axis=0)
+        passive = passive | (usable & ~passive.any(axis=0))
     right = cross.reshape(len(gram), -1) * scale[:, None]
     solution = np.empty_like(right)
     for part in row_blocks(right.shape[1], gram.size, 1 << 20):
@@ -54,18 +54,14 @@ def _pivot(
 ) -> Array:
     """Move variables in and out of the `passive` set, where they are not 0, until optimal."""
     size, count = right.shape
-    solution = np.empty_like(right)
-    todo = np.arange(count)
-    fewest, chances = np.full(count, size + 1), np.full(count, _CHANCES)
     slack = -_ROUNDING * np.abs(right).max(axis=0)
-    for attempt in range(50 + 20 * size):  # the limit only ends a cycle caused by rounding
-        x, gradient = _solve_passive(gram, right, passive, weights, total)
-        wrong = bounded & ((x < 0) | (~passive & (gradient < slack)))
+    solution, wrong = _solve_passive(gram, right, passive, bounded, slack, weights, total)
+    if not wrong.any():
+        return solution
+    todo, fewest, chances = np.arange(count), np.full(count, size + 1), np.full(count, _CHANCES)
+    for _ in range(50 + 20 * size):  # the limit only ends a cycle caused by rounding
         n_wrong = wrong.sum(axis=0)
-        solution[:, todo if attempt else slice(None)] = np.where(wrong, 0, x)
         left = n_wrong.nonzero()[0]
-        if not left.size:
-            break
         todo, slack, n_wrong, fewest = todo[left], slack[left], n_wrong[left], fewest[left]
         right, bounded, passive, wrong = (a.take(left, 1) for a in (right, bounded, passive, wrong))
         chances = np.where(n_wrong < fewest, _CHANCES, chances[left] - 1)
@@ -73,13 +69,23 @@ def _pivot(
         if chances.min() < 0:  # exchanging only the last wrong variable is slow but cannot cycle
             wrong &= (chances >= 0) | (wrong.cumsum(axis=0) == n_wrong)
         passive ^= wrong
+        x, wrong = _solve_passive(gram, right, passive, bounded, slack, weights, total)
+        solution[:, todo] = np.where(wrong, 0, x)
+        if not wrong.any():
+            break
     return solution
 
 
 def _solve_passive(
-    gram: Array, right: Array, passive: Array, weights: Array, total: float | None
+    gram: Array,
+    right: Array,
+    passive: Array,
+    bounded: Array,
+    slack: Array,
+    weights: Array,
+    total: float | None,
 ) -> tuple[Array, Array]:
-    """Least squares on each column's passive variables, and the gradient there."""
+    """Least squares on each column's passive variables, and the variables in the wrong set."""
     patterns, which = _distinct_columns(passive)
     both = patterns[:, :, None] & patterns[:, None, :]
     # Two products with the inverse Cholesky factor are stable; one with the inverse is not.
@@ -93,11 +99,13 @@ def _solve_passive(
         rotated -= multiplier * normal
         right = right - multiplier * weights[:, None]
     x = np.einsum("ijn,in->jn", roots, rotated)
-    return x, gram @ x - right
+    return x, bounded & np.where(passive, x < 0, gram @ x - right < slack)
 
 
 def _distinct_columns(mask: Array) -> tuple[Array, Array]:
     """The distinct columns of a boolean matrix, as rows, and which of them each column is."""
+    if mask.all():
+        return mask.T[:1], np.zeros(mask.shape[1], int)
     if len(mask) > 12:
         packed = np.ascontiguousarray(np.packbits(mask, axis=0).T)
         keys = packed.view(f"V{packed.shape[1]}").ravel()

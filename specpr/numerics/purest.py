@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, row_blocks
+from .subspace import Spectra
 
 OFFSET = 0.03  # keeps rows of mere noise from looking pure
 
 
 def purest(
-    rows: Array, count: int, offset: float, known: Array | None = None
+    data: Spectra, count: int, offset: float = OFFSET, known: Array | None = None
 ) -> tuple[Array, Array]:
     """The positions of the `count` purest rows, and each pick's purity of all rows.
 
@@ -18,11 +19,15 @@ def purest(
 
     SIMPLISMA: Windig and Guilment, Anal. Chem. 63 (1991) 1425.
     """
-    mean, spread = np.abs(rows).mean(axis=1), rows.std(axis=1)
-    alpha = offset * mean.max() + np.finfo(float).tiny ** 0.25
-    scaled = rows / np.sqrt(rows.shape[1] * (mean**2 + (spread + alpha) ** 2))[:, None]
+    rows, width = data.values, data.expand(data.values[:1]).shape[1]
+    share = np.full(width, 1 / width)
+    blocks = row_blocks(len(rows), width)
+    mean = np.concatenate([np.abs(data.expand(rows[block])) @ share for block in blocks])
+    variance = np.einsum("ij,ij->i", rows, rows) / width - data.overlaps(share[None])[0] ** 2
+    spread, alpha = np.sqrt(np.maximum(variance, 0)), offset * mean.max()
+    scaled = rows / np.sqrt(width * (mean**2 + (spread + alpha) ** 2))[:, None]
     if known is not None and len(known):
-        span = np.linalg.qr(known.T)[0]
+        span = np.linalg.qr(data.coordinates(known).T)[0]
         scaled -= scaled @ span @ span.T
     picks, purity = np.zeros(count, int), np.zeros((count, len(rows)))
     weight = (spread + 1e-6 * mean) / (mean + alpha)  # a flat row can still be the only one left
@@ -37,8 +42,6 @@ def purest(
     return picks, purity
 
 
-def purest_spectra(data: Array, basis: Array, count: int, known: Array | None = None) -> Array:
-    """The purest rows of `data`, once the noise outside the orthonormal rows `basis` is gone."""
-    clean = data @ basis.T @ basis
-    spectra: Array = clean[purest(clean, count, OFFSET, known)[0]]
-    return spectra
+def purest_spectra(data: Spectra, count: int, known: Array | None = None) -> Array:
+    """The purest rows themselves."""
+    return data.expand(data.values[purest(data, count, known=known)[0]])

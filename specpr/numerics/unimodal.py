@@ -5,20 +5,27 @@ import scipy
 
 from .arrays import Array
 
-_ROUNDING = 1e-10  # of a curve's height
+_ROUNDING = 1e-11  # of the highest curve
+_THREE, _NEXT = np.ones(3), np.arange(3)
 
 
 def unimodal(curves: Array) -> Array:
     """The nearest curves, along the last axis, that rise to their apex and then fall."""
-    rows = curves.reshape(-1, curves.shape[-1])
-    height = np.abs(rows).max(axis=1, keepdims=True)
-    falling = np.arange(rows.shape[1]) > _apexes(rows)[:, None]
-    sign = 1.0 - 2.0 * falling
-    # Lifting each flank above the one before lets one monotone regression fit them all.
-    lift = 3.0 * (2 * np.arange(len(rows))[:, None] + falling)
-    stacked = rows * sign / np.where(height > 0, height, 1) + lift
-    fitted = scipy.optimize.isotonic_regression(stacked.ravel()).x.reshape(rows.shape) - lift
-    fitted = np.where(np.abs(fitted) < _ROUNDING, 0, fitted * sign * height)
+    length, flat = curves.shape[-1], curves.ravel()
+    height = np.abs(flat).max()
+    if length < 3 or not height:
+        return curves.copy()
+    # A lone spike is no apex: the maximum is sought where three scans together are highest.
+    starts = np.arange(0, flat.size, length)
+    sums = np.correlate(flat, _THREE, "same").reshape(-1, length)
+    near = starts + sums[:, 1:-1].argmax(axis=1)
+    edges = np.full(2 * len(starts) + 1, flat.size)
+    edges[:-1:2], edges[1::2] = starts, near + 1 + flat[near[:, None] + _NEXT].argmax(axis=1)
+    # With falling flanks mirrored and each lifted above the last, one monotone fit does them all.
+    flanks, sizes = np.arange(len(edges) - 1), edges[1:] - edges[:-1]
+    sign, lift = (1.0 - 2 * (flanks & 1)).repeat(sizes), (3 * height * flanks).repeat(sizes)
+    fitted: Array = (scipy.optimize.isotonic_regression(flat * sign + lift).x - lift) * sign
+    fitted[np.abs(fitted) < _ROUNDING * height] = 0
     return fitted.reshape(curves.shape)
 
 
@@ -34,18 +41,9 @@ def improve_unimodal(
     rows = start.copy()
     for row, weight in enumerate(gram.diagonal()):
         best = rows[row] + (cross[row] - gram[row] @ rows) / (weight or np.inf)
-        inside = 1 if allowed is None else allowed[row]
-        best = unimodal((best * inside).reshape(-1, length)).ravel() * inside
+        if allowed is None:
+            best = unimodal(best.reshape(-1, length)).ravel()
+        else:
+            best = unimodal((best * allowed[row]).reshape(-1, length)).ravel() * allowed[row]
         rows[row] = best if signed else np.maximum(best, 0)
     return rows
-
-
-def _apexes(rows: Array) -> Array:
-    """The position of each row's maximum, unless that is a lone spike on a lower part."""
-    before, after = np.roll(rows, 1, axis=1), np.roll(rows, -1, axis=1)
-    before[:, 0], after[:, -1] = rows[:, 0], rows[:, -1]
-    near = (before + rows + after).argmax(axis=1)[:, None] + np.arange(-1, 2)
-    near = near.clip(0, rows.shape[1] - 1)
-    each = np.arange(len(rows))
-    found: Array = near[each, rows[each[:, None], near].argmax(axis=1)]
-    return found
