@@ -6,13 +6,13 @@ import numpy as np
 import scipy
 
 from .arrays import Array
-from .limits import hotelling, residual_squares
+from .limits import hotelling, left_out_q, residual_squares
 from .svd import Axes, svd
 
 _EXPLAINED = 0.9
 _NULL = 1e-12  # of the sum of squares: what single precision leaves of a dependence
 _MOST_DOF = 1e6  # stands for infinity when the training distances are all equal
-_ENVELOPE_COMPONENTS = 10
+_MOST_COMPONENTS = 10
 
 
 class Plane(NamedTuple):
@@ -34,13 +34,17 @@ class Plane(NamedTuple):
 
 def most_components(n: int, width: int) -> int:
     """The most that a class of `n` samples gets by default: one for every four."""
-    return max(1, min(n // 4, width - 1))
+    return max(1, min(n // 4, width - 1, _MOST_COMPONENTS))
 
 
-def class_model(axes: Axes, spread: Array, count: int | None) -> tuple[Plane, Array] | None:
+def class_model(
+    axes: Axes, spread: Array, count: int | None, left_out: bool
+) -> tuple[Plane, Array] | None:
     """A class's plane and its (h0, q0, N_h, N_q); None if `count` components leave no residual.
 
     `axes` are those of the class divided by `spread`. By default, as many are used as explain 90 %.
+    With `left_out`, q0 and N_q come from the residual that each row has in a model fitted without
+    it.
     """
     n, width = len(axes.scores), len(spread)
     squares, total = axes.singular_values**2, axes.squares.sum()
@@ -57,6 +61,8 @@ def class_model(axes: Axes, spread: Array, count: int | None) -> tuple[Plane, Ar
         return plane, np.array([h.mean(), 1, _dof(h), 0])
     if q.sum() <= _NULL * total:
         return None
+    if left_out:
+        q = left_out_q(axes.scores[:, :count], plane.eigenvalues, q)
     return plane, np.array([h.mean(), q.mean(), _dof(h), _dof(q)])
 
 
@@ -77,7 +83,7 @@ def fit_envelope(matrix: Array) -> tuple[Plane, Array]:
     measured against the other half's plane. The limits are a margin beyond the farthest row.
     """
     n = len(matrix)
-    count = max(1, min(_ENVELOPE_COMPONENTS, n // 6, matrix.shape[1] - 1))
+    count = max(1, min(_MOST_COMPONENTS, n // 6, matrix.shape[1] - 1))
     order = np.argsort(matrix.sum(axis=1), kind="stable")  # whatever the order of the rows
     halves = matrix[order[::2]], matrix[order[1::2]]
     floor = 1e-6 * (np.ptp(matrix, axis=0).max() or 1)

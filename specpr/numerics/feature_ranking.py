@@ -102,7 +102,8 @@ class _Residuals:
     """The sum of squares `left` in each column after regression on the columns entered."""
 
     def __init__(self, matrix: Array) -> None:
-        self.matrix = matrix
+        tall = len(matrix) > 2 * matrix.shape[1]  # then a triangle has the same cross products
+        self.matrix = np.asarray(np.linalg.qr(matrix, mode="r")) if tall else matrix
         self.restart([])
 
     def restart(self, columns: list[int]) -> None:

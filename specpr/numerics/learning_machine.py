@@ -1,9 +1,13 @@
 """The linear learning machine: a plane is reflected across each sample that it gets wrong."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .arrays import Array
 from .spreads import mean_and_spread
+
+_CACHED_CELLS = 1 << 23
 
 
 def train_machine(
@@ -34,8 +38,14 @@ def _correct(rows: Array, codes: Array, weights: Array, max_iter: int) -> tuple[
     n, lengths = len(rows), np.vecdot(rows, rows)
     own = codes * n + np.arange(n)
     best, fewest, position = weights, n + 1, 0
+    sums = weights @ rows.T
+
+    @lru_cache(_CACHED_CELLS // n)  # the same few rows are wrong again and again
+    def overlaps(row: int) -> Array:
+        return np.asarray(rows @ rows[row])
+
     for corrections in range(max_iter + 1):
-        scores = weights @ rows.T
+        scores = sums.copy()
         margins = scores.take(own)
         scores.put(own, -np.inf)
         margins -= scores.max(axis=0)
@@ -48,8 +58,9 @@ def _correct(rows: Array, codes: Array, weights: Array, max_iter: int) -> tuple[
             break
         row = wrong[wrong.searchsorted(position) % wrong.size]
         # The difference of two classes' weights changes by -2 s x / (x·x).
-        step = max(-margins[row], 1e6 * tiny) / lengths[row] * rows[row]
-        weights[codes[row]] += step
-        weights[scores[:, row].argmax()] -= step
+        step = max(-margins[row], 1e6 * tiny) / lengths[row]
+        for code, change in ((codes[row], step), (scores[:, row].argmax(), -step)):
+            weights[code] += change * rows[row]
+            sums[code] += change * overlaps(row)
         position = row + 1
     return best, corrections, not fewest

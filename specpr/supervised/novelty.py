@@ -8,6 +8,7 @@ from ..core.recipe import Entry
 from ..factor.pca import projected
 from ..numerics.arrays import Array
 from ..numerics.class_models import Plane, fit_envelope, margin
+from ..numerics.limits import left_out_q
 from .learner import VARIABLES, Arrays
 
 ENVELOPE: dict[str, tuple[str, ...]] = {
@@ -25,8 +26,12 @@ def fit_novelty(table: Table, recipe: Recipe, source: xr.DataArray | xr.Dataset)
     after_pca = kind_of(source) == "pca" and [entry.name for entry in recipe.entries[-1:]] == [
         "pca"
     ]
-    if after_pca and {"q", "q_limit_new"} <= set(source.variables):
-        farthest = max(source["q"].values.max(), source["q_limit_new"].item())
+    if after_pca and {"q", "q_limit_new", "eigenvalues"} <= set(source.variables):
+        q = source["q"].values
+        if source["eigenvalues"].size == len(recipe.entries[-1].stats["loadings"]):
+            scores = source["scores"].transpose(table.dim, ...).values.reshape(len(q), -1)
+            q = left_out_q(scores, np.atleast_1d(source["eigenvalues"].values), q)
+        farthest = max(q.max(), source["q_limit_new"].item())
         limits = np.append(limits, farthest * margin(len(table)) ** 2)
     return dict(zip(ENVELOPE, (*plane, limits), strict=True))
 

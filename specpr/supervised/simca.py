@@ -25,7 +25,9 @@ ClassModel = tuple[Plane, Array]
 _MOMENTS = ("h0", "q0", "n_h", "n_q")
 
 
-def _fit_class(members: Array, group: Any, count: int | None, scale: bool) -> ClassModel:
+def _fit_class(
+    members: Array, group: Any, count: int | None, scale: bool, left_out: bool
+) -> ClassModel:
     n, width = members.shape
     model = None
     if (count or 1) <= min(n - 2, width):
@@ -33,7 +35,7 @@ def _fit_class(members: Array, group: Any, count: int | None, scale: bool) -> Cl
         axes = principal_axes(
             members / spread if scale else members, count or most_components(n, width)
         )
-        model = class_model(axes, spread, count)
+        model = class_model(axes, spread, count, left_out)
     if model is None:
         raise DataError(
             f"Class {listing([group])} has {n} samples of {width} features, which leave nothing "
@@ -43,10 +45,12 @@ def _fit_class(members: Array, group: Any, count: int | None, scale: bool) -> Cl
     return model
 
 
-def _fit(table: Table, target: Target, counts: Counts, alpha: float, scale: bool) -> Arrays:
+def _fit(
+    table: Table, target: Target, counts: Counts, alpha: float, scale: bool, left_out: bool
+) -> Arrays:
     matrix, groups = table.matrix(), target.classes.tolist()
     models = [
-        _fit_class(matrix[target.y == code], group, count, scale)
+        _fit_class(matrix[target.y == code], group, count, scale, left_out)
         for code, (group, count) in enumerate(zip(groups, counts, strict=True))
     ]
     used = np.array([len(plane.loadings) for plane, _ in models])
@@ -87,7 +91,13 @@ def _assess(state: Arrays, table: Table, alpha: float, **_: Any) -> Arrays:
 
 
 def _held_out(
-    table: Table, target: Target, folds: Folds, counts: Counts, alpha: float, scale: bool
+    table: Table,
+    target: Target,
+    folds: Folds,
+    counts: Counts,
+    alpha: float,
+    scale: bool,
+    left_out: bool,
 ) -> Arrays:
     """Unless a fold rescales the data, only the classes that it takes samples from change."""
     matrix, groups, rescaled = table.matrix(), target.classes.tolist(), folds.rescaled
@@ -97,10 +107,10 @@ def _held_out(
 
     @cache
     def whole(code: int) -> ClassModel:
-        return _fit_class(matrix[members[code]], groups[code], counts[code], scale)
+        return _fit_class(matrix[members[code]], groups[code], counts[code], scale, left_out)
 
     @cache
-    def left_out(code: int) -> LeftOut:
+    def downdater(code: int) -> LeftOut:
         count = counts[code] or most_components(len(members[code]) - 1, width)
         return LeftOut(matrix[members[code]], count)
 
@@ -109,11 +119,11 @@ def _held_out(
         if not (lost.size or rescaled):
             return whole(code)
         if downdates and lost.size == 1:
-            axes = left_out(code).axes(int(members[code].searchsorted(lost[0])))
-            if axes and (model := class_model(axes, np.ones(width), counts[code])):
+            axes = downdater(code).axes(int(members[code].searchsorted(lost[0])))
+            if axes and (model := class_model(axes, np.ones(width), counts[code], left_out)):
                 return model
         kept = np.delete(members[code], members[code].searchsorted(lost))
-        return _fit_class(data[kept], groups[code], counts[code], scale)
+        return _fit_class(data[kept], groups[code], counts[code], scale, left_out)
 
     def assess(fold: int, rows: Array) -> Arrays:
         data = matrix / folds.spreads[fold] if rescaled and folds.spreads is not None else matrix
@@ -150,6 +160,7 @@ def simca(
     alpha: float = 0.05,
     classes: Any = None,
     scale: bool = False,
+    left_out: bool = False,
     dim: str | None = None,
 ) -> xr.Dataset:
     """Model each class by its own principal components, so that a sample may fit none or several.
@@ -161,8 +172,11 @@ def simca(
     numbered classes).
 
     `n_components` is one number or one for each class; by default enough for 90 % of a class's
-    variance, with at least four samples to each. `classes` names the one or more classes to model,
-    by default all. `scale` autoscales each class by its own standard deviations.
+    variance, at most ten and one for every four samples. `classes` names the one or more classes to
+    model, by default all. `scale` autoscales each class by its own standard deviations.
+
+    A small class with many features lies closer to its own model than new members will, so more
+    than `alpha` of those are rejected. `left_out` corrects q0 and N_q for that.
 
     Examples
     --------
@@ -190,4 +204,6 @@ def simca(
             for group in target.classes.tolist()
         ]
     training = training._replace(target=target)
-    return fit_model(_SIMCA, training, counts=counts, alpha=alpha, scale=bool(scale))
+    return fit_model(
+        _SIMCA, training, counts=counts, alpha=alpha, scale=bool(scale), left_out=bool(left_out)
+    )

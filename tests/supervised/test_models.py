@@ -230,3 +230,15 @@ def test_downdated_components_are_those_without_the_row(seed, shape):
 
 def test_downdating_declines_tied_eigenvalues():
     assert LeftOut(np.vstack([np.eye(4), -np.eye(4)]), 2).axes(0) is None
+
+
+def test_left_out_limits_come_near_alpha_for_a_small_wide_class():
+    rng, accepted = np.random.default_rng(0), []
+    for _ in range(20):
+        values = 2 * rng.normal(size=(115, 2)) @ rng.normal(size=(2, 200))
+        x = table(values + rng.normal(size=(115, 200)), np.zeros(115))
+        models = (x[:15].pr.simca("y", 2, left_out=choice) for choice in (False, True))
+        accepted.append([model.pr.predict(x[15:]).accepted.mean() for model in models])
+    plain, corrected = np.mean(accepted, axis=0)
+    assert plain < 0.5
+    assert 0.85 < corrected < 0.99

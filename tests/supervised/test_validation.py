@@ -30,6 +30,7 @@ MODELS = {
     "knn": lambda x: x.pr.knn("y", 4),
     "cosine": lambda x: x.pr.knn("y", 2, metric="cosine"),
     "simca": lambda x: x.pr.simca("y", 2),
+    "left out": lambda x: x.pr.simca("y", left_out=True),
     "one class": lambda x: x.pr.simca("y", classes="b", scale=True),
     "plsda": lambda x: x.pr.plsda("y", 2),
     "pls": lambda x: x.pr.pls("amount", 3),
