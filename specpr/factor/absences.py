@@ -42,6 +42,13 @@ def forbidden_rows(
     masks = {key: _rows(mixture, where, f"absent[{key!r}]") for key, where in absent.items()}
     if everywhere := [key for key in others if masks[key].all()]:
         raise SpecprError(f"{listing(everywhere)} is absent everywhere. Ask for fewer components.")
+    for name in (key for key in others if isinstance(key, str)):
+        twins = [key for key in others if np.array_equal(masks[key], masks[name])]
+        if len(twins) > 1 or (not masks[name].any() and len(others) < count):
+            raise LabelError(
+                f"The absences do not tell {listing(twins)} from the other components. "
+                "Give targets, or use component numbers."
+            )
     return masks
 
 
@@ -50,7 +57,8 @@ def _rows(mixture: Mixture, where: Any, what: str) -> Array:
         return mixture.on_rows(where, what)
     dim, wanted = mixture.table.dim, np.atleast_1d(where)
     labels = mixture.table.labels()
-    if wanted.dtype == bool or isinstance(where, slice) or (dim == "time" and wanted.size):
+    not_labels = isinstance(where, slice) or getattr(where, "name", dim) != dim
+    if wanted.dtype == bool or not_labels or (dim == "time" and wanted.size):
         raise SpecprError(
             f"{what} must be sample labels, or a labelled condition such as x.time > 2.4."
         )

@@ -15,7 +15,7 @@ from .mixture import Mixture, Variables
 _KEPT = 8
 _MOST_WORK = 1e12  # rows × shorter side³ in one run: a few minutes
 _FAINTEST = 2.3e-3  # of the first singular value: a pure peak's artefacts reach almost that
-_ABOVE_NOISE = 4  # times the typical singular value
+_ABOVE_NOISE, _STEP = 4, 3  # times the median singular value, and the one that many places on
 
 
 @method
@@ -73,7 +73,9 @@ def efa(
         name: (dims, curve, mixture.units if name == "profiles" else squared)
         for name, curve in zip(("forward", "backward", "moving", "profiles"), curves, strict=True)
     }
-    places = np.where(ends < 0, np.nan if labels.dtype.kind in "fiu" else "", labels[ends])
+    nowhere = "" if labels.dtype.kind in "USO" else None if labels.dtype.kind in "Mm" else np.nan
+    places = labels[ends].astype(float if labels.dtype.kind in "fiub" else labels.dtype)
+    places[ends < 0] = nowhere
     stated = {"units": mixture.table.coords[along].attrs.get("units")}
     variables["appears"] = (dims[:-1], places[..., 0], stated)
     variables["disappears"] = (dims[:-1], places[..., 1], stated)
@@ -110,6 +112,12 @@ def _evolve(count: int, n_factors: int | None, window: int, run: Array) -> tuple
 
 
 def _count_factors(strengths: Array) -> int:
-    """The singular values that stand above both the noise and a real detector's artefacts."""
-    noise = strengths[min(max(len(strengths) // 2, _KEPT), len(strengths) - 1)]
-    return int((strengths > max(_ABOVE_NOISE * noise, _FAINTEST * strengths[0])).sum())
+    """The last singular value that stands above both the noise and a detector's artefacts.
+
+    Real noise is not white: its singular values slope down, so a factor must also end in a step.
+    """
+    last = len(strengths) - 1
+    typical = strengths[min(max(len(strengths) // 2, _KEPT), last)]
+    below = strengths[np.minimum(np.arange(len(strengths)) + _STEP, last)]
+    limit = np.maximum(_ABOVE_NOISE * np.maximum(below, typical), _FAINTEST * strengths[0])
+    return int(np.flatnonzero(strengths > limit).max(initial=-1)) + 1

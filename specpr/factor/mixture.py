@@ -31,7 +31,7 @@ from ..core import (
 from ..core.physical import Physical, without_scaling
 from ..core.table import coords_of
 from ..numerics.alternation import Fit
-from ..numerics.ambiguity import profile_bands
+from ..numerics.ambiguity import profile_bands, widened
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.bilinear import Constraints
 from ..numerics.interpolation import trapezoid_weights
@@ -188,11 +188,22 @@ class Mixture:
         profiles, spectra, shape = profiles * top, spectra / top, (len(top), *self.row_shape)
         stored = self.described(profiles[order].reshape(shape), spectra[order])
         allowance = _ALLOWANCE * self.total * stored["lack_of_fit"][1] ** 2
-        low, high = profile_bands(profiles, spectra, constraints, allowance)
-        for ending, rows in {"": profiles, "_low": low, "_high": high}.items():
+        band = profile_bands(profiles, spectra, constraints, allowance)
+        misfits = stored["residual"][1].ravel() * np.sqrt(spectra.shape[1])
+        signed = constraints.signed_profiles
+        shown = (profiles, *widened(band, spectra, misfits, signed))
+        for ending, rows in zip(("", "_low", "_high"), shown, strict=True):
             stored[f"profiles{ending}"] = (*self.laid_out(rows[order]), self.units)
-            if ending and "area" in stored:
-                stored[f"area{ending}"] = self._areas(rows[order].reshape(shape))
+        if "area" in stored:  # integrated first, so that noise averages out as it does in an area
+            weights, length = trapezoid_weights(self.table.labels("time")), self.row_shape[-1]
+            areas, low, high = (
+                a.reshape(len(top), -1, length) @ weights for a in (profiles, *band)
+            )
+            left = weights @ self.matrix.reshape(-1, length, spectra.shape[1]) - areas.T @ spectra
+            ends = widened((low, high), spectra, np.linalg.norm(left, axis=1), signed)
+            dims, values, unit = stored["area"]
+            for name, end in zip(("area_low", "area_high"), ends, strict=True):
+                stored[name] = (dims, end[order].T.reshape(values.shape), unit)
         return stored
 
     def laid_out(self, rows: Array) -> tuple[tuple[str, ...], Array]:
@@ -215,20 +226,13 @@ class Mixture:
             "residual": (rows, residual, self.units),
         }
         if rows[-1] == "time":
-            apex = self.table.labels("time")[np.abs(profiles).argmax(axis=-1)]
-            apex = np.where(profiles.any(axis=-1), apex, np.nan).T
-            stored["area"] = self._areas(profiles)
-            stored["retention_time"] = (stored["area"][0], apex, {"units": self._time_unit})
+            time, per_run = self.table.labels("time"), (*rows[:-1], "component")
+            unit = self.table.coords["time"].attrs.get("units", "min")
+            area_unit = self.table.units and f"{self.table.units} {unit}"
+            apex = np.where(profiles.any(axis=-1), time[np.abs(profiles).argmax(axis=-1)], np.nan)
+            stored["area"] = (per_run, (profiles @ trapezoid_weights(time)).T, {"units": area_unit})
+            stored["retention_time"] = (per_run, apex.T, {"units": unit})
         return stored
-
-    def _areas(self, profiles: Array) -> tuple[Any, ...]:
-        areas = profiles @ trapezoid_weights(self.table.labels("time"))
-        unit = self.table.units and f"{self.table.units} {self._time_unit}"
-        return (*self.row_dims[:-1], "component"), areas.T, {"units": unit}
-
-    @property
-    def _time_unit(self) -> str:
-        return str(self.table.coords["time"].attrs.get("units", "min"))
 
     @property
     def units(self) -> dict[str, str | None]:

@@ -150,4 +150,5 @@ def _result(
         "core_consistency": ((), consistency, {"units": "%"}),
         "collinearity": (("component",), collinearity, RATIO),
     }
-    return mixture.result(variables | convergence(fit), model.count)
+    variables |= mixture.floor(model.small, model.count) | convergence(fit)
+    return mixture.result(variables, model.count)

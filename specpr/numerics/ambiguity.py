@@ -30,16 +30,28 @@ def profile_bands(
         i, j = pairs[part].T
         down[i, j], up[i, j] = _limits(profiles, spectra, i, j, constraints, allowance)
     # The largest value of spectrum j changes too, and with it the scale of profile j.
-    scales = np.array(
-        [np.abs(spectra - t[:, :, None] * spectra[:, None]).max(axis=2) for t in (-down, up)]
-    )
-    least, most = np.minimum(scales.min(axis=0), 1), np.maximum(scales.max(axis=0), 1)
+    least, most = np.ones((count, 1)), np.ones((count, 1))
+    for spectrum, steps in zip(spectra, np.stack([-down, up], axis=1), strict=True):
+        scales = np.abs(spectra - steps[:, :, None] * spectrum).max(axis=2, keepdims=True)
+        least, most = least * scales.min(axis=0, initial=1), most * scales.max(axis=0, initial=1)
     rising, falling = np.maximum(profiles, 0), np.maximum(-profiles, 0)
     low, high = profiles - down @ rising - up @ falling, profiles + up @ rising + down @ falling
-    least, most = least.prod(axis=0)[:, None], most.prod(axis=0)[:, None]
     low, high = np.minimum(low * least, low * most), np.maximum(high * least, high * most)
     allowed = 1 if constraints.allowed is None else constraints.allowed
     return allowed * (low if constraints.signed_profiles else np.maximum(low, 0)), allowed * high
+
+
+def widened(
+    band: tuple[Array, Array], spectra: Array, misfits: Array, signed: bool
+) -> tuple[Array, Array]:
+    """A band of amounts, allowing for an error as large as each column's residual length.
+
+    The part of an error that looks like the spectra goes into the amounts and leaves no residual.
+    """
+    lengths = np.linalg.norm(spectra, axis=1, keepdims=True)
+    reach = np.linalg.norm(np.linalg.pinv(spectra / lengths), axis=0)[:, None] / lengths
+    low, high = band[0] - reach * misfits, band[1] + reach * misfits
+    return low if signed else np.maximum(low, 0), high
 
 
 def _limits(
