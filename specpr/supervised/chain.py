@@ -98,7 +98,7 @@ class Chain:
                 'lambda x: x.pr.autoscale().pr.lda("class").'
             )
         like = as_array(data)
-        model = _call(fit, like, table)
+        model = _call(fit, like, table.with_values(table.values.copy()))  # fit may write to it
         fitted = read_model(model, whole=False)
         tested, target = _answers(model, fitted, table)
         if target.groups is not None:

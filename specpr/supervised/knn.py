@@ -60,7 +60,7 @@ def _held_out(
     if k > len(table) - max(map(len, folds.tests)):
         return None
     matrix, tested, owners = metric_input(table, metric), np.concatenate(folds.tests), folds.owners
-    training, squares = folds.training(len(matrix)), matrix**2 if scaled else matrix
+    fold, squares = folds.of_rows(len(matrix)), matrix**2 if scaled else matrix
 
     def assess(block: slice) -> Arrays:
         rows = tested[block]
@@ -69,7 +69,7 @@ def _held_out(
         else:
             spreads = folds.spreads[owners[block]]
             distances = rescaled_squares(matrix[rows], spreads, matrix, squares)
-        distances[~training[owners[block]]] = np.inf
+        distances[fold == owners[block, None]] = np.inf
         return _decide(distances, target.y, k)
 
     return joined(map(assess, row_blocks(len(tested), len(matrix), _PAIRS)))

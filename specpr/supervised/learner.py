@@ -42,11 +42,11 @@ class Folds(NamedTuple):
             return matrix
         return principal_axes(matrix).scores
 
-    def training(self, n_rows: int) -> Array:
-        """(folds, rows), true for the rows that a fold is fitted to."""
-        mask = np.ones((len(self.tests), n_rows), bool)
-        mask[self.owners, np.concatenate(self.tests)] = False
-        return mask
+    def of_rows(self, n_rows: int) -> Array:
+        """The fold that tests each row; -1 if none does."""
+        fold = np.full(n_rows, -1)
+        fold[np.concatenate(self.tests)] = self.owners
+        return fold
 
     @property
     def owners(self) -> Array:

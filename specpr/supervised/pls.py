@@ -62,12 +62,13 @@ def _held_out(
         return None
     matrix, responses = folds.compressed(table.matrix()), _responses(target)
     spreads = folds.spreads if folds.rescaled else None
-    centred, training = matrix - matrix.mean(axis=0), folds.training(len(matrix))
-    fitted = np.empty_like(responses)
-    for batch in row_blocks(len(training), max(matrix.shape), max(_CELLS, 8 * max(matrix.shape))):
+    centred, fold = matrix - matrix.mean(axis=0), folds.of_rows(len(matrix))
+    fitted, numbers = np.empty_like(responses), np.arange(len(folds.tests))
+    for batch in row_blocks(len(numbers), max(matrix.shape), max(_CELLS, 8 * max(matrix.shape))):
+        training = fold != numbers[batch, None]
         own = None if spreads is None else spreads[batch]
-        (last,) = deque(components(centred, responses, training[batch], n_components, own), 1)
-        owners, rows = np.nonzero(~training[batch])
+        (last,) = deque(components(centred, responses, training, n_components, own), 1)
+        owners, rows = np.nonzero(~training)
         fitted[rows] = last.fitted[owners, :, rows]
     fitted = fitted[np.concatenate(folds.tests)]
     return _decide(fitted[:, 0] if target.groups is None else fitted)

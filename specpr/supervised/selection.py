@@ -78,8 +78,12 @@ def _rank(
     return ranking.probability_ratios(counts, np.bincount(target.y), options["rare"])
 
 
-def _learn_selection(table: Table, rule: str, n: int | None, **params: Any) -> dict[str, Array]:
+def _learn_selection(
+    table: Table, rule: str, n: int | None, in_fold: bool = False, **params: Any
+) -> dict[str, Array]:
     scores, order, kept = _rank(table, rule, n, **params)
+    if in_fold and n is None and not kept:  # as with shuffled labels: the best one has to do
+        order, kept = _rank(table, rule, 1, **params).order, 1
     alike = np.isclose(scores[scores > 0], scores.max(), rtol=1e-9, atol=0)
     if rule == "variance" and alike.all() and len(alike) > (n or 0):
         raise DataError("All variances are equal, as after autoscale. Select before scaling.")
@@ -207,6 +211,8 @@ def select(
     x, params = _arguments(x, method, by, dim, options)
     if n is not None or method in ("variance", "fisher"):
         n = require_count("n", n, 1, int(np.prod(Table.of(x, dim).variable_shape)))
+    if Recipe.parse(x.attrs).mark:
+        params["in_fold"] = True
     return _SELECT.run(x, dim, n=n, **params).drop_vars(GIVEN_LABELS, errors="ignore")
 
 

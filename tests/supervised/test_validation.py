@@ -250,6 +250,22 @@ def test_permutation_test_on_both_routes(groups):
     assert 0.25 < fast.permuted.mean() < 0.5
 
 
+def test_shuffled_labels_may_leave_no_significant_feature():
+    found = clouds(30, 2, gap=3).pr.permutation_test(lambda x: x.pr.stepwise_lda("y"), 9)
+    assert found.p_value == 0.1
+
+
+def test_a_fit_that_writes_to_its_argument_spoils_nothing():
+    def fit(x):
+        x -= x.mean("sample")
+        return lda(x)
+
+    x = clouds()
+    with pytest.raises(specpr.RecipeError, match="held-out samples"):
+        x.pr.cross_validate(fit)
+    xr.testing.assert_identical(x, clouds())
+
+
 def test_permutation_p_values_are_even_on_replicated_noise():
     found = []
     for seed in range(30):
