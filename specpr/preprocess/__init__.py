@@ -1,5 +1,6 @@
 """Recorded steps that prepare data for a model."""
 
+from .align import align, warps
 from .baseline import baseline
 from .blank import subtract_blank
 from .combination import combine
@@ -12,6 +13,7 @@ from .smoothing import derivative, smooth
 from .transforms import fourier, hadamard, walsh
 
 __all__ = [
+    "align",
     "autoscale",
     "baseline",
     "bin",
@@ -34,5 +36,6 @@ __all__ = [
     "subtract_reference",
     "to_absorbance",
     "walsh",
+    "warps",
     "weight",
 ]
