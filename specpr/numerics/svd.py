@@ -125,15 +125,18 @@ class _Centred:
         strip = strip.T if strips.wide else strip
         block = rng.standard_normal((strip.shape[1], width))
         leaning: Array = np.linalg.qr(strip.T @ (strip @ block))[0]
-        return leaning + 1e-3 * block / np.sqrt(len(block))
+        leaning += 1e-3 * block / np.sqrt(len(block))
+        return leaning
 
     # A product with vectors loses few digits if it is centred afterwards, unlike a Gram matrix.
     def gram_times(self, block: Array) -> Array:
         """The Gram matrix on the shorter side times `block`, without forming that matrix."""
         strips, rows = self.strips, np.ascontiguousarray(block.T)
-        if self._first_pass:
-            return np.array(sum(rows @ strip.T @ strip for strip in self)).T
         image = np.zeros_like(rows)
+        if self._first_pass:
+            for strip in self:
+                image += rows @ strip.T @ strip
+            return image.T
         for span in strips.spans():
             strip = np.asarray(strips.read(span), float)
             if strips.wide:

@@ -72,10 +72,20 @@ def most_typical(patterns: list[Array], width: float) -> int:
 
 def _quiet(reference: Array, width: float) -> float:
     """A sum of squares that a peak exceeds by far and noise does not."""
-    return float(0.01 * width * np.square(row_norms(reference).max())) or 1.0
+    return float(0.04 * width * np.square(row_norms(reference).max())) or 1.0
 
 
-def best_shift(pattern: Array, reference: Array, most: int) -> float:
+def _agreement(moved: Array, reference: Array, width: float) -> Array:
+    """The overlap of two patterns about each scan, and 0 unless they hold the same peak there."""
+    pairs = ((moved, reference), (moved, moved), (reference, reference))
+    products = np.column_stack([np.vecdot(*pair) for pair in pairs])
+    overlap, *squares = _blurred(products, 0.7 * width).T
+    sizes = np.maximum(squares, _quiet(reference, width) / width)
+    agreement: Array = overlap * (overlap > _CHANCE * np.sqrt(sizes.prod(axis=0)))
+    return agreement
+
+
+def best_shift(pattern: Array, reference: Array, width: float, most: int) -> float:
     """The lag of the greatest cross-correlation, to a fraction of a scan; 0 if nothing matches."""
     size = scipy.fft.next_fast_len(len(pattern) + most + 1, real=True)
     spectra = scipy.fft.rfft(pattern, size, 0) * scipy.fft.rfft(reference, size, 0).conj()
@@ -84,9 +94,9 @@ def best_shift(pattern: Array, reference: Array, most: int) -> float:
     best = 1 + np.argmax((products * (1 - _SHIFT_COST * (lags / most) ** 2))[1:-1])
     best += np.argmax(products[best - 1 : best + 2]) - 1 if abs(lags[best]) < most else 0
     before, top, after = products[best - 1 : best + 2]
-    # One of the two may hold far more peaks than the other, so judge where both have some.
-    moved = resampled(pattern, np.arange(len(pattern)) + lags[best])
-    if top <= _CHANCE * row_norms(moved) @ row_norms(reference):
+    if not _agreement(
+        resampled(pattern, np.arange(len(pattern)) + lags[best]), reference, width
+    ).any():
         return 0.0
     offset = np.clip((before - after) / (2 * min(before - 2 * top + after, -1e-300)), -1, 1)
     return float(np.clip(lags[best] + offset, -most, most))
@@ -117,10 +127,10 @@ def cow(
     for start, end in pairwise(knots):
         gain = np.zeros((1, 1))
         piece = reference[start : end + 1]
-        if np.vdot(piece, piece) > _CHANCE**2 * quiet:
-            span = slice(start, end + 2 * most + slack + 2)
-            gain = _correlations(padded[span], energy[span], piece, changes, len(shifts), quiet)
-            gain = np.square(np.maximum(gain - _CHANCE, 0) / (1 - _CHANCE))
+        if (size := float(np.vdot(piece, piece))) > 0.1 * quiet:
+            span, least = slice(start, end + 2 * most + slack + 2), min(size, quiet)
+            gain = _correlations(padded[span], energy[span], piece, changes, len(shifts), least)
+            gain = np.square(np.maximum(gain - _CHANCE, 0)) * (least / quiet / (1 - _CHANCE) ** 2)
         reached[:, : len(shifts)] = total + gain - stretch_cost
         choices.append(arrivals.argmax(axis=0).astype(np.int32))
         total = arrivals[choices[-1], np.arange(len(shifts))] - shift_cost
@@ -131,9 +141,12 @@ def cow(
 
 
 def _correlations(
-    run: Array, energy: Array, piece: Array, changes: Array, n_starts: int, quiet: float
+    run: Array, energy: Array, piece: Array, changes: Array, n_starts: int, least: float
 ) -> Array:
-    """(change of length, start): the correlation of `piece` with each stretch of `run`."""
+    """(change of length, start): the correlation of `piece` with each stretch of `run`.
+
+    `energy` is the running sum of squares of `run`. A stretch with less than `least` counts less.
+    """
     if piece.shape[1] > _SPECTRA_PER_SEGMENT:
         spectra = np.linalg.eigh(piece.T @ piece)[1][:, -_SPECTRA_PER_SEGMENT:]
         run, piece = run @ spectra, piece @ spectra
@@ -145,10 +158,10 @@ def _correlations(
     stretched = np.stack([np.interp(places, scans[: len(piece)], c) * inside for c in piece.T], -1)
     stretched = stretched.reshape(len(changes), -1)
     windows = sliding_window_view(run.ravel(), stretched.shape[1])[:: run.shape[1]][:n_starts]
-    stretched /= np.sqrt(np.vecdot(stretched, stretched) + quiet)[:, None]
+    stretched /= np.sqrt(np.maximum(np.vecdot(stretched, stretched), 1e-6 * least))[:, None]
     squares = sliding_window_view(energy, n_starts)[lengths[0] : lengths[-1] + 1]
     products: Array = stretched @ np.ascontiguousarray(windows).T
-    products /= np.sqrt(squares - (energy[:n_starts] - quiet))
+    products /= np.sqrt(np.maximum(squares - energy[:n_starts], least))
     return products
 
 
@@ -160,15 +173,13 @@ def parametric(
     The search is local, so it begins at the polynomial through the displacement `start`.
     """
     scans = np.arange(len(pattern))
-    moved = resampled(pattern, scans + start)
-    agreement = np.vecdot(moved, reference)
-    agreement *= agreement > _CHANCE * row_norms(moved) * row_norms(reference)
+    agreement = _agreement(resampled(pattern, scans + start), reference, width)
     if not agreement.any():
         return np.zeros(len(scans))
     # Each term needs a peak of its own, and where peaks crowd together the higher ones cost.
-    outline = _blurred(agreement, 0.7 * width)
-    apexes = (outline[1:-1] > np.maximum(outline[:-2], 0.05 * outline.max())) & (
-        np.diff(outline[1:]) <= 0
+    middle = agreement[1:-1]
+    apexes = (middle > np.maximum(agreement[:-2], 0.05 * agreement.max())) & (
+        middle >= agreement[2:]
     )
     degree = int(np.clip(apexes.sum() - 1, 0, degree))
     basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(scans)), degree)

@@ -109,7 +109,7 @@ class _Aligner:
         pattern, n, width = self.pattern_of(run), len(self.pattern), self.width[0] / self.factor
         most = min(self._cells(self.max_shift, np.clip(n / 20, 3 * width, 20 * width)), n // 4)
         if self.method == "shift":
-            found = np.full(n, warping.best_shift(pattern, self.pattern, most))
+            found = np.full(n, warping.best_shift(pattern, self.pattern, width, most))
         else:
             segment = int(np.clip(self._cells(self.segment, _SEGMENT_WIDTHS * width), 6, n - 1))
             slack = min(self._cells(self.slack, _SLACK_SHARE * segment), segment // 2)
@@ -267,7 +267,8 @@ def warps(x: xr.DataArray, aligned: xr.DataArray | xr.Dataset) -> xr.Dataset:
     entry = entries[places[-1]]
     table = match(Table.of(x, entry.grid.dim), entry.grid.axes, resample=True)
     along = entry.params["along"]
-    aligner = _Aligner(table.labels(along), **entry.params, **entry.stats)
+    settings: dict[str, Any] = entry.params | entry.stats
+    aligner = _Aligner(table.labels(along), **settings)
     rows = []
     for run in _runs(table, along):
         sources = aligner.sources(run)

@@ -96,7 +96,7 @@ def test_the_dynamic_programme_finds_the_best_path():
     reference, pattern = (
         np.sin((scans + lag) / 2.1)[:, None] for lag in (0, 2 * np.sin(scans / 13))
     )
-    knots, most, slack, quiet = np.arange(0, 61, 20), 3, 2, warping._quiet(reference, 4)
+    knots, most, slack = np.arange(0, 61, 20), 3, 2
     padded = np.pad(pattern[:, 0], most)
 
     def merit(path):
@@ -104,7 +104,7 @@ def test_the_dynamic_programme_finds_the_best_path():
         for start, end, first, last in zip(knots, knots[1:], path, path[1:], strict=False):
             run = padded[start + first + most : end + last + most + 1]
             piece = np.interp(np.linspace(start, end, len(run)), scans, reference[:, 0])
-            alike = run @ piece / np.sqrt((run @ run + quiet) * (piece @ piece + quiet))
+            alike = run @ piece / np.sqrt((run @ run) * (piece @ piece))
             total += (max(alike - warping._CHANCE, 0) / (1 - warping._CHANCE)) ** 2
             total -= warping._STRETCH_COST * ((last - first) / slack) ** 2
         return total
