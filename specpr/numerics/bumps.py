@@ -108,34 +108,38 @@ class _Level:
         noise = noise_norm(size, response.shape[1]) * np.sqrt(box / 1.5)
         return cls(box, stride, positions, response, size, noise)
 
-    def near(self, positions: Array) -> Array:
-        """The largest response beside each position."""
-        index = np.clip(np.searchsorted(self.positions, positions), 1, len(self.size) - 1)
-        sizes: Array = np.maximum(self.size[index - 1], self.size[index])
+    def near(self, positions: Array, directions: Array) -> Array:
+        """The largest response beside each position, along its unit direction."""
+        index = np.searchsorted(self.positions[1:-1], positions) + np.array([[0], [1]])
+        sizes: Array = np.einsum("sij,ij->si", self.response[index], directions).max(axis=0)
         return sizes
 
 
 def find_bumps(bands: Array) -> Bumps:
     """Peaks, dips and spikes in `(time, band)`: the maxima of curvature over time and width."""
     n_scans, white = len(bands), white_noise(bands)
-    boxes = np.unique(np.round(2 ** np.arange(0, np.log2(max(n_scans / 2, 2)), 0.5)).astype(int))
+    boxes = np.unique(np.round(2 ** np.arange(0, np.log2(max(n_scans / 1.2, 2)), 0.5)).astype(int))
     margin = 3 * int(boxes[-1]) + 2
     padded = np.pad(bands - bands[0], ((margin + 1, margin), (0, 0)), mode="reflect")
     sums = np.cumsum(padded, axis=0, out=padded)
     levels = [_Level.of(sums, margin, int(box)) for box in boxes]
     found = np.hstack(
-        [np.empty((6, 0))] + [_maxima(levels, n, white, n_scans) for n in range(len(levels) - 1)]
+        [np.empty((7, 0))] + [_maxima(levels, n, white, n_scans) for n in range(len(levels) - 1)]
     )
-    position, box, size, sign, lobes, noise = found
+    position, box, size, sign, lobes, noise, growth = found
     width, height = box / _BOX_PER_WIDTH, size / _RESPONSE
     clearance = size * np.sqrt(box / 1.5) / (3 + 3 / np.sqrt(bands.shape[1]))
     keep = (clearance > noise) & (width < n_scans / 8)
     # Where peaks fill the data they raise the measured noise, so judge the tallest by white noise.
     drift = np.linalg.norm(bands[-1] - bands[0])
     tall = (sign > 0) & (size > 20 * white) & (height > 2 * drift) & (lobes > -0.75)
-    tall &= (width < n_scans / 3) & (height > 0.3 * np.linalg.norm(np.ptp(bands, axis=0)))
+    tall &= (width < n_scans / 2.5) & (height > 0.3 * np.linalg.norm(np.ptp(bands, axis=0)))
     if tall.any():
         keep |= tall | ((clearance > 10 * white) & (box <= box[tall].min()) & (box > 2))
+    # A bump that is still growing counts only if it is not found again, alone, at the next width.
+    for i in np.flatnonzero(keep & (growth > 1)):
+        again = keep & (box > box[i]) & (box < 1.7 * box[i] + 1) & (sign == sign[i])
+        keep[i] = not (again & (np.abs(position - position[i]) < 0.35 * box[i] + 0.6)).any()
     keep[keep] = _not_echoes(position[keep], width[keep], (height * sign)[keep])
     peaks = keep & (sign > 0) & (box > 1) & (clearance > 3 * np.minimum(noise, 10 * white))
     if not peaks.any():
@@ -156,32 +160,34 @@ def find_bumps(bands: Array) -> Bumps:
 
 
 def _maxima(levels: list[_Level], number: int, white: float, n_scans: int) -> Array:
-    """Position, box, size, sign, mean side lobe and noise of the bumps at one level."""
+    """Position, box, size, sign, mean side lobe, noise and growth of the bumps at one level."""
     level = levels[number]
     size, side = level.size, round(level.box / level.stride)
     least = 3 * min(max(level.noise, white), 10 * white) * np.sqrt(1.5 / level.box)
     inner = size[1:-1]
     index = 1 + np.flatnonzero((inner > least) & (inner >= size[:-2]) & (inner > size[2:]))
-    if index.size:
-        at = level.positions[index]
-        keep = (at > -level.stride) & (at < n_scans - 1 + level.stride)
-        keep &= size[index] > levels[number + 1].near(at)
-        index = index[keep & (size[index] >= levels[number - 1].near(at)) if number else keep]
     if not index.size:
-        return np.empty((6, 0))
+        return np.empty((7, 0))
+    at, centre = level.positions[index], level.response[index]
+    unit = centre / size[index, None]
+    growth = levels[number + 1].near(at, unit) / size[index]
+    # Among overlapping peaks the response goes on growing with width, but only slowly.
+    keep = (growth < 1.2) & (at > -level.stride) & (at < n_scans - 1 + level.stride)
+    if number:
+        keep &= levels[number - 1].near(at, unit) <= size[index]
     # A peak curves the other way on both flanks; a bend in the baseline does so on one at most.
-    centre = level.response[index]
-    flanks = level.response[np.clip(index + np.array([[-side], [side]]), 0, len(size) - 1)]
-    lobes = np.einsum("sij,ij->si", flanks, centre) / size[index] ** 2
-    rows = np.broadcast_arrays(
-        np.clip(level.positions[index], 0, n_scans - 1),
-        level.box,
+    flanks = level.response[np.minimum(abs(index + np.array([[-side], [side]])), len(size) - 1)]
+    lobes = np.einsum("sij,ij->si", flanks, unit) / size[index]
+    rows = (
+        np.minimum(np.maximum(at, 0), n_scans - 1),
+        np.full(len(at), level.box),
         size[index],
         np.where(centre.sum(axis=1) < 0, -1, 1),
-        lobes.mean(axis=0),
-        max(level.noise, white),
+        (lobes[0] + lobes[1]) / 2,
+        np.full(len(at), max(level.noise, white)),
+        growth,
     )
-    return np.array(rows)[:, lobes.max(axis=0) < -0.08]
+    return np.array(rows)[:, keep & (lobes.max(axis=0) < -0.08)]
 
 
 def _not_echoes(position: Array, width: Array, height: Array) -> Array:

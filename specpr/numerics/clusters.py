@@ -1,0 +1,177 @@
+"""Cut a run into clusters of peaks that can be resolved one at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .baseline import run_baseline
+from .bumps import Bumps, find_bumps, in_dips, pool, row_norms, to_bands, white_noise
+from .detector import desaturate, find_saturation, find_spikes, without_spikes
+
+FINE_BANDS = 64  # spectra are compared on at most this many bands
+SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
+_CELLS_PER_WIDTH = 7
+_MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
+_CLEAR = 10  # times the noise, for a peak that is reported without being asked for
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Scans `start` to `stop` of a run, pooled `factor` at a time into `values` at `times`.
+
+    Times, apexes and widths are in scans of the run. `noise` is the length of the noise in one row
+    of `values` across fine bands. `disturbed` marks rows beside a negative peak.
+    """
+
+    start: int
+    stop: int
+    factor: int
+    times: Array
+    values: Array
+    noise: float
+    apexes: Array
+    widths: Array
+    height: float
+    saturated: Array
+    disturbed: Array
+
+    @property
+    def clear_height(self) -> float:
+        """The height, as a length across bands, from which a peak is worth reporting."""
+        return float(_CLEAR * self.noise * np.sqrt(self.factor / max(1.0, self.widths.min() / 8)) / 2)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A run without spikes and baseline, and its clusters. `noise` is that of a scan."""
+
+    values: Array
+    clusters: list[Cluster]
+    width: float
+    noise: float
+    spikes: list[slice]
+
+
+def survey(
+    raw: Array,
+    per_au: float | None,
+    blank: Array | None = None,
+    *,
+    level: bool = True,
+    signed: bool = False,
+) -> Survey:
+    """Find the clusters in `(time, wavelength)` on an even grid.
+
+    The baseline is removed if `level` is set and there is any to be seen beside the peaks. `per_au`
+    is the value of 1 AU, if known. `signed` spectra, such as derivatives, may be negative.
+    """
+    n_scans, saturated = len(raw), find_saturation(raw, per_au)
+    values = np.array(raw, dtype=float) if blank is None else np.subtract(raw, blank, dtype=float)
+    bands = to_bands(values)
+    if spikes := find_spikes(bands):
+        bands = to_bands(values := without_spikes(values, spikes))
+        for spike in spikes if saturated is not None else ():
+            saturated[spike] = False  # type: ignore[index]
+    outline = row_norms(bands)[:, None] if signed else bands
+    bumps = find_bumps(outline) if n_scans >= SHORTEST_RUN else _no_bumps(outline)
+    if level and not signed and _shows_baseline(bumps, bands):
+        values -= run_baseline(values, np.arange(n_scans), bumps=bumps)
+        outline = to_bands(values)
+    fine = to_bands(values[: 40 * SHORTEST_RUN], FINE_BANDS)
+    slow = max(bumps.noise**2 - white_noise(outline) ** 2, 0.0)
+    noise = float(np.sqrt(slow + white_noise(fine) ** 2))
+    box = np.ones(min(2 * int(bumps.width / 5) + 1, n_scans))
+    trace = np.convolve(outline.sum(axis=1), box / len(box), "same") / np.sqrt(outline.shape[1])
+    dips = in_dips(trace, bumps.width, bumps.noise)
+    spans = _spans(bumps, trace)
+    if not spans and trace.max() > 20 * noise and (n_scans < 4 * SHORTEST_RUN or not level):
+        # Too short to tell a peak from a baseline: the user has cut out a cluster.
+        bumps = _tallest_only(trace, bumps)
+        spans = [(0, n_scans, np.array([0]))]
+    clusters = []
+    for start, stop, members in spans:
+        part = values[start:stop]
+        spoiled = np.zeros((stop - start, 1), bool) if saturated is None else saturated[start:stop]
+        if spoiled.any():
+            part = desaturate(part, spoiled)
+        widths = bumps.widths[members]
+        typical = widths[np.argmax(bumps.heights[members])]
+        factor = max(1, int(min(typical, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
+        clusters.append(
+            Cluster(
+                start,
+                stop,
+                factor,
+                pool(np.arange(start, stop, dtype=float), factor),
+                np.array(pool(part, factor)),
+                noise / np.sqrt(factor),
+                bumps.positions[members],
+                widths,
+                float(bumps.heights[members].max()),
+                pool(spoiled.any(axis=1), factor) > 0,
+                pool(dips[start:stop], factor) > 0,
+            )
+        )
+    return Survey(values, clusters, bumps.width, noise, spikes)
+
+
+def _no_bumps(bands: Array) -> Bumps:
+    none = np.empty(0)
+    return Bumps(none, none, none, max(2.0, len(bands) / 4), white_noise(bands))
+
+
+def _tallest_only(trace: Array, bumps: Bumps) -> Bumps:
+    width = max(2.0, float(np.count_nonzero(trace > trace.max() / 2)))
+    apex = np.array([[trace.argmax()], [width], [trace.max()]])
+    return Bumps(apex[0], apex[1], apex[2], width, bumps.noise)
+
+
+def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
+    """False for a window cut so close around its peaks that its ends are their flanks."""
+    n_scans = len(bands)
+    if n_scans < SHORTEST_RUN:
+        return False
+    if not len(bumps.heights):
+        return n_scans >= 4 * SHORTEST_RUN
+    if n_scans > 14 * bumps.width:
+        return True
+    # Ends far beyond the peaks that are nevertheless well off zero can only be baseline.
+    reach = bumps.reach(np.array([0, n_scans - 1]))
+    ends = row_norms(bands[[0, -1]])
+    return bool((ends > 3 * reach + 5 * bumps.noise).all() and reach.max() < 0.03 * bumps.heights.max())
+
+
+def _spans(bumps: Bumps, trace: Array) -> list[tuple[int, int, Array]]:
+    """Start, stop and bumps of each cluster."""
+    peaks = np.flatnonzero(bumps.heights > 0)
+    if not peaks.size:
+        return []
+    position, width = bumps.positions[peaks], bumps.widths[peaks]
+    decades = np.log(np.clip(bumps.heights[peaks] / bumps.noise, 2, 1e4))
+    starts = np.maximum(position - width * (1.3 + 0.25 * decades), 0).astype(int)
+    stops = np.minimum(position + width * (1.3 + 0.7 * decades) + 2, len(trace)).astype(int)
+    # Shoulders have no bump of their own, so go on to where the signal ends.
+    quiet = np.concatenate([[0], np.flatnonzero(trace < 3 * bumps.noise), [len(trace)]])
+    margin = (6 * width).astype(int)
+    starts = np.maximum(quiet[np.searchsorted(quiet, starts, "right") - 1], starts - margin)
+    stops = np.minimum(quiet[np.searchsorted(quiet, stops)], stops + margin)
+    apex = np.round(position).astype(int)
+    valleys = [a + int(np.argmin(trace[a : b + 1])) for a, b in zip(apex, apex[1:], strict=False)]
+    lower = np.maximum(np.minimum(trace[apex[:-1]], trace[apex[1:]]), bumps.noise)
+    apart = np.diff(position) > 1.3 * (width[:-1] + width[1:])
+    depth = np.where(apart, np.maximum(trace[valleys] - bumps.noise, 0) / lower, 1 + trace[valleys] / lower)
+    depth[np.maximum.accumulate(stops)[:-1] <= np.minimum.accumulate(starts[::-1])[::-1][1:]] = 0
+    groups, spans = [(0, len(peaks))], []
+    while groups:
+        first, end = groups.pop()
+        inner = depth[first : end - 1]
+        if inner.size and (inner.min() < 0.01 or end - first > _MOST_APEXES):
+            cut = first + int(inner.argmin()) + 1
+            groups += [(cut, end), (first, cut)]
+            continue
+        start = max(starts[first:end].min(), valleys[first - 1] if first else 0)
+        stop = min(stops[first:end].max(), valleys[end - 1] if end < len(peaks) else len(trace))
+        if stop - start >= 4:
+            spans.append((int(start), int(stop), peaks[first:end]))
+    return spans
