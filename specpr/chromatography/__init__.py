@@ -1,3 +1,5 @@
 """Peaks, their resolution, calibration and whole studies."""
 
-__all__: list[str] = []
+from .resolve import resolve
+
+__all__ = ["resolve"]

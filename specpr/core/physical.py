@@ -21,12 +21,14 @@ _WAY_OUT = "Pass preprocessed=True to take the data, and any targets, as they ar
 class Physical:
     """`data` with its scaling undone, and the steps that library spectra must follow it through.
 
-    `signed` holds the dimensions along which pure factors can be negative.
+    `signed` holds the dimensions along which pure factors can be negative, and `steps` the
+    names of all steps since the data was last changed by hand.
     """
 
     data: xr.DataArray
     entries: tuple[Entry, ...]
     signed: frozenset[str]
+    steps: tuple[str, ...]
 
     def spectra(self, library: xr.DataArray) -> Table:
         """Library spectra along `compound`, processed like the data and on its axis."""
@@ -91,10 +93,11 @@ def physical(
     )
     entries = recipe.entries[start:]
     signed = frozenset(e.params["along"] for e in entries if e.effect == "derivative")
+    names = tuple(entry.name for entry in recipe.entries[recipe.sound_from :])
     x = x.copy(deep=False)
     x.attrs = foreign(x.attrs)
     if preprocessed:
-        return Physical(x, (), signed)
+        return Physical(x, (), signed, names)
     if nonlinear := [entry.name for entry in entries if entry.effect == "nonlinear"]:
         raise RecipeError(
             f"{what} needs absorbances that add up, which they do not after {nonlinear[0]}. "
@@ -112,7 +115,7 @@ def physical(
     linear = tuple(entry for entry in entries if entry.effect in ("linear", "derivative"))
     if signed & set(SPECTRAL):
         signed |= {spectral_dim(x)}
-    return Physical(x, linear, signed)
+    return Physical(x, linear, signed, names)
 
 
 def unscale(x: xr.DataArray, entry: Entry) -> xr.DataArray:

@@ -8,6 +8,7 @@ from .parafac import parafac, parafac2
 from .pca import pca
 from .reconstruction import contributions, reconstruct
 from .rules import component_rules
+from .ttfa import ttfa
 
 __all__ = [
     "component_rules",
@@ -22,4 +23,5 @@ __all__ = [
     "reconstruct",
     "rotate",
     "simplisma",
+    "ttfa",
 ]

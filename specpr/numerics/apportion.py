@@ -27,7 +27,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Shares:
-    """One row for each claim, then one for each peak unclaimed. Areas are in rows of the run.
+    """One row for each claim, then one for each peak unclaimed. Areas are sums over scans.
 
     `ambiguity` is how far off each spectrum may be, in radians, and `noise` the standard deviation
     that noise gives each area.
@@ -59,7 +59,7 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
     amounts, variance = _amounts(fit, unmixed, peaks, bands, scale, claims)
     departures = _departures(fit, peaks, bands, np.abs(amounts.sum(axis=0)))
     profiles = amounts.T @ fit.peaks + departures
-    rows = np.diff(np.append(np.arange(fit.cluster.start, fit.cluster.stop, fit.cluster.factor), fit.cluster.stop))
+    rows = fit.cluster.rows
     areas, covered = profiles @ rows, (fit.peaks @ rows)[peaks]
     noise = fit.cluster.noise * row_norms(fit.inverse)[peaks] / row_norms(bands)
     noise *= 2 / np.sqrt(min(bands.shape[1], 9) + 3)

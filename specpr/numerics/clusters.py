@@ -37,6 +37,11 @@ class Cluster:
     disturbed: Array
 
     @property
+    def rows(self) -> Array:
+        """The number of scans in each row."""
+        return np.diff(np.append(np.arange(self.start, self.stop, self.factor), self.stop))
+
+    @property
     def clear_height(self) -> float:
         """The height, as a length across bands, from which a peak is worth reporting."""
         return float(_CLEAR * self.noise * np.sqrt(self.factor / max(1.0, self.widths.min() / 8)) / 2)
@@ -104,7 +109,7 @@ def survey(
                 stop,
                 factor,
                 pool(np.arange(start, stop, dtype=float), factor),
-                np.array(pool(part, factor)),
+                pool(part, factor).astype(np.float32),  # a study keeps all of its clusters
                 noise / np.sqrt(factor),
                 bumps.positions[members],
                 widths,

@@ -193,7 +193,7 @@ class Fit:
         """The fit with one peak fewer."""
         return self.signal.fit(np.delete(self.theta, peak, axis=0))
 
-    def plus(self, theta: Array) -> Fit:
+    def plus(self, theta: Array, restart: bool = True) -> Fit:
         """The fit with one more peak, started at `theta` or a little outside a peak already there."""
         theta, start = theta.copy(), self.theta.copy()
         nearest = np.argmin(np.abs(self.centres - theta[0]) / self.widths)
@@ -201,7 +201,7 @@ class Fit:
         if abs(gap) < 0.3:
             theta[0] = self.centres[nearest] + np.copysign(0.3, gap) * self.widths[nearest]
         start = np.vstack([start, theta])
-        if self.surprises.max() > _RESTART:
+        if restart and self.surprises.max() > _RESTART:
             # With so much missing, the shapes have been bent to make up for it.
             start[:, 1:] = self.signal.prior(len(start)).mean[:, 1:]
             start[:, 1] = np.minimum(start[:, 1], self.theta[:, 1].min()) - 0.2

@@ -49,6 +49,15 @@ class Fingerprints:
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*(np.concatenate(column) for column in columns))
 
+    @classmethod
+    def none(cls, n_bands: int) -> Fingerprints:
+        """The fingerprints of a run without peaks."""
+        return cls(np.empty((0, n_bands)), np.empty((0, _EXCUSES, n_bands)), np.empty(0), np.empty(0))
+
+    def take(self, peak: int) -> Fingerprints:
+        """The fingerprint of one peak."""
+        return Fingerprints(*(column[[peak]] for column in vars(self).values()))
+
     def compare(self, references: Array) -> tuple[Array, Array]:
         """Mismatch in tolerances, and angle in radians, of each peak with each reference.
 

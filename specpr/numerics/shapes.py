@@ -55,6 +55,24 @@ def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
     return weighted.sum(axis=0), derivatives
 
 
+def unit_shapes(theta: Array, offsets: Array) -> Array:
+    """Peaks of height 1 at `offsets`, in widths, from their centres."""
+    peaks = shapes(np.hstack([np.zeros((len(theta), 2)), theta[:, 2:]]), offsets)[0]
+    result: Array = peaks / peaks.max(axis=1, keepdims=True)
+    return result
+
+
+def apex_offsets(theta: Array) -> Array:
+    """How far each peak's maximum lies after its centre."""
+    offsets = np.arange(-12, 13) / 25
+    peaks = unit_shapes(theta, offsets)
+    top = np.clip(peaks.argmax(axis=1), 1, len(offsets) - 2)
+    before, at, after = (peaks[np.arange(len(top)), top + step] for step in (-1, 0, 1))
+    vertex = np.clip((after - before) / np.maximum(4 * at - 2 * (before + after), 1e-12), -1, 1)
+    result: Array = (offsets[top] + vertex / 25) * np.exp(theta[:, 1])
+    return result
+
+
 @dataclass(frozen=True)
 class Prior:
     """What is expected of each peak's parameters: `own` spread apart, `common` spread together."""

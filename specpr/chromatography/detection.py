@@ -1,0 +1,146 @@
+"""Resolve one run with no knowledge of what is in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.runs import Runs
+from ..numerics.apportion import Shares, apportion
+from ..numerics.arrays import Array
+from ..numerics.bumps import row_norms, to_bands
+from ..numerics.clusters import FINE_BANDS, Cluster, survey
+from ..numerics.deconvolution import Fit, Signal, deconvolve
+from ..numerics.fingerprints import Fingerprints
+from ..numerics.shapes import N_PARAMETERS, Prior
+from ..numerics.unmixing import unmix
+
+
+class Solution(NamedTuple):
+    """A resolved cluster, without the working arrays of its fit. `misfit` is its surprise."""
+
+    cluster: Cluster
+    theta: Array
+    prior: Prior
+    shares: Shares
+    misfit: float
+
+
+class Peaks(NamedTuple):
+    """One row for each fitted peak of a run, as peak `number` of `cluster`. Times are in scans.
+
+    `credible` peaks stand clear of the noise and of solvent disturbances, and can be compounds.
+    """
+
+    cluster: Array
+    number: Array
+    theta: Array
+    area: Array
+    spectrum: Array
+    ambiguity: Array
+    clearance: Array
+    credible: Array
+    saturated: Array
+
+    @property
+    def centre(self) -> Array:
+        """Where each peak is."""
+        return self.theta[:, 0]
+
+    @property
+    def width(self) -> Array:
+        """Each peak's width at half height."""
+        return np.exp(self.theta[:, 1])
+
+
+@dataclass(frozen=True)
+class ResolvedRun:
+    """What a run holds. `faint` clusters are resolved only if a known compound is due there.
+
+    `trace` is the mean over wavelengths, without baseline; `noise` the length of a scan's noise.
+    """
+
+    solutions: list[Solution]
+    faint: list[Cluster]
+    peaks: Peaks
+    fingerprints: Fingerprints
+    trace: Array
+    width: float
+    noise: float
+    spikes: list[slice]
+    usual: Array | None
+
+
+@dataclass(frozen=True)
+class Detector:
+    """How a study's runs are to be read. `level` is False if their baseline is gone already."""
+
+    per_au: float | None
+    signed: bool
+    level: bool
+    differentiated: int
+
+    @classmethod
+    def of(cls, runs: Runs) -> Detector:
+        """The settings that the units and recorded steps of `runs` call for."""
+        entries = runs.source.entries
+        orders = [e.params.get("order", 1) for e in entries if e.effect == "derivative" and e.params["along"] == "time"]
+        return cls(runs.per_au, runs.signed, "baseline" not in runs.source.steps, sum(orders))
+
+    def signal(self, cluster: Cluster, usual: Array | None) -> Signal:
+        """`cluster`, ready to be fitted."""
+        return Signal.of(cluster, self.per_au, self.signed, usual)
+
+    def resolve(self, run: Array, blank: Array | None = None, step: float = 1.0) -> ResolvedRun:
+        """Resolve `(time, wavelength)`, less its `blank`. `step` is the time between scans."""
+        for _ in range(self.differentiated):  # peak shapes are fitted to the peaks themselves
+            run, blank = (None if v is None else (v.cumsum(axis=0) - v / 2) * step for v in (run, blank))  # type: ignore[assignment]
+        seen = survey(run, self.per_au, blank, level=self.level or self.differentiated > 0, signed=self.signed)
+        clear = [cluster for cluster in seen.clusters if cluster.height >= cluster.clear_height]
+        solutions, peaks, prints, usual = [], [], [], None
+        for number, cluster in enumerate(sorted(clear, key=lambda cluster: -cluster.height)):
+            fit = deconvolve(self.signal(cluster, usual))
+            unmixed = unmix(fit)
+            shares = apportion(fit, [], unmixed)
+            if usual is None and fit.surprises.max() <= 1 and not cluster.saturated.any():
+                usual = fit.theta[fit.heights.argmax()]
+            solutions.append(Solution(cluster, fit.theta, fit.prior, shares, float(fit.surprises.max())))
+            peaks.append(peaks_of(fit, shares, number))
+            prints.append(Fingerprints.of(fit, unmixed))
+        n_bands = min(run.shape[1], FINE_BANDS)
+        return ResolvedRun(
+            solutions,
+            [cluster for cluster in seen.clusters if cluster.height < cluster.clear_height],
+            Peaks(*map(np.concatenate, zip(_no_peaks(run.shape[1]), *peaks, strict=True))),
+            Fingerprints.join([Fingerprints.none(n_bands), *prints]),
+            (seen.values @ np.full(run.shape[1], 1 / run.shape[1])).astype(np.float32),
+            seen.width,
+            seen.noise,
+            seen.spikes,
+            usual,
+        )
+
+
+def _no_peaks(n_wavelengths: int) -> Peaks:
+    index, value, mark = np.empty(0, int), np.empty(0), np.empty(0, bool)
+    theta, spectrum = np.empty((0, N_PARAMETERS)), np.empty((0, n_wavelengths))
+    return Peaks(index, index, theta, value, spectrum, value, value, mark, mark)
+
+
+def peaks_of(fit: Fit, shares: Shares, number: int) -> Peaks:
+    """The peaks of cluster `number`, in the order of `shares`."""
+    cluster, theta = fit.cluster, fit.theta[shares.peaks]
+    centre, width = theta[:, 0], np.exp(theta[:, 1])
+    coarse = to_bands(shares.spectra)
+    clearance = shares.profiles.max(axis=1) * row_norms(coarse) / cluster.clear_height
+    apex = fit.peaks[shares.peaks].argmax(axis=1)
+    # A peak centred beyond its cluster is the flank of something else.
+    credible = (clearance >= 1) & (centre > cluster.start + width / 4) & (centre < cluster.stop - 1 - width / 4)
+    credible &= ~cluster.disturbed[apex] & (width < 3 * cluster.widths.max())
+    if not fit.signal.signed:
+        credible &= row_norms(np.minimum(coarse, 0)) < 0.35 * row_norms(coarse)
+    saturated = (fit.forms[shares.peaks] * cluster.saturated).max(axis=1) > 0.1
+    numbers = np.full(len(theta), number)
+    return Peaks(numbers, shares.peaks, theta, shares.areas, shares.spectra, shares.ambiguity, clearance, credible, saturated)
