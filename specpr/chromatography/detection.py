@@ -86,7 +86,11 @@ class Detector:
     def of(cls, runs: Runs) -> Detector:
         """The settings that the units and recorded steps of `runs` call for."""
         entries = runs.source.entries
-        orders = [e.params.get("order", 1) for e in entries if e.effect == "derivative" and e.params["along"] == "time"]
+        orders = [
+            e.params.get("order", 1)
+            for e in entries
+            if e.effect == "derivative" and e.params["along"] == "time"
+        ]
         return cls(runs.per_au, runs.signed, "baseline" not in runs.source.steps, sum(orders))
 
     def signal(self, cluster: Cluster, usual: Array | None) -> Signal:
@@ -96,8 +100,12 @@ class Detector:
     def resolve(self, run: Array, blank: Array | None = None, step: float = 1.0) -> ResolvedRun:
         """Resolve `(time, wavelength)`, less its `blank`. `step` is the time between scans."""
         for _ in range(self.differentiated):  # peak shapes are fitted to the peaks themselves
-            run, blank = (None if v is None else (v.cumsum(axis=0) - v / 2) * step for v in (run, blank))  # type: ignore[assignment]
-        seen = survey(run, self.per_au, blank, level=self.level or self.differentiated > 0, signed=self.signed)
+            run, blank = (
+                None if v is None else (v.cumsum(axis=0) - v / 2) * step for v in (run, blank)
+            )  # type: ignore[assignment]
+        seen = survey(
+            run, self.per_au, blank, level=self.level or self.differentiated > 0, signed=self.signed
+        )
         clear = [cluster for cluster in seen.clusters if cluster.height >= cluster.clear_height]
         solutions, peaks, prints, usual = [], [], [], None
         for number, cluster in enumerate(sorted(clear, key=lambda cluster: -cluster.height)):
@@ -106,7 +114,9 @@ class Detector:
             shares = apportion(fit, [], unmixed)
             if usual is None and fit.surprises.max() <= 1 and not cluster.saturated.any():
                 usual = fit.theta[fit.heights.argmax()]
-            solutions.append(Solution(cluster, fit.theta, fit.prior, shares, float(fit.surprises.max())))
+            solutions.append(
+                Solution(cluster, fit.theta, fit.prior, shares, float(fit.surprises.max()))
+            )
             peaks.append(peaks_of(fit, shares, number))
             prints.append(Fingerprints.of(fit, unmixed))
         n_bands = min(run.shape[1], FINE_BANDS)
@@ -137,10 +147,24 @@ def peaks_of(fit: Fit, shares: Shares, number: int) -> Peaks:
     clearance = shares.profiles.max(axis=1) * row_norms(coarse) / cluster.clear_height
     apex = fit.peaks[shares.peaks].argmax(axis=1)
     # A peak centred beyond its cluster is the flank of something else.
-    credible = (clearance >= 1) & (centre > cluster.start + width / 4) & (centre < cluster.stop - 1 - width / 4)
+    credible = (
+        (clearance >= 1)
+        & (centre > cluster.start + width / 4)
+        & (centre < cluster.stop - 1 - width / 4)
+    )
     credible &= ~cluster.disturbed[apex] & (width < 3 * cluster.widths.max())
     if not fit.signal.signed:
         credible &= row_norms(np.minimum(coarse, 0)) < 0.35 * row_norms(coarse)
     saturated = (fit.forms[shares.peaks] * cluster.saturated).max(axis=1) > 0.1
     numbers = np.full(len(theta), number)
-    return Peaks(numbers, shares.peaks, theta, shares.areas, shares.spectra, shares.ambiguity, clearance, credible, saturated)
+    return Peaks(
+        numbers,
+        shares.peaks,
+        theta,
+        shares.areas,
+        shares.spectra,
+        shares.ambiguity,
+        clearance,
+        credible,
+        saturated,
+    )

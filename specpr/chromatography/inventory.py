@@ -52,22 +52,42 @@ class Inventory:
 
     @classmethod
     def of(
-        cls, runs: Runs, resolved: list[ResolvedRun], known: list[Compound], names: list[str] | None = None
+        cls,
+        runs: Runs,
+        resolved: list[ResolvedRun],
+        known: list[Compound],
+        names: list[str] | None = None,
     ) -> "Inventory":
         """Find the `known` compounds and all others. `names` are those of unknowns among them."""
         dead, n_wavelengths = dead_scans(runs.time), resolved[0].peaks.spectrum.shape[1]
         tracks = _locate(resolved, known, dead)
         meter = Meter(Detector.of(runs), tracks.compounds, dead, n_wavelengths)
-        work = progress(zip(resolved, tracks.peak, tracks.due, strict=True), len(resolved), "Measuring")
+        work = progress(
+            zip(resolved, tracks.peak, tracks.due, strict=True), len(resolved), "Measuring"
+        )
         measured = [meter(*each) for each in work]
         _doubt_retention(tracks, resolved, measured, runs.time)
         apex = np.array([each.apex for each in measured]).T
-        times = [runs.time.at(np.median(a[~np.isnan(a)])) if (~np.isnan(a)).any() else np.nan for a in apex]
-        fresh = sorted((n for n in range(len(known), len(times)) if not np.isnan(times[n])), key=times.__getitem__)
+        times = [
+            runs.time.at(np.median(a[~np.isnan(a)])) if (~np.isnan(a)).any() else np.nan
+            for a in apex
+        ]
+        fresh = sorted(
+            (n for n in range(len(known), len(times)) if not np.isnan(times[n])),
+            key=times.__getitem__,
+        )
         order = [*range(len(known)), *fresh]
         taken = names or [compound.name for compound in known]
-        names = taken + _unknown_names([times[n] for n in fresh], taken, runs.time.step * resolved[0].width)
-        return cls(runs, resolved, [tracks.compounds[n] for n in order], names, [_in_order(m, order) for m in measured])
+        names = taken + _unknown_names(
+            [times[n] for n in fresh], taken, runs.time.step * resolved[0].width
+        )
+        return cls(
+            runs,
+            resolved,
+            [tracks.compounds[n] for n in order],
+            names,
+            [_in_order(m, order) for m in measured],
+        )
 
     def column(self, name: str) -> Array:
         """One field of the measurements on `(sample, compound)`; areas as integrals over time."""
@@ -89,11 +109,15 @@ class Inventory:
         """What `resolve` and `analyze` have in common."""
         runs, both = self.runs, ("sample", "compound")
         area, height = {"units": runs.area_units}, {"units": runs.table.units}
-        require_memory(4 * len(runs.table) * len(self.compounds) * len(runs.time.even), "The table of profiles")
+        require_memory(
+            4 * len(runs.table) * len(self.compounds) * len(runs.time.even), "The table of profiles"
+        )
         profiles = np.zeros((len(runs.table), len(self.compounds), len(runs.time.even)), np.float32)
         for sample, each in enumerate(self.measured):
             for compound, cluster, rows in each.pieces:
-                profiles[sample, compound, cluster.start : cluster.stop] = on_scans(cluster, np.maximum(rows, 0))
+                profiles[sample, compound, cluster.start : cluster.stop] = on_scans(
+                    cluster, np.maximum(rows, 0)
+                )
         shape = (len(self.compounds), *runs.table.variable_shape[1:])
         flags = np.array([["; ".join(flags) for flags in run] for run in self.flags], str)
         return {
@@ -103,7 +127,10 @@ class Inventory:
             "area_high": (both, self.column("high"), area),
             "verdict": (both, VERDICTS[self.column("verdict")]),
             "flags": (both, flags),
-            "spectra": (("compound", *runs.spectral), np.reshape([c.spectrum for c in self.compounds], shape)),
+            "spectra": (
+                ("compound", *runs.spectral),
+                np.reshape([c.spectrum for c in self.compounds], shape),
+            ),
             "profiles": ((*both, "time"), runs.time.restored(profiles), height),
             "trace": (
                 ("sample", "time"),
@@ -111,7 +138,10 @@ class Inventory:
                 height | {"long_name": "mean over wavelengths, without baseline"},
             ),
             "unexplained": ("sample", 100 * self.column("unexplained"), {"units": "%"}),
-            "run_flags": ("sample", np.array([run_flags(run, runs.time) for run in self.resolved], str)),
+            "run_flags": (
+                "sample",
+                np.array([run_flags(run, runs.time) for run in self.resolved], str),
+            ),
         }
 
 
@@ -125,9 +155,14 @@ def run_flags(run: ResolvedRun, time: TimeAxis) -> str:
         "peak cut by the end of the run": np.clip(peaks.centre[aside & cut], 0, last),
         "disturbance left out": peaks.centre[aside & ~cut],
     }
-    places = {what: list(dict.fromkeys(f"{t:.2f}" for t in np.sort(time.at(scans)))) for what, scans in found.items()}
+    places = {
+        what: list(dict.fromkeys(f"{t:.2f}" for t in np.sort(time.at(scans))))
+        for what, scans in found.items()
+    }
     return "; ".join(
-        f"{what} at {', '.join(at[:5])}{', ...' * (len(at) > 5)}" for what, at in places.items() if at
+        f"{what} at {', '.join(at[:5])}{', ...' * (len(at) > 5)}"
+        for what, at in places.items()
+        if at
     )
 
 
@@ -141,18 +176,26 @@ def _locate(resolved: list[ResolvedRun], known: list[Compound], dead: float) -> 
     return track(resolved, known, dead, len(known))
 
 
-def _doubt_retention(tracks: Tracks, resolved: list[ResolvedRun], measured: list[Measured], time: TimeAxis) -> None:
+def _doubt_retention(
+    tracks: Tracks, resolved: list[ResolvedRun], measured: list[Measured], time: TimeAxis
+) -> None:
     """Flag known compounds whose identity rests on a retention time that does not quite fit."""
     named = np.flatnonzero([bool(compound.name) for compound in tracks.compounds])
     bands = band_spectra(tracks.compounds, resolved[0].peaks.spectrum.shape[1])[named]
     for sample, (run, each) in enumerate(zip(resolved, measured, strict=True)):
-        spare = run.peaks.credible & ~np.isin(np.arange(len(run.peaks.area)), tracks.peak[sample, named])
-        alike = (run.fingerprints.compare(bands)[0] < MATCH) & (spare & (run.peaks.clearance > 5))[:, None]
+        spare = run.peaks.credible & ~np.isin(
+            np.arange(len(run.peaks.area)), tracks.peak[sample, named]
+        )
+        alike = (run.fingerprints.compare(bands)[0] < MATCH) & (spare & (run.peaks.clearance > 5))[
+            :, None
+        ]
         for number, rivals in zip(named, alike.T, strict=True):
             compound, due = tracks.compounds[number], tracks.due[sample, number]
             if each.verdict[number] != ABSENT:
                 if tracks.lone_shift[sample] or abs(each.apex[number] - due) > 1.5 * compound.width:
-                    each.flags[number].append(f"retention shifted from {time.at(compound.centre):.3f}")
+                    each.flags[number].append(
+                        f"retention shifted from {time.at(compound.centre):.3f}"
+                    )
                 rivals = rivals & (run.peaks.area > 0.1 * each.area[number]) & compound.by_spectrum
             else:
                 reach = search_range(compound.width, due, dead_scans(time))
@@ -160,14 +203,22 @@ def _doubt_retention(tracks: Tracks, resolved: list[ResolvedRun], measured: list
                 rivals = rivals & (np.abs(run.peaks.centre - due) < reach)
                 # A peak that occurs beside this compound in another run is not this compound.
                 for row in np.flatnonzero(rivals):
-                    rivals[row] = not (tracks.peak[elsewhere][:, tracks.peak[sample] == row] != NO_PEAK).any()
+                    rivals[row] = not (
+                        tracks.peak[elsewhere][:, tracks.peak[sample] == row] != NO_PEAK
+                    ).any()
             if rivals.any():
                 each.verdict[number] = UNDECIDED
-                each.flags[number].append(f"a peak at {time.at(run.peaks.centre[rivals][0]):.3f} has its spectrum too")
+                each.flags[number].append(
+                    f"a peak at {time.at(run.peaks.centre[rivals][0]):.3f} has its spectrum too"
+                )
 
 
 def _in_order(measured: Measured, order: list[int]) -> Measured:
-    arrays = {name: values[order] for name, values in vars(measured).items() if isinstance(values, np.ndarray)}
+    arrays = {
+        name: values[order]
+        for name, values in vars(measured).items()
+        if isinstance(values, np.ndarray)
+    }
     pieces = [(order.index(compound), *rest) for compound, *rest in measured.pieces]
     return replace(measured, **arrays, flags=[measured.flags[n] for n in order], pieces=pieces)  # type: ignore[arg-type]
 

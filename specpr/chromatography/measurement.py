@@ -45,7 +45,9 @@ class Measured:
 class Meter:
     """Measures `compounds` in the runs of one study. The runs began `dead` scans before scan 0."""
 
-    def __init__(self, detector: Detector, compounds: list[Compound], dead: float, n_wavelengths: int) -> None:
+    def __init__(
+        self, detector: Detector, compounds: list[Compound], dead: float, n_wavelengths: int
+    ) -> None:
         self.detector, self.compounds, self.dead = detector, compounds, dead
         self.bands = band_spectra(compounds, n_wavelengths)
         self.units = self.bands / row_norms(self.bands)[:, None]
@@ -58,20 +60,34 @@ class Meter:
         limit = _DETECTABLE * run.noise * 1.1 * widths / row_norms(self.bands)
         zeros = np.zeros((2, count))
         flags: list[list[str]] = [[] for _ in range(count)]
-        result = Measured(*zeros, limit.copy(), limit, np.full(count, np.nan), np.full(count, ABSENT), flags)
+        result = Measured(
+            *zeros, limit.copy(), limit, np.full(count, np.nan), np.full(count, ABSENT), flags
+        )
         missing = set(np.flatnonzero((found == NO_PEAK) & self.named))
         homes = np.append(run.peaks.cluster, -1)[found]
         total = left = 0.0
         faint = [None] * len(run.faint)
         for number, (solution, cluster) in enumerate(
-            zip([*run.solutions, *faint], [*(s.cluster for s in run.solutions), *run.faint], strict=True)
+            zip(
+                [*run.solutions, *faint],
+                [*(s.cluster for s in run.solutions), *run.faint],
+                strict=True,
+            )
         ):
-            owners = {int(c): int(run.peaks.number[found[c]]) for c in np.flatnonzero(homes == number)}
-            sought = [c for c in missing if cluster.start <= due[c] < cluster.stop or solution and np.isnan(due[c])]
+            owners = {
+                int(c): int(run.peaks.number[found[c]]) for c in np.flatnonzero(homes == number)
+            }
+            sought = [
+                c
+                for c in missing
+                if cluster.start <= due[c] < cluster.stop or solution and np.isnan(due[c])
+            ]
             rest = to_bands(cluster.values)
             total += _signal(rest, cluster)
             if owners or sought:
-                rest = rest - self._cluster(run, cluster, solution, owners, sorted(sought), due, result)
+                rest = rest - self._cluster(
+                    run, cluster, solution, owners, sorted(sought), due, result
+                )
                 missing -= {c for c in sought if result.area[c] > 0}
             left += _signal(rest, cluster)
         result.unexplained = left / total if total else 0.0
@@ -90,29 +106,48 @@ class Meter:
         result: Measured,
     ) -> Array:
         """Record the compounds of one cluster, and return their signal on coarse bands."""
-        if solution and not sought and not any(self._lends_spectrum(c, solution, p) for c, p in owners.items()):
+        if (
+            solution
+            and not sought
+            and not any(self._lends_spectrum(c, solution, p) for c, p in owners.items())
+        ):
             rows = list(owners.values())
-            return self._record(list(owners), rows, solution.shares, solution.theta, cluster, len(run.trace), result)
+            return self._record(
+                list(owners), rows, solution.shares, solution.theta, cluster, len(run.trace), result
+            )
         signal = self.detector.signal(cluster, run.usual)
         fit = Fit(signal, solution.theta, solution.prior) if solution else deconvolve(signal)
         fit, owners = self._with_twins(fit, owners, sought, due)
         for compound in sought:
-            if compound not in owners and (larger := self._with_hidden(fit, compound, due[compound])):
+            if compound not in owners and (
+                larger := self._with_hidden(fit, compound, due[compound])
+            ):
                 fit, owners = larger, owners | {compound: len(fit)}
         blind = unmix(fit)
         prints = Fingerprints.of(fit, blind)
         owners = self._with_blends(fit, prints, owners, sought, due)
-        claimed = [c for c, p in owners.items() if self.named[c] or self._lends_spectrum(c, solution, p)]
-        claimed = [c for c in claimed if self.named[c] or list(owners.values()).count(owners[c]) == 1]
+        claimed = [
+            c for c, p in owners.items() if self.named[c] or self._lends_spectrum(c, solution, p)
+        ]
+        claimed = [
+            c for c in claimed if self.named[c] or list(owners.values()).count(owners[c]) == 1
+        ]
         mismatch, angle = prints.compare(self.bands)
         alone = {c: list(owners.values()).count(p) == 1 for c, p in owners.items()}
         impure = {c: angle[p, c] for c, p in owners.items() if alone[c] and mismatch[p, c] >= MATCH}
         claimed = [c for c in claimed if self.named[c] or c not in impure]
-        claims = [Claim(owners[c], self.compounds[c].spectrum, self.compounds[c].ambiguity) for c in claimed]
+        claims = [
+            Claim(owners[c], self.compounds[c].spectrum, self.compounds[c].ambiguity)
+            for c in claimed
+        ]
         shares = apportion(fit, claims, blind)
-        others = [c for c in owners if c not in claimed and owners[c] not in [owners[k] for k in claimed]]
+        others = [
+            c for c in owners if c not in claimed and owners[c] not in [owners[k] for k in claimed]
+        ]
         rows = [*range(len(claimed)), *(shares.peaks.tolist().index(owners[c]) for c in others)]
-        explained = self._record(claimed + others, rows, shares, fit.theta, cluster, len(run.trace), result)
+        explained = self._record(
+            claimed + others, rows, shares, fit.theta, cluster, len(run.trace), result
+        )
         seeds, surprises = fit.candidates[0][:, 0], fit.surprises
         for compound in claimed:
             peak, flags = owners[compound], result.flags[compound]
@@ -121,7 +156,10 @@ class Meter:
                 result.low[compound] *= max(0, 1 - 4 * np.sin(impure[compound]))
                 result.high[compound] *= 1 + np.sin(impure[compound])
                 flags.append(f"poor fit: its spectrum is {np.degrees(impure[compound]):.0f}° off")
-            elif surprises[np.abs(seeds - fit.centres[peak]) < 1.5 * fit.widths[peak]].max(initial=0) > _POOR_FIT:
+            elif (
+                surprises[np.abs(seeds - fit.centres[peak]) < 1.5 * fit.widths[peak]].max(initial=0)
+                > _POOR_FIT
+            ):
                 flags.append("poor fit: signal under the peak is unexplained")
         return explained
 
@@ -136,7 +174,9 @@ class Meter:
         self, fit: Fit, owners: dict[int, int], sought: list[int], due: Array
     ) -> tuple[Fit, dict[int, int]]:
         """Fit overlapping known compounds of one spectrum with the shapes of their standards."""
-        here = [c for c in (*owners, *sought) if self.named[c] and self.compounds[c].theta is not None]
+        here = [
+            c for c in (*owners, *sought) if self.named[c] and self.compounds[c].theta is not None
+        ]
         close = np.abs(due[here] - due[here][:, None]) < 2.5 * self.widths[here]
         alike = (self.units[here] @ self.units[here].T > _TWINS) & close
         np.fill_diagonal(alike, False)
@@ -154,7 +194,9 @@ class Meter:
         own[len(kept) :, 0] = 0.05 * self.widths[twins]
         common = np.append(0.4 * self.widths[twins].mean(), general.common[1:] / 15)
         moved = {c: kept.index(p) for c, p in owners.items() if c not in twins}
-        return fit.signal.fit(theta, Prior(mean, own, common)), moved | {c: len(kept) + n for n, c in enumerate(twins)}
+        return fit.signal.fit(theta, Prior(mean, own, common)), moved | {
+            c: len(kept) + n for n, c in enumerate(twins)
+        }
 
     def _near(self, compound: int, due: float, times: Array) -> Array:
         reach = 2.5 * retention_tolerance(self.widths[compound], due, self.dead)
@@ -173,10 +215,16 @@ class Meter:
         agreement = vectors[1:] @ vectors[0] / lengths[1:] / lengths[0]
         if lengths[0] < 0.1 or agreement.max() < 0.85:
             return None
-        larger = fit.plus(seeds[near][np.argmax(fit.surprises[near] * (agreement >= 0.85))], restart=False)
+        larger = fit.plus(
+            seeds[near][np.argmax(fit.surprises[near] * (agreement >= 0.85))], restart=False
+        )
         mismatch = Fingerprints.of(larger, unmix(larger)).compare(self.bands[[compound]])[0]
         steady = np.abs(larger.centres[:-1] - fit.centres) < 0.3 * fit.widths
-        return larger if mismatch[-1, 0] < MATCH and steady.all() and larger.need[-1] > _FAINTEST_HIDDEN else None
+        return (
+            larger
+            if mismatch[-1, 0] < MATCH and steady.all() and larger.need[-1] > _FAINTEST_HIDDEN
+            else None
+        )
 
     def _with_blends(
         self, fit: Fit, prints: Fingerprints, owners: dict[int, int], sought: list[int], due: Array
@@ -184,15 +232,24 @@ class Meter:
         """Also give a peak to sought compounds that it is, or that elute exactly within it."""
         owners = dict(owners)
         for peak in np.argsort(-fit.heights).tolist():
-            free = [c for c in sought if c not in owners and self._near(c, due[c], fit.centres[peak])]
+            free = [
+                c for c in sought if c not in owners and self._near(c, due[c], fit.centres[peak])
+            ]
             holders = [c for c, p in owners.items() if p == peak]
             if not free:
                 continue
             known = [c for c in holders if self.named[c]]
             choice = known[:1] + free
-            members = [choice[n] for n in prints.blend(peak, self.bands[choice], 0 if known else None)]
+            members = [
+                choice[n] for n in prints.blend(peak, self.bands[choice], 0 if known else None)
+            ]
             mismatch = prints.take(peak).compare(self.bands[free])[0][0]
-            if not members and not holders and mismatch.min() < MATCH and not np.isnan(due[free[mismatch.argmin()]]):
+            if (
+                not members
+                and not holders
+                and mismatch.min() < MATCH
+                and not np.isnan(due[free[mismatch.argmin()]])
+            ):
                 members = [free[int(mismatch.argmin())]]
             if members:
                 owners = {c: p for c, p in owners.items() if p != peak or self.named[c]}
@@ -215,9 +272,15 @@ class Meter:
         bands = to_bands(shares.spectra, FINE_BANDS)
         for compound, row in zip(compounds, rows, strict=True):
             # An unknown's area is at the strongest wavelength of its spectrum in the whole study.
-            scale = max(bands[row] @ self.bands[compound] / (self.bands[compound] @ self.bands[compound]), 0)
-            area, low, high = (scale * values[row] for values in (shares.areas, shares.low, shares.high))
-            if area < result.limit[compound] / 2 or (low <= 0 and area < 0.003 * shares.areas.max()):
+            scale = max(
+                bands[row] @ self.bands[compound] / (self.bands[compound] @ self.bands[compound]), 0
+            )
+            area, low, high = (
+                scale * values[row] for values in (shares.areas, shares.low, shares.high)
+            )
+            if area < result.limit[compound] / 2 or (
+                low <= 0 and area < 0.003 * shares.areas.max()
+            ):
                 result.high[compound] = max(result.high[compound], high)
                 continue
             result.area[compound], result.low[compound], result.high[compound] = area, low, high
@@ -225,9 +288,14 @@ class Meter:
             result.verdict[compound] = PRESENT if low > 0 else UNDECIDED
             result.pieces.append((compound, cluster, scale * shares.profiles[row]))
             flags = result.flags[compound]
-            if (cluster.saturated & (np.abs(cluster.times - centres[row]) < 1.2 * widths[row])).any():
+            if (
+                cluster.saturated & (np.abs(cluster.times - centres[row]) < 1.2 * widths[row])
+            ).any():
                 flags.append("saturated")
-                result.low[compound], result.high[compound] = min(low, 0.9 * area), max(high, 1.3 * area)
+                result.low[compound], result.high[compound] = (
+                    min(low, 0.9 * area),
+                    max(high, 1.3 * area),
+                )
             if centres[row] < 1.2 * widths[row] or centres[row] > n_scans - 1 - 1.5 * widths[row]:
                 flags.append("cut by the end of the run")
                 result.high[compound] = max(high, 2 * area)
@@ -238,14 +306,20 @@ class Meter:
         explained: Array = shares.profiles[rows].T @ to_bands(shares.spectra[rows])
         return explained
 
-    def _explain_absence(self, run: ResolvedRun, compound: int, found: Array, due: float, result: Measured) -> None:
+    def _explain_absence(
+        self, run: ResolvedRun, compound: int, found: Array, due: float, result: Measured
+    ) -> None:
         """Raise the upper limit of a known compound that could hide under another peak."""
         peaks = run.peaks
-        if not -self.widths[compound] < due < len(run.trace) + self.widths[compound] and not np.isnan(due):
+        if not -self.widths[compound] < due < len(run.trace) + self.widths[
+            compound
+        ] and not np.isnan(due):
             result.verdict[compound], result.high[compound] = UNDECIDED, np.inf
             result.flags[compound].append("elutes outside the run")
             return
-        for row in np.flatnonzero(peaks.credible & (np.abs(peaks.centre - due) < 0.25 * peaks.width)):
+        for row in np.flatnonzero(
+            peaks.credible & (np.abs(peaks.centre - due) < 0.25 * peaks.width)
+        ):
             telling = self.compounds[compound].spectrum > 0.3
             room = (peaks.spectrum[row, telling] / self.compounds[compound].spectrum[telling]).min()
             share = 0.005 if row in found[self.named] else max(room, 0.005)

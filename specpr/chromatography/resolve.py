@@ -16,7 +16,9 @@ def resolve_each(runs: Runs) -> list[ResolvedRun]:
 
 
 @method
-def resolve(x: xr.DataArray, targets: xr.DataArray | None = None, *, preprocessed: bool = False) -> xr.Dataset:
+def resolve(
+    x: xr.DataArray, targets: xr.DataArray | None = None, *, preprocessed: bool = False
+) -> xr.Dataset:
     """Find the compounds in a peak cluster or a run, with their profiles, spectra and areas.
 
     The model is X = Σ profile × spectrum. Flexible tailing peaks are added until the rest is no

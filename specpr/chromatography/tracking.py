@@ -96,7 +96,9 @@ class _Follower:
         lone = self._find_shift(run, mismatch < MATCH, offset, tolerance, widths, named)
         moved = self.shift[0] + self.shift[1] * ages
         late = np.abs(offset - moved) / np.hypot(tolerance, 0.15 * moved)
-        widest = np.where(named, DOUBTFUL_ANGLE, _SAME_UNKNOWN + np.minimum(ambiguity, _SAME_UNKNOWN))
+        widest = np.where(
+            named, DOUBTFUL_ANGLE, _SAME_UNKNOWN + np.minimum(ambiguity, _SAME_UNKNOWN)
+        )
         allowed = (late < _TIME_LIMIT) & ((mismatch < MATCH) | (angle < widest) & (late < 2))
         allowed &= named | peaks.credible[:, None] | (mismatch < MATCH) & (peaks.area > 0)[:, None]
         cost = late**2 / 2 + 2 * np.log1p(np.minimum(mismatch, 1e3) ** 2) + rarity - 8 * named
@@ -112,7 +114,13 @@ class _Follower:
         return found, due, lone
 
     def _find_shift(
-        self, run: ResolvedRun, alike: Array, offset: Array, tolerance: Array, widths: Array, named: Array
+        self,
+        run: ResolvedRun,
+        alike: Array,
+        offset: Array,
+        tolerance: Array,
+        widths: Array,
+        named: Array,
     ) -> bool:
         """Take the shift that brings most peaks onto compounds with their spectra."""
         ages = self.centres + self.dead
@@ -129,7 +137,10 @@ class _Follower:
         shifts[0, :, 0], shifts[1, :, 1] = moves[strongest], (moves / age)[strongest]
         shifts = np.vstack([*shifts, self.shift, np.zeros(2)])
         tried = shifts[:, :1] + shifts[:, 1:] * age
-        agreement = np.exp(-0.5 * ((moves - tried) / np.hypot(tolerance[columns], 0.1 * tried)) ** 2) * votes
+        agreement = (
+            np.exp(-0.5 * ((moves - tried) / np.hypot(tolerance[columns], 0.1 * tried)) ** 2)
+            * votes
+        )
         # A peak votes once, however many compounds share its spectrum.
         support = np.maximum.reduceat(agreement, np.flatnonzero(np.diff(rows, prepend=-1)), axis=1)
         jump = np.minimum(np.abs(tried - before[columns]), np.abs(tried)) / widths[columns]
@@ -138,17 +149,27 @@ class _Follower:
         weights = agreement[best] + 1e-12
         part = int(shifts[best, 1] != 0)
         self.shift = shifts[best].copy()
-        self.shift[part] += np.average((moves - tried[best]) / (age if part else 1), weights=weights)
-        return bool(distance[best] > 2 and np.count_nonzero(support[best] > 0.2 * support[best].max()) < 2)
+        self.shift[part] += np.average(
+            (moves - tried[best]) / (age if part else 1), weights=weights
+        )
+        return bool(
+            distance[best] > 2 and np.count_nonzero(support[best] > 0.2 * support[best].max()) < 2
+        )
 
     def learn(self, run: ResolvedRun, found: Array) -> None:
         """Start a compound for each credible peak left over, and keep the best spectrum of each."""
         peaks = run.peaks
         for number in np.flatnonzero(found != NO_PEAK):
             compound, row = self.compounds[number], found[number]
-            if not compound.name and peaks.credible[row] and peaks.ambiguity[row] < compound.ambiguity:
+            if (
+                not compound.name
+                and peaks.credible[row]
+                and peaks.ambiguity[row] < compound.ambiguity
+            ):
                 theta = np.append(compound.centre, peaks.theta[row, 1:])
-                self.compounds[number] = Compound("", peaks.spectrum[row], theta, peaks.ambiguity[row])
+                self.compounds[number] = Compound(
+                    "", peaks.spectrum[row], theta, peaks.ambiguity[row]
+                )
         for row in np.setdiff1d(np.flatnonzero(peaks.credible), found):
             theta = peaks.theta[row].copy()
             theta[0] -= self.shift[0] + self.shift[1] * (theta[0] + self.dead)
@@ -183,19 +204,27 @@ def track(runs: list[ResolvedRun], known: list[Compound], dead: float, keep: int
     tracks = Tracks(compounds, peak, due, np.array([lone for _, _, lone in rows]))
     _join_strays(tracks, runs, dead)
     seen = [
-        any(run.peaks.credible[row] for run, row in zip(runs, column, strict=True) if row != NO_PEAK)
+        any(
+            run.peaks.credible[row] for run, row in zip(runs, column, strict=True) if row != NO_PEAK
+        )
         for column in tracks.peak.T
     ]
     listed = [n for n, c in enumerate(compounds) if n < keep or c.name or seen[n]]
-    return replace(tracks, compounds=[compounds[n] for n in listed], peak=peak[:, listed], due=due[:, listed])
+    return replace(
+        tracks, compounds=[compounds[n] for n in listed], peak=peak[:, listed], due=due[:, listed]
+    )
 
 
-def mismatches(tracks: Tracks, runs: list[ResolvedRun], number: int, spectra: Array) -> tuple[Array, Array]:
+def mismatches(
+    tracks: Tracks, runs: list[ResolvedRun], number: int, spectra: Array
+) -> tuple[Array, Array]:
     """The median mismatch and angle of the peaks of compound `number` with band `spectra`."""
     members = np.flatnonzero(tracks.peak[:, number] != NO_PEAK)
     if not members.size:
         return np.full(len(spectra), np.inf), np.full(len(spectra), np.pi / 2)
-    members = members[np.argsort([-runs[m].peaks.clearance[tracks.peak[m, number]] for m in members])[:9]]
+    members = members[
+        np.argsort([-runs[m].peaks.clearance[tracks.peak[m, number]] for m in members])[:9]
+    ]
     results = [runs[m].fingerprints.take(tracks.peak[m, number]).compare(spectra) for m in members]
     mismatch, angle = np.sort(np.array(results)[:, :, 0], axis=0)[(len(members) - 1) // 2]
     return mismatch, angle
@@ -205,7 +234,9 @@ def _join_strays(tracks: Tracks, runs: list[ResolvedRun], dead: float) -> None:
     """Join two compounds with one spectrum and nearly one retention that never occur together."""
     compounds, found = tracks.compounds, tracks.peak != NO_PEAK
     bands = band_spectra(compounds, runs[0].peaks.spectrum.shape[1])
-    centres, widths = (np.array([getattr(c, name) for c in compounds]) for name in ("centre", "width"))
+    centres, widths = (
+        np.array([getattr(c, name) for c in compounds]) for name in ("centre", "width")
+    )
     reach = search_range(widths, centres, dead) / 3
     named = np.array([bool(compound.name) for compound in compounds])
     for stray in np.argsort(found.sum(axis=0), kind="stable"):
@@ -215,27 +246,45 @@ def _join_strays(tracks: Tracks, runs: list[ResolvedRun], dead: float) -> None:
             continue
         mismatch = np.where(near, mismatches(tracks, runs, stray, bands)[0], np.inf)
         if mismatch.min() < MATCH:
-            home = int(np.argmin(np.where(mismatch < MATCH, np.abs(centres - centres[stray]), np.inf)))
+            home = int(
+                np.argmin(np.where(mismatch < MATCH, np.abs(centres - centres[stray]), np.inf))
+            )
             moved = found[:, stray].copy()
             tracks.peak[moved, home], tracks.peak[:, stray] = tracks.peak[moved, stray], NO_PEAK
             found[moved, home], found[:, stray] = True, False
 
 
-def name_targets(tracks: Tracks, runs: list[ResolvedRun], targets: list[Compound]) -> list[Compound]:
+def name_targets(
+    tracks: Tracks, runs: list[ResolvedRun], targets: list[Compound]
+) -> list[Compound]:
     """Give each target, known by its spectrum alone, the retention of the unknown that it fits."""
     free = [n for n, compound in enumerate(tracks.compounds) if not compound.name]
     if not (free and targets):
         return targets
     bands = band_spectra(targets, len(targets[0].spectrum))
-    mismatch, angle = np.array([mismatches(tracks, runs, n, bands) for n in free]).transpose(1, 0, 2)
+    mismatch, angle = np.array([mismatches(tracks, runs, n, bands) for n in free]).transpose(
+        1, 0, 2
+    )
     size = [
-        sum(run.peaks.area[row] for run, row in zip(runs, tracks.peak[:, n], strict=True) if row != NO_PEAK)
+        sum(
+            run.peaks.area[row]
+            for run, row in zip(runs, tracks.peak[:, n], strict=True)
+            if row != NO_PEAK
+        )
         for n in free
     ]
     allowed = (mismatch < MATCH) | (angle < DOUBTFUL_ANGLE)
-    cost = 4 * np.log(0.3 + np.minimum(mismatch, 1e3)) + 8 * angle - 0.5 * np.log(np.maximum(size, 1e-100))[:, None]
+    cost = (
+        4 * np.log(0.3 + np.minimum(mismatch, 1e3))
+        + 8 * angle
+        - 0.5 * np.log(np.maximum(size, 1e-100))[:, None]
+    )
     located = list(targets)
-    for row, column in zip(*scipy.optimize.linear_sum_assignment(np.where(allowed, cost - 1e3, 0)), strict=True):
+    for row, column in zip(
+        *scipy.optimize.linear_sum_assignment(np.where(allowed, cost - 1e3, 0)), strict=True
+    ):
         if allowed[row, column]:
-            located[column] = replace(targets[column], theta=tracks.compounds[free[row]].theta, by_spectrum=True)
+            located[column] = replace(
+                targets[column], theta=tracks.compounds[free[row]].theta, by_spectrum=True
+            )
     return located

@@ -89,7 +89,12 @@ class Runs:
         if len(table.dims) > 3:
             raise LabelError(f"{what} takes (sample, time, wavelength), not {listing(x.dims)}.")
         if table.dims[1] != "time":
-            table = Table(table.values.swapaxes(1, 2), ("sample", "time", table.dims[1]), table.coords, table.units)
+            table = Table(
+                table.values.swapaxes(1, 2),
+                ("sample", "time", table.dims[1]),
+                table.coords,
+                table.units,
+            )
         if not table.lazy:
             table.require_finite(what)
         return cls(table, TimeAxis.of(table.labels("time")), source, "sample" not in x.dims)

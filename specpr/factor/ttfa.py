@@ -6,7 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ..core import Recipe, Table, as_array, kind_of, make_result, physical, require_count, require_option, unclashed
+from ..core import (
+    Recipe,
+    Table,
+    as_array,
+    kind_of,
+    make_result,
+    physical,
+    require_count,
+    require_option,
+    unclashed,
+)
 from ..core import method as register
 from ..core.runs import Runs
 from ..numerics.arrays import Array
@@ -58,7 +68,9 @@ class _Tester:
                 profiles[present, cluster] = self._profiles(run[cluster], self.targets[present])
             tests += local
         best = np.argmin([test.angle - 2 * test.verdict for test in tests], axis=0)
-        chosen = (np.array(column)[best, np.arange(len(best))] for column in zip(*tests, strict=True))
+        chosen = (
+            np.array(column)[best, np.arange(len(best))] for column in zip(*tests, strict=True)
+        )
         tested = Tested(*chosen)
         if loss.signal > 1.5 * ARTEFACT * np.linalg.norm(run):
             tested.verdict[tested.verdict == ABSENT] = UNDECIDED
@@ -95,7 +107,9 @@ class _Tester:
                 step = max(3, int(np.median(cluster.widths)))
                 starts = range(cluster.start, max(cluster.stop - 2 * step, cluster.start + 1), step)
                 tall = row_norms(run) > 0.005 * cluster.height
-                windows = [slice(s, s + 3 * step) for s in starts if tall[s + step : s + 2 * step].any()]
+                windows = [
+                    slice(s, s + 3 * step) for s in starts if tall[s + step : s + 2 * step].any()
+                ]
             clusters.append((span, windows or [span]))
         return run, clusters or whole
 
@@ -103,7 +117,9 @@ class _Tester:
 def _losses(model: xr.Dataset, runs: Runs) -> list[_Loss]:
     """What the PCA `model` has discarded from each run, in physical units."""
     q, gain = discarded(model).values, 1.0
-    scalings = [e for e in Recipe.parse(model.attrs).entries if "scale" in e.stats and e.effect == "scaling"]
+    scalings = [
+        e for e in Recipe.parse(model.attrs).entries if "scale" in e.stats and e.effect == "scaling"
+    ]
     if scalings:
         # Scaled variables that hold only noise are small in physical units, but make up most of q.
         weights = (model["loadings"] ** 2 * model["eigenvalues"]).sum("component")
@@ -114,9 +130,13 @@ def _losses(model: xr.Dataset, runs: Runs) -> list[_Loss]:
             scale = ((left * spread).sum() / left.sum()).item()
         gain = float(scale)
     if model["q"].dims == ("time",):
-        uneven = max(q.sum() - 1.5 * np.median(q) * len(q), 0) if len(q) >= SHORTEST_RUN else q.sum()
+        uneven = (
+            max(q.sum() - 1.5 * np.median(q) * len(q), 0) if len(q) >= SHORTEST_RUN else q.sum()
+        )
         return [_Loss(np.sqrt(gain * q.sum()), np.sqrt(gain * uneven))] * len(runs.table)
-    totals = np.sqrt(gain * (q if model["q"].dims == ("sample",) else np.full(len(runs.table), q.sum())))
+    totals = np.sqrt(
+        gain * (q if model["q"].dims == ("sample",) else np.full(len(runs.table), q.sum()))
+    )
     return [_Loss(total, total) for total in totals]
 
 
@@ -161,7 +181,9 @@ def ttfa(
     library = runs.library(targets)
     if n_factors is not None:
         require_count("n_factors", n_factors, 1, min(runs.table.variable_shape))
-    tester = _Tester(library.values, n_factors, method == "textbook", runs.per_au, runs.source.signed)
+    tester = _Tester(
+        library.values, n_factors, method == "textbook", runs.per_au, runs.source.signed
+    )
     losses = [_Loss()] * len(runs.table) if model is None else _losses(model, runs)
     tests, profiles = zip(*runs.map(tester, "ttfa", losses), strict=True)
     tested = Tested(*(np.array(column) for column in zip(*tests, strict=True)))
@@ -186,10 +208,17 @@ def _on_mixtures(
         require_count("n_factors", n_factors, 1, min(matrix.shape))
     project = project_as_textbook if method == "textbook" else project_targets
     tested = project(matrix, library.values, n_factors, None)
-    if recipe is not None and tested.n_factors[0] >= np.linalg.matrix_rank(matrix) - 1 < min(matrix.shape) - 1:
+    if (
+        recipe is not None
+        and tested.n_factors[0] >= np.linalg.matrix_rank(matrix) - 1 < min(matrix.shape) - 1
+    ):
         tested.verdict[tested.verdict == ABSENT] = UNDECIDED  # the PCA kept nothing but signal
-    coords = unclashed(table.coords_on(*table.variable_dims), {"compound"}) | library.coords_on("compound")
-    return make_result("ttfa", _variables(tested, library, ("compound",)), coords, {"method": method})
+    coords = unclashed(table.coords_on(*table.variable_dims), {"compound"}) | library.coords_on(
+        "compound"
+    )
+    return make_result(
+        "ttfa", _variables(tested, library, ("compound",)), coords, {"method": method}
+    )
 
 
 def _variables(tested: Tested, library: Table, dims: tuple[str, ...]) -> dict[str, tuple[Any, ...]]:

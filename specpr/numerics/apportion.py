@@ -72,13 +72,19 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
             changes = np.array([unmixed.low[peak, other], unmixed.high[peak, other]])
             changes -= unmixed.mixing[peak, other]
             purer = measured[peak] - changes[:, None] * measured[other]
-            own = (np.abs(purer).max(axis=1) - np.abs(measured[peak]).max()) * areas[row] / scale[row]
+            own = (
+                (np.abs(purer).max(axis=1) - np.abs(measured[peak]).max()) * areas[row] / scale[row]
+            )
             below[row] += min(own.min(), 0) ** 2
             above[row] += max(own.max(), 0) ** 2
             home = amounts[other, theirs] * covered[theirs]
             below[theirs] += (changes[0] * home) ** 2
             above[theirs] += (changes[1] * home) ** 2
-            turn = np.abs(changes).max() * np.linalg.norm(measured[other]) / np.linalg.norm(measured[peak])
+            turn = (
+                np.abs(changes).max()
+                * np.linalg.norm(measured[other])
+                / np.linalg.norm(measured[peak])
+            )
             ambiguity[row] = np.hypot(ambiguity[row], turn)
     low, high = np.maximum(areas - np.sqrt(below), 0), np.maximum(areas, 0) + np.sqrt(above)
     return Shares(peaks, spectra, profiles, np.maximum(areas, 0), low, high, noise, ambiguity)
@@ -101,8 +107,12 @@ def _amounts(
     guess[:, :n_claims] = unmixed.mixing[:, peaks[:n_claims]] * home[:n_claims]
     is_known = np.isin(np.arange(n_peaks), peaks[:n_claims])
     guess[is_known] *= np.arange(n_peaks)[is_known, None] == peaks
-    spread = np.where(is_known[:, None], 2 * unmixed.leaks[:, peaks], 0) * size + 1e-6 * size + 1e-100
-    spread[peaks[:n_claims], np.arange(n_claims)] = 1e3 * row_norms(fit.spectra).max() / lengths[:n_claims]
+    spread = (
+        np.where(is_known[:, None], 2 * unmixed.leaks[:, peaks], 0) * size + 1e-6 * size + 1e-100
+    )
+    spread[peaks[:n_claims], np.arange(n_claims)] = (
+        1e3 * row_norms(fit.spectra).max() / lengths[:n_claims]
+    )
     covariance = _spectral_errors(fit, bands, peaks, claims)
     rows = np.flatnonzero(is_known)
     weight = np.linalg.inv(covariance[np.ix_(rows, rows)])

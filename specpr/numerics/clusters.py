@@ -44,7 +44,9 @@ class Cluster:
     @property
     def clear_height(self) -> float:
         """The height, as a length across bands, from which a peak is worth reporting."""
-        return float(_CLEAR * self.noise * np.sqrt(self.factor / max(1.0, self.widths.min() / 8)) / 2)
+        return float(
+            _CLEAR * self.noise * np.sqrt(self.factor / max(1.0, self.widths.min() / 8)) / 2
+        )
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,9 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
     # Ends far beyond the peaks that are nevertheless well off zero can only be baseline.
     reach = bumps.reach(np.array([0, n_scans - 1]))
     ends = row_norms(bands[[0, -1]])
-    return bool((ends > 3 * reach + 5 * bumps.noise).all() and reach.max() < 0.03 * bumps.heights.max())
+    return bool(
+        (ends > 3 * reach + 5 * bumps.noise).all() and reach.max() < 0.03 * bumps.heights.max()
+    )
 
 
 def _spans(bumps: Bumps, trace: Array) -> list[tuple[int, int, Array]]:
@@ -165,7 +169,9 @@ def _spans(bumps: Bumps, trace: Array) -> list[tuple[int, int, Array]]:
     valleys = [a + int(np.argmin(trace[a : b + 1])) for a, b in zip(apex, apex[1:], strict=False)]
     lower = np.maximum(np.minimum(trace[apex[:-1]], trace[apex[1:]]), bumps.noise)
     apart = np.diff(position) > 1.3 * (width[:-1] + width[1:])
-    depth = np.where(apart, np.maximum(trace[valleys] - bumps.noise, 0) / lower, 1 + trace[valleys] / lower)
+    depth = np.where(
+        apart, np.maximum(trace[valleys] - bumps.noise, 0) / lower, 1 + trace[valleys] / lower
+    )
     depth[np.maximum.accumulate(stops)[:-1] <= np.minimum.accumulate(starts[::-1])[::-1][1:]] = 0
     groups, spans = [(0, len(peaks))], []
     while groups:

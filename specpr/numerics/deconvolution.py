@@ -20,7 +20,9 @@ _SPILL = 0.12  # a curved response brings further artefacts of this relative siz
 _DOUBT = 4.0
 _KEPT = 0.9  # the need from which a peak stays; a little under the surprise of 1 that adds one
 _MOST_HIDDEN = 5  # peaks beyond those with an apex of their own
-_SHAPE_ALLOWANCE = 0.04  # a misfit in a peak's own spectrum up to this is its shape, not a neighbour
+_SHAPE_ALLOWANCE = (
+    0.04  # a misfit in a peak's own spectrum up to this is its shape, not a neighbour
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,11 @@ class Signal:
 
     @classmethod
     def of(
-        cls, cluster: Cluster, per_au: float | None, signed: bool = False, usual: Array | None = None
+        cls,
+        cluster: Cluster,
+        per_au: float | None,
+        signed: bool = False,
+        usual: Array | None = None,
     ) -> Signal:
         """Compress the spectra of `cluster`."""
         bands = to_bands(cluster.values, FINE_BANDS)
@@ -139,7 +145,11 @@ class Fit:
         blur = np.sqrt(noise**2 + self.blur(probes) ** 2 + (_ALIKE * row_norms(found)) ** 2)
         rows = self.widths / self.cluster.factor
         shape = _SHAPE_ALLOWANCE * np.sqrt(probes**2 @ self.envelopes.T**2 * rows)
-        skew = 2 * detector.SKEW * np.abs(probes @ (self.derivatives[:, 0].T * self.widths / self.tops))
+        skew = (
+            2
+            * detector.SKEW
+            * np.abs(probes @ (self.derivatives[:, 0].T * self.widths / self.tops))
+        )
         if own is not None:
             # So close to another peak, only a different spectrum tells of a second compound.
             close = np.abs(self.centres[own, None] - self.centres) < 0.9 * self.widths
@@ -177,7 +187,9 @@ class Fit:
         centres = np.arange(times[0], times[-1], max(width / 4, self.cluster.factor / 2))
         offsets = np.arange(-24, 72) * (width / 8)
         shape = np.array([0, np.log(width), *lead[2:]])
-        peaks = np.interp(times - centres[:, None], offsets, shapes(shape[None], offsets)[0][0], 0, 0)
+        peaks = np.interp(
+            times - centres[:, None], offsets, shapes(shape[None], offsets)[0][0], 0, 0
+        )
         probes = np.vstack([peaks - (peaks @ inverse.T) @ rows for rows, inverse in self._designs])
         theta = np.tile(shape, (len(probes), 1))
         theta[:, 0] = np.tile(centres, len(self._designs))
@@ -211,7 +223,9 @@ class Fit:
 def whitened_norms(vectors: Array, directions: Array, sizes: Array) -> Array:
     """The length of each vector under unit errors plus errors of `sizes` along `directions`."""
     along = (vectors @ directions.T) * sizes
-    system = (directions @ directions.T) * sizes[:, :, None] * sizes[:, None] + np.eye(len(directions))
+    system = (directions @ directions.T) * sizes[:, :, None] * sizes[:, None] + np.eye(
+        len(directions)
+    )
     excused = np.einsum("ij,ij->i", along, np.linalg.solve(system, along[:, :, None])[:, :, 0])
     lengths: Array = np.sqrt(np.maximum(row_norms(vectors) ** 2 - excused, 0))
     return lengths
@@ -257,7 +271,9 @@ def prune(fit: Fit, thorough: bool = False) -> Fit:
         near = np.abs(fit.centres - fit.centres[:, None]) < 2 * fit.widths
         twin = ((units @ units.T > 0.995) & near).sum(axis=1) > 1
         hidden = np.abs(fit.centres[:, None] - fit.cluster.apexes).min(axis=1) > 0.3 * fit.widths
-        doubtful = (twin & (fit.heights < fit.heights.max())) | (fit.need < _DOUBT) & near[fit.heights.argmax()] & (fit.heights > 0.1 * fit.heights.max())
+        doubtful = (twin & (fit.heights < fit.heights.max())) | (fit.need < _DOUBT) & near[
+            fit.heights.argmax()
+        ] & (fit.heights > 0.1 * fit.heights.max())
         doubtful |= (fit.need < 2) & hidden
         for peak in sorted(np.flatnonzero(doubtful), key=lambda peak: fit.heights[peak])[:2]:
             smaller = fit.without(peak)

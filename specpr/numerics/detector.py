@@ -59,7 +59,9 @@ def without_spikes(values: Array, spikes: list[slice]) -> Array:
     """A copy of `(time, wavelength)` with the spikes bridged."""
     values = np.array(values, dtype=float)
     for spike in spikes:
-        values[spike] = _bridge(spike.stop - spike.start) @ values[_anchors(spike.start, spike.stop - 1)]
+        values[spike] = (
+            _bridge(spike.stop - spike.start) @ values[_anchors(spike.start, spike.stop - 1)]
+        )
     return values
 
 
@@ -72,7 +74,11 @@ def find_saturation(raw: Array, per_au: float | None) -> Array | None:
     if np.count_nonzero(at_top) >= 3 and (flat := at_top[2:] & at_top[1:-1] & at_top[:-2]).any():
         trace = raw[:, flat.any(axis=0).argmax()]
         levels = np.unique(trace)
-        if len(levels) > 8 and top - levels[-2] > 0 and top - np.median(trace) > 300 * np.diff(levels).min():
+        if (
+            len(levels) > 8
+            and top - levels[-2] > 0
+            and top - np.median(trace) > 300 * np.diff(levels).min()
+        ):
             limit = min(limit, top - 0.02 * (top - np.median(trace)))
     return raw > limit if top > limit else None
 

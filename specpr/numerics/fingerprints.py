@@ -52,7 +52,9 @@ class Fingerprints:
     @classmethod
     def none(cls, n_bands: int) -> Fingerprints:
         """The fingerprints of a run without peaks."""
-        return cls(np.empty((0, n_bands)), np.empty((0, _EXCUSES, n_bands)), np.empty(0), np.empty(0))
+        return cls(
+            np.empty((0, n_bands)), np.empty((0, _EXCUSES, n_bands)), np.empty(0), np.empty(0)
+        )
 
     def take(self, peak: int) -> Fingerprints:
         """The fingerprint of one peak."""

@@ -149,7 +149,9 @@ def fit_shapes(
         outward = gradient.reshape(theta.shape)
         pinned = (((theta <= low) & (outward < 0)) | ((theta >= high) & (outward > 0))).ravel()
         for _ in range(6):
-            change = solve_positive(hessian + np.diag(curvature * (damping + 1e9 * pinned)), gradient)
+            change = solve_positive(
+                hessian + np.diag(curvature * (damping + 1e9 * pinned)), gradient
+            )
             if change @ gradient < tolerance * 0.25:
                 return theta
             change = change.reshape(theta.shape)
@@ -161,7 +163,13 @@ def fit_shapes(
             damping = max(damping * 8, 1e-3)
         else:
             break
-        gain, theta, cost, state, damping = cost - trial_cost, trial, trial_cost, trial_state, damping / 10
+        gain, theta, cost, state, damping = (
+            cost - trial_cost,
+            trial,
+            trial_cost,
+            trial_state,
+            damping / 10,
+        )
         if gain < tolerance:
             break
     return theta

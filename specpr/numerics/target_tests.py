@@ -55,7 +55,9 @@ def project_targets(
     error = np.hypot(sizes[count : count + 1].sum(), lost / 3)
     expected = np.hypot(np.arctan(error * leverage / row_norms(targets)), LIBRARY_ERROR)
     verdict = np.full(len(targets), UNDECIDED)
-    verdict[angle > np.minimum(1.5 * expected + 3 * LIBRARY_ERROR, _WIDEST_UNDECIDED + expected / 4)] = ABSENT
+    verdict[
+        angle > np.minimum(1.5 * expected + 3 * LIBRARY_ERROR, _WIDEST_UNDECIDED + expected / 4)
+    ] = ABSENT
     verdict[angle < np.minimum(expected + LIBRARY_ERROR, _WIDEST_PRESENT)] = PRESENT
     if count >= n_channels:
         verdict[:] = UNDECIDED
@@ -64,38 +66,56 @@ def project_targets(
     # Malinowski's statistics, from the real error in the data.
     freedom = max(n_channels - count, 1), max(len(sizes) - count, 1)
     real = (np.sum(sizes[count:] ** 2) + lost**2 + 1e-300) / (max(n_times - count, 1) * freedom[0])
-    f_ratio = row_norms(targets - predicted) ** 2 / freedom[0] / np.maximum(real * leverage**2, 1e-200)
+    f_ratio = (
+        row_norms(targets - predicted) ** 2 / freedom[0] / np.maximum(real * leverage**2, 1e-200)
+    )
     spoil, p_value = np.sqrt(np.maximum(f_ratio - 1, 0)), scipy.special.fdtrc(*freedom, f_ratio)
-    return Tested(verdict, predicted, angle, expected, spoil, f_ratio, p_value, np.full(len(angle), count))
+    return Tested(
+        verdict, predicted, angle, expected, spoil, f_ratio, p_value, np.full(len(angle), count)
+    )
 
 
-def _doubt(verdict: Array, targets: Array, angle: Array, matrix: Array, wider: Array, rest: Array) -> None:
+def _doubt(
+    verdict: Array, targets: Array, angle: Array, matrix: Array, wider: Array, rest: Array
+) -> None:
     """Make undecided the verdicts that the factor space alone cannot support."""
     units = targets / row_norms(targets)[:, None]
     # A target that better ones add up to fits whether it is there or not.
     kept: list[int] = []
     for target in sorted(np.flatnonzero(verdict == PRESENT), key=lambda number: angle[number]):
         basis = np.linalg.qr(units[kept].T)[0]
-        if len(kept) >= len(wider) - 1 or np.linalg.norm(units[target] @ basis) > np.cos(2 * LIBRARY_ERROR):
+        if len(kept) >= len(wider) - 1 or np.linalg.norm(units[target] @ basis) > np.cos(
+            2 * LIBRARY_ERROR
+        ):
             verdict[target] = UNDECIDED
-            twins = [other for other in kept if units[other] @ units[target] > np.cos(2 * LIBRARY_ERROR)]
-            verdict[[other for other in twins if angle[other] >= angle[target] / 3 - 1e-9]] = UNDECIDED
+            twins = [
+                other for other in kept if units[other] @ units[target] > np.cos(2 * LIBRARY_ERROR)
+            ]
+            verdict[[other for other in twins if angle[other] >= angle[target] / 3 - 1e-9]] = (
+                UNDECIDED
+            )
         else:
             kept.append(target)
     # A compound just too weak to count as a factor shows in the next one.
     with_next = _angles(units, units @ wider.T @ wider)
     if len(wider) < targets.shape[1] / 2:
-        verdict[(verdict == ABSENT) & (with_next < np.minimum(0.6 * angle, _WIDEST_PRESENT))] = UNDECIDED
+        verdict[(verdict == ABSENT) & (with_next < np.minimum(0.6 * angle, _WIDEST_PRESENT))] = (
+            UNDECIDED
+        )
     # Compounds that elute exactly together make one factor, which neither of them fits.
     if len(kept) < len(wider) - 1 and 1 < len(units) < targets.shape[1]:
         amounts = nnls(units @ units.T, units @ matrix.T)
         total = np.linalg.norm(matrix)
         misfit = np.linalg.norm(matrix - amounts.T @ units) / total
         if misfit < np.hypot(LIBRARY_ERROR, 2 * np.linalg.norm(rest)):
-            verdict[(verdict == ABSENT) & (row_norms(amounts) / total > 0.01 + 3 * misfit)] = UNDECIDED
+            verdict[(verdict == ABSENT) & (row_norms(amounts) / total > 0.01 + 3 * misfit)] = (
+                UNDECIDED
+            )
 
 
-def project_as_textbook(matrix: Array, targets: Array, n_factors: int | None, per_au: float | None) -> Tested:
+def project_as_textbook(
+    matrix: Array, targets: Array, n_factors: int | None, per_au: float | None
+) -> Tested:
     """Regress the unscaled targets on the loadings of the autoscaled data and a column of ones."""
     physical = project_targets(matrix, targets, n_factors, per_au)
     spread = matrix.std(axis=0, ddof=1)
@@ -106,7 +126,9 @@ def project_as_textbook(matrix: Array, targets: Array, n_factors: int | None, pe
     verdict = PRESENT - np.searchsorted(_TEXTBOOK_LIMITS, relative_deviation(targets, predicted))
     if len(design) >= matrix.shape[1]:
         verdict[:] = UNDECIDED
-    return physical._replace(verdict=verdict, predicted=predicted, angle=_angles(targets, predicted))
+    return physical._replace(
+        verdict=verdict, predicted=predicted, angle=_angles(targets, predicted)
+    )
 
 
 def relative_deviation(targets: Array, predicted: Array) -> Array:

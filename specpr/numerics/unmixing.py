@@ -48,7 +48,9 @@ def leak_spread(fit: Fit) -> Array:
     rows = (fit.widths / fit.cluster.factor)[:, None]
     variance = (_SHAPE_ERROR * fit.envelopes * fit.tops[:, None]) ** 2 * rows
     variance += (fit.cluster.noise / 2 / np.maximum(row_norms(fit.spectra), 1e-100))[:, None] ** 2
-    design = np.concatenate([np.broadcast_to(fit.peaks, (n_peaks, *fit.peaks.shape)), fit.derivatives], 1)
+    design = np.concatenate(
+        [np.broadcast_to(fit.peaks, (n_peaks, *fit.peaks.shape)), fit.derivatives], 1
+    )
     precision = (design / variance[:, None]) @ design.transpose(0, 2, 1)
     own = np.minimum(fit.prior.own, NEIGHBOUR_SPREAD)
     own[:, 0] = np.minimum(own[:, 0], fit.widths)
@@ -83,7 +85,9 @@ def unmix(fit: Fit, known: dict[int, Array] | None = None) -> Unmixed:
         if np.linalg.det(trial) > 0.05:
             mixing = trial
             spectra = np.linalg.solve(mixing, fit.spectra)
-    return Unmixed(spectra, mixing, np.minimum(low, mixing), np.maximum(high, mixing), leaks, errors)
+    return Unmixed(
+        spectra, mixing, np.minimum(low, mixing), np.maximum(high, mixing), leaks, errors
+    )
 
 
 def _leak(mixed: Array, neighbour: Array, spread: float, error: float, their_error: float) -> Array:
