@@ -11,6 +11,7 @@ Factors = tuple[Array, ...]
 
 _EXACT = 1e-14  # a change in the misfit this small is rounding
 _CALM_ROUNDS = 2
+_MOMENTUM = 0.85  # at least: building it up from 0 after each restart wastes rounds
 
 
 class Fit(NamedTuple):
@@ -34,7 +35,7 @@ def alternate(
     previous, streak, calm = factors, 0, 0
     while iterations < max_iter and calm < _CALM_ROUNDS:
         iterations += 1
-        momentum = max(streak - 1, 0) / (streak + 2)
+        momentum = max(_MOMENTUM, streak / (streak + 2)) if streak > 1 else 0
         start = factors
         if momentum:
             start = tuple(f + momentum * (f - p) for f, p in zip(factors, previous, strict=True))

@@ -86,11 +86,8 @@ def _solve_passive(
     total: float | None,
 ) -> tuple[Array, Array]:
     """Least squares on each column's passive variables, and the variables in the wrong set."""
-    patterns, which = _distinct_columns(passive)
-    both = patterns[:, :, None] & patterns[:, None, :]
     # Two products with the inverse Cholesky factor are stable; one with the inverse is not.
-    roots = np.linalg.inv(np.linalg.cholesky(np.where(both, gram, np.eye(len(gram))))) * both
-    roots = roots.transpose(1, 2, 0).take(which, axis=2)
+    roots = _inverse_roots(gram, passive)
     rotated = np.einsum("ijn,jn->in", roots, right)
     if total is not None:
         normal = np.einsum("ijn,j->in", roots, weights)
@@ -102,10 +99,19 @@ def _solve_passive(
     return x, bounded & np.where(passive, x < 0, gram @ x - right < slack)
 
 
+def _inverse_roots(gram: Array, passive: Array) -> Array:
+    """Along the last axis, the inverse Cholesky factor for each column's passive variables."""
+    if passive.all():
+        return np.linalg.inv(np.linalg.cholesky(gram))[:, :, None]
+    patterns, which = _distinct_columns(passive)
+    both = patterns[:, :, None] & patterns[:, None, :]
+    roots = np.linalg.inv(np.linalg.cholesky(np.where(both, gram, np.eye(len(gram))))) * both
+    gathered: Array = roots.transpose(1, 2, 0).take(which, axis=2)
+    return gathered
+
+
 def _distinct_columns(mask: Array) -> tuple[Array, Array]:
     """The distinct columns of a boolean matrix, as rows, and which of them each column is."""
-    if mask.all():
-        return mask.T[:1], np.zeros(mask.shape[1], int)
     if len(mask) > 12:
         packed = np.ascontiguousarray(np.packbits(mask, axis=0).T)
         keys = packed.view(f"V{packed.shape[1]}").ravel()

@@ -6,7 +6,7 @@ import scipy
 from .arrays import Array
 
 _ROUNDING = 1e-11  # of the highest curve
-_THREE, _NEXT = np.ones(3), np.arange(3)
+_THREE, _NEXT, _SIGNS = np.ones(3), np.arange(3), np.array([1.0, -1.0])
 
 
 def unimodal(curves: Array) -> Array:
@@ -22,8 +22,8 @@ def unimodal(curves: Array) -> Array:
     edges = np.full(2 * len(starts) + 1, flat.size)
     edges[:-1:2], edges[1::2] = starts, near + 1 + flat[near[:, None] + _NEXT].argmax(axis=1)
     # With falling flanks mirrored and each lifted above the last, one monotone fit does them all.
-    flanks, sizes = np.arange(len(edges) - 1), edges[1:] - edges[:-1]
-    sign, lift = (1.0 - 2 * (flanks & 1)).repeat(sizes), (3 * height * flanks).repeat(sizes)
+    flanks = np.arange(len(edges) - 1).repeat(edges[1:] - edges[:-1])
+    sign, lift = _SIGNS[flanks & 1], 3 * height * flanks
     fitted: Array = (scipy.optimize.isotonic_regression(flat * sign + lift).x - lift) * sign
     fitted[np.abs(fitted) < _ROUNDING * height] = 0
     return fitted.reshape(curves.shape)

@@ -39,7 +39,7 @@ def against_pymcr(runs):
     """pyMCR has no unimodality, and is handed its start."""
     from pymcr.mcr import McrAR
 
-    logging.getLogger("pymcr.mcr").setLevel(logging.ERROR)
+    logging.getLogger("pymcr.mcr").disabled = True
     x = study(runs, 600, 200, drift=0.01)
     rows, start = x.values.reshape(-1, 200), x.pr.simplisma(COMPOUNDS).spectra.values
 

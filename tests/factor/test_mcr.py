@@ -1,3 +1,5 @@
+import runpy
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -205,3 +207,14 @@ def test_real_standards_lie_on_their_calibration_lines(shared):
         area, known = fit.area.values[standards], stated[standards]
         slope = (area * known).sum(axis=0) / (known**2).sum(axis=0)
         np.testing.assert_allclose(area / slope, known, atol=0.025)
+
+
+def test_ranges_hold_the_truth_on_overlaps_of_real_peaks(shared):
+    overlaps = runpy.run_path(shared / "tools/coelution.py")
+
+    def resolve(case):
+        return case.run.pr.mcr(len(case.names), unimodal=True).rename(component="compound")
+
+    table = overlaps["score"](resolve, overlaps["cases"]()).query("compounds == 2")
+    assert table.covered.sum() >= 68
+    assert table.query("ratio <= 10").error.median() < 6
