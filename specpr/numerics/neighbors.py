@@ -8,14 +8,16 @@ from .distances import pairwise
 _SAME = 1e-9  # distances this close, relatively, are tied
 
 
-def vote(distances: Array, codes: Array, n_classes: int, k: int) -> tuple[Array, Array]:
-    """Each class's share of the `k` nearest columns of each row, and the winning class.
+def vote(distances: Array, codes: Array, k: int) -> tuple[Array, Array, Array]:
+    """Each class's share of the `k` nearest columns of each row, the winner, and those columns.
 
     Samples tied for the last place share its vote. Of classes with equal votes the one with the
     nearest sample wins, then the first. So the order of the samples does not matter.
     """
+    n_classes = codes.max() + 1
     last = np.partition(distances, k - 1, axis=1)[:, k - 1]
-    rows, columns = np.nonzero(distances <= last[:, None] * (1 + _SAME))
+    within = np.flatnonzero(distances <= last[:, None] * (1 + _SAME))
+    rows, columns = np.divmod(within, distances.shape[1])
     near, cells = distances[rows, columns], rows * n_classes + codes[columns]
     tied = near >= last[rows] * (1 - _SAME)
     share = (k - np.bincount(rows, ~tied)) / np.bincount(rows, tied)
@@ -24,14 +26,9 @@ def vote(distances: Array, codes: Array, n_classes: int, k: int) -> tuple[Array,
     nearest = np.full(shape, np.inf)
     np.minimum.at(nearest.reshape(-1), cells, near)
     nearest[votes < votes.max(axis=1, keepdims=True) - _SAME] = np.inf
-    return votes / k, np.argmax(nearest <= nearest.min(axis=1, keepdims=True) * (1 + _SAME), axis=1)
-
-
-def nearest_columns(distances: Array, k: int) -> Array:
-    """The columns of the `k` least distances in each row, nearest first."""
-    some = np.sort(np.argpartition(distances, k - 1, axis=1)[:, :k], axis=1)
-    order = np.take_along_axis(distances, some, 1).argsort(axis=1, kind="stable")
-    return np.take_along_axis(some, order, 1)
+    winners = np.argmax(nearest <= nearest.min(axis=1, keepdims=True) * (1 + _SAME), axis=1)
+    places = rows.searchsorted(np.arange(len(distances)))[:, None] + np.arange(k)
+    return votes / k, winners, columns[np.lexsort((near, rows))[places]]
 
 
 def rescaled_squares(rows: Array, spreads: Array, centred: Array, squares: Array) -> Array:

@@ -7,7 +7,7 @@ from ..cluster.metrics import metric_input, require_metric
 from ..core import Table, method, require_count
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import pairwise
-from ..numerics.neighbors import nearest_columns, rescaled_squares, vote
+from ..numerics.neighbors import rescaled_squares, vote
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
 from .target import Labels, Target, plain
@@ -24,11 +24,6 @@ def _fit(table: Table, target: Target, k: int, metric: str, p: float) -> Arrays:
     }
 
 
-def _decide(distances: Array, codes: Array, k: int) -> Arrays:
-    evidence, choice = vote(distances, codes, codes.max() + 1, k)
-    return {"evidence": evidence, "choice": choice}
-
-
 def _distances(matrix: Array, rows: Array | slice, training: Array, metric: str, p: float) -> Array:
     """From some `rows` of `matrix`. Between a matrix and itself, half of them need computing."""
     if len(training) ** 2 <= _PAIRS and np.array_equal(matrix, training):
@@ -41,8 +36,10 @@ def _assess(state: Arrays, table: Table, k: int, metric: str, p: float) -> Array
 
     def assess(rows: slice) -> Arrays:
         distances = _distances(matrix, rows, training, metric, p)
-        nearest = nearest_columns(distances, k)
-        return _decide(distances, state["training_group"], k) | {
+        evidence, choice, nearest = vote(distances, state["training_group"], k)
+        return {
+            "evidence": evidence,
+            "choice": choice,
             "neighbors": plain(state["training_name"])[nearest],
             "neighbor_distance": np.take_along_axis(distances, nearest, 1),
         }
@@ -70,7 +67,8 @@ def _held_out(
             spreads = folds.spreads[owners[block]]
             distances = rescaled_squares(matrix[rows], spreads, matrix, squares)
         distances[fold == owners[block, None]] = np.inf
-        return _decide(distances, target.y, k)
+        evidence, choice, _ = vote(distances, target.y, k)
+        return {"evidence": evidence, "choice": choice}
 
     return joined(map(assess, row_blocks(len(tested), len(matrix), _PAIRS)))
 
