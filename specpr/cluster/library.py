@@ -1,7 +1,7 @@
 """The best matches for unknown spectra in a library."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -200,9 +200,10 @@ def library_search(
         "angle": (_degrees(hits.scores), {"units": "degree"}),
         "overlap": (hits.overlaps, {}),
     }
-    variables = {
+    variables: dict[str, tuple[Any, ...]] = {
         name: ((*dims, "hit"), values.reshape(*shape, -1), attrs)
         for name, (values, attrs) in ranked.items()
-    } | {"identified": (dims, hits.identified.reshape(shape), {})}
+    }
+    variables["identified"] = (dims, hits.identified.reshape(shape))
     coords = unclashed(coords_of(x), {"hit"}) | axis("hit", np.arange(hits.names.shape[1]) + 1)
     return make_result("library_search", variables, coords, {"metric": metric})

@@ -26,6 +26,11 @@ Data = xr.DataArray | xr.Dataset
 METRIC = f"{PREFIX}metric"
 
 
+def metric_name(metric: str, p: float) -> str:
+    """How a result names its metric."""
+    return metric if p == 2 else f"{metric} (p = {p:g})"
+
+
 def distance_units(metric: str, units: str | None) -> str | None:
     """The units of a distance between data in `units`."""
     if metric in (*BINARY, *DIRECTIONAL, "mahalanobis", "canberra"):
@@ -109,8 +114,8 @@ def distance(
     require_metric(metric, p)
     table, second = _tables(x, other, dim, preprocessed)
     values = pairwise(*_inputs(table, second, metric), metric, p)
-    name = f"minkowski (p = {p:g})" if p != 2 else metric
-    return _labelled(values, table, second, "distance", name, distance_units(metric, table.units))
+    units = distance_units(metric, table.units)
+    return _labelled(values, table, second, "distance", metric_name(metric, p), units)
 
 
 @method

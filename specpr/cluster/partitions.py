@@ -26,8 +26,9 @@ from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import BLOCK_ROWS, pairwise
 from ..numerics.linkage import numbered_in_order
 from ..numerics.svd import principal_axes
+from .metrics import require_pairs
 from .pairs import Data
-from .separation import Separation
+from .separation import Separation, matrix_rows
 
 _FAR = 2  # times the farthest training observation from its centre
 
@@ -68,6 +69,8 @@ def kmeans(
     >>> specpr.datasets.hair().pr.autoscale().pr.kmeans(3).cluster.values
     array([1, 2, 3, 1, 2, 3, 3, 2, 1])
     """
+    if matrix_rows(as_array(x)):
+        raise DataError("kmeans needs the data itself. For a matrix of distances, use hca.")
     table = Table.of(x, dim)
     count = require_count("n_clusters", n_clusters, 1, len(table))
     matrix = table.matrix("kmeans")
@@ -113,20 +116,19 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: bool = False) -> xr.Da
     return make_result("kmeans_prediction", variables, coords)
 
 
-def _mean_distances(apart: Separation, codes: Array, sizes: Array) -> tuple[Array, Array, Array]:
-    """Each observation's mean distance to its own cluster, and to the nearest other; that one."""
-    n = len(codes)
-    order, starts = np.argsort(codes, kind="stable"), np.cumsum(sizes) - sizes
-    within, between, nearest = np.empty(n), np.empty(n), np.empty(n, int)
-    for rows in row_blocks(n, 1, BLOCK_ROWS):
-        distances = apart.block(rows, slice(0, None))
-        sums = np.add.reduceat(distances.take(order, axis=1), starts, axis=1)
-        own = np.arange(len(sums)), codes[rows]
-        within[rows] = sums[own] / np.maximum(sizes[codes[rows]] - 1, 1)
-        sums[own] = np.inf
-        means = sums / sizes
-        between[rows], nearest[rows] = means.min(axis=1), means.argmin(axis=1)
-    return within, between, nearest
+def _summed_distances(apart: Separation, codes: Array, n_groups: int) -> Array:
+    """Each observation's summed distance to each cluster. Every pair is measured once."""
+    require_pairs(len(codes), n_groups, copies=2)
+    order = np.argsort(codes, kind="stable")
+    block, codes, sums = apart.block(order), codes[order], np.zeros((len(codes), n_groups))
+    for rows in row_blocks(len(codes), 1, BLOCK_ROWS):
+        distances, first = block(rows, slice(rows.start, None)), codes[rows.start]
+        starts = np.flatnonzero(np.diff(codes[rows.start :], prepend=-1))
+        sums[rows, first:] += np.add.reduceat(distances, starts, axis=1)
+        members = codes[rows, None] == np.arange(first, codes[rows][-1] + 1)
+        later = distances[:, len(distances) :]
+        sums[rows.stop :, first : first + members.shape[1]] += later.T @ members
+    return sums[np.argsort(order)]
 
 
 @method
@@ -163,7 +165,11 @@ def silhouette(
     groups, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(groups) < 2:
         raise DataError(f"Silhouettes need 2 or more clusters; there is only {listing(groups)}.")
-    within, between, nearest = _mean_distances(apart, codes, sizes)
+    sums, own = _summed_distances(apart, codes, len(groups)), (np.arange(len(table)), codes)
+    within = sums[own] / np.maximum(sizes[codes] - 1, 1)
+    sums[own] = np.inf
+    sums /= sizes
+    between, nearest = sums.min(axis=1), sums.argmin(axis=1)
     larger = np.maximum(within, between)
     defined = (sizes[codes] > 1) & (larger > 0)
     widths = np.divide(between - within, larger, out=np.zeros(len(table)), where=defined)
@@ -175,4 +181,4 @@ def silhouette(
         "mean_silhouette": ((), widths.mean()),
     }
     coords = unclashed(table.coords_on(table.dim), {"group"}) | axis("group", groups)
-    return make_result("silhouette", variables, coords, {"metric": apart.metric})
+    return make_result("silhouette", variables, coords, {"metric": apart.name})

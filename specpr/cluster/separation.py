@@ -12,7 +12,7 @@ from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import Block, distance_block
 from ..numerics.linkage import inner_products
 from .metrics import metric_input, require_metric, require_pairs
-from .pairs import METRIC, Data, distance_units
+from .pairs import METRIC, Data, distance_units, metric_name
 
 GIVEN = "precomputed"
 _EUCLIDEAN = ("euclidean", "mahalanobis", "minkowski")  # the last is named with its p unless 2
@@ -22,12 +22,12 @@ _BENT = 1e-3  # the share of the largest eigenvalue by which rounding can make o
 
 @dataclass(frozen=True)
 class Separation:
-    """The distances among the observations of `table`, of which only the labels may be read."""
+    """The distances among the observations of `table`: `matrix` if `given`, else among its rows."""
 
     table: Table
-    block: Block
+    matrix: Array
     metric: str
-    units: str | None
+    p: float = 2
     given: bool = False
 
     @classmethod
@@ -36,16 +36,14 @@ class Separation:
     ) -> Separation:
         """Refused at once unless `copies` square matrices fit in memory."""
         x = as_array(data)
-        if rows := _matrix_rows(x, metric):
+        if rows := matrix_rows(x, metric):
             if metric not in (None, GIVEN, x.attrs.get(METRIC)):
                 raise SpecprError("The data is a matrix of pairs already. Leave metric out.")
             return cls._given(x, rows, copies)
         metric = metric or "euclidean"
         require_metric(metric, p)
         table = _several(Table.of(x, dim), copies)
-        block = distance_block(metric_input(table, metric), None, metric, p)
-        name = f"minkowski (p = {p:g})" if p != 2 else metric
-        return cls(table, block, name, distance_units(metric, table.units))
+        return cls(table, metric_input(table, metric), metric, p)
 
     @classmethod
     def _given(cls, x: xr.DataArray, rows: str, copies: float) -> Separation:
@@ -53,15 +51,33 @@ class Separation:
         table = match(table, {table.dims[1]: table.labels()}, "The distance matrix")
         matrix = table.matrix("A distance matrix")
         _require_distances(table, matrix)
-        metric = str(x.attrs.get(METRIC, GIVEN))
-        return cls(table, lambda i, j: np.maximum(matrix[i, j], 0), metric, table.units, True)
+        return cls(table, matrix, str(x.attrs.get(METRIC, GIVEN)), given=True)
+
+    @property
+    def name(self) -> str:
+        """The metric, with its exponent if it has one."""
+        return metric_name(self.metric, self.p)
+
+    @property
+    def units(self) -> str | None:
+        """The units of the distances."""
+        return self.table.units if self.given else distance_units(self.metric, self.table.units)
+
+    def block(self, order: Array | None = None) -> Block:
+        """The distances a part at a time, with the observations in `order`."""
+        if not self.given:
+            rows = self.matrix if order is None else self.matrix[order]
+            return distance_block(rows, None, self.metric, self.p)
+        if order is None:
+            return lambda i, j: np.maximum(self.matrix[i, j], 0)
+        return lambda i, j: np.maximum(self.matrix[order[i]].take(order[j], axis=1), 0)
 
     def require_euclidean(self, what: str) -> None:
         """Refuse distances that no points in a Euclidean space have."""
-        fault = "" if self.metric in (*_EUCLIDEAN, GIVEN) else f"{self.metric} is not"
+        fault = "" if self.name in (*_EUCLIDEAN, GIVEN) else f"{self.name} is not"
         if self.given and not fault:
             some = slice(None, None, -(-len(self.table) // _TESTED))
-            eigenvalues = np.linalg.eigvalsh(inner_products(self.block(some, some)))
+            eigenvalues = np.linalg.eigvalsh(inner_products(self.matrix[some, some]))
             fault = "those given are not" * bool(eigenvalues[0] < -_BENT * eigenvalues[-1])
         if fault:
             raise SpecprError(
@@ -70,7 +86,7 @@ class Separation:
             )
 
 
-def _matrix_rows(x: xr.DataArray, metric: str | None) -> str:
+def matrix_rows(x: xr.DataArray, metric: str | None = None) -> str:
     """The dimension of the rows, if `x` is a matrix of pairs."""
     if x.ndim == 2:
         rows, columns = sorted(map(str, x.dims), key=len)

@@ -27,6 +27,7 @@ from ..numerics.svd import signs
 from .pairs import Data
 from .separation import Separation
 
+_CACHED = 1500  # observations whose distances fit a processor's cache
 _BETAS = {"median": (-0.25, 0.0), "flexible": (-10.0, 1.0), "flexible_average": (-10.0, 1.0)}
 
 
@@ -40,6 +41,22 @@ def _checked_beta(linkage: str, beta: float | None) -> float:
         span = f"from {low:g} to {'below ' * (high == 1)}{high:g}"
         raise SpecprError(f"beta of the {linkage} linkage must be {span}, not {beta!r}.")
     return float(beta)
+
+
+def _grow(apart: Separation, linkage: str, beta: float) -> tuple[Array, float]:
+    """The tree and its cophenetic correlation."""
+    n, order = len(apart.table), None
+    if n > _CACHED:
+        # With neighbours stored together, merging reads far less of the matrix out of order.
+        block = apart.block()
+        outermost = int(block(slice(0, 1), slice(0, n)).argmax())
+        order = np.argsort(block(slice(outermost, outermost + 1), slice(0, n))[0], kind="stable")
+    distances = condensed(apart.block(order), n)
+    tree = kernels.agglomerate(distances, linkage, beta)
+    correlation = kernels.cophenetic_correlation(tree, distances)
+    if order is not None:
+        tree[:, :2] = np.append(order, np.arange(n, 2 * n))[tree[:, :2].astype(int)]
+    return tree, correlation
 
 
 @method
@@ -73,8 +90,7 @@ def hca(
     if LINKAGES[linkage].geometric:
         apart.require_euclidean(f"The {linkage} linkage")
     table, n = apart.table, len(apart.table)
-    distances = condensed(apart.block, n)
-    tree = kernels.agglomerate(distances, linkage, beta)
+    tree, correlation = _grow(apart, linkage, beta)
     children, heights = tree[:, :2].astype(int), tree[:, 2]
     positions = kernels.first_positions(tree)[0][:n]
     variables: dict[str, tuple[Any, ...]] = {
@@ -88,14 +104,14 @@ def hca(
         ),
         "leaf": (table.dim, np.arange(n)),
         "position": (table.dim, positions, {"long_name": "position in the dendrogram"}),
-        "cophenetic_correlation": ((), kernels.cophenetic_correlation(tree, distances)),
+        "cophenetic_correlation": ((), correlation),
     }
     if linkage == "ward":
         added = (heights**2 / 2).tolist()
         squares = kernels.upwards(children, np.zeros(n), lambda m, a, b: a + b + added[m])
         variables["sum_of_squares"] = ("merge", squares)
     coords = unclashed(table.coords_on(table.dim), {"merge"}) | axis("merge", np.arange(1, n))
-    attrs = {"linkage": linkage, "metric": apart.metric, "n_observations": n}
+    attrs = {"linkage": linkage, "metric": apart.name, "n_observations": n}
     return make_result(
         "hca", variables, coords, attrs | {"beta": beta if linkage in _BETAS else None}
     )
@@ -134,7 +150,7 @@ def spanning_tree(
     """
     apart = Separation.of(x, metric, p, dim, copies=2)
     table, n = apart.table, len(apart.table)
-    matrix = fill(apart.block, n, None)
+    matrix = fill(apart.block(), n, None)
     ends, lengths = kernels.prim(matrix)
     variables = {
         "length": ("edge", lengths, {"units": apart.units}),
@@ -147,7 +163,7 @@ def spanning_tree(
     }
     new = axis("edge", np.arange(1, n)) | axis("principal_coordinate", [1, 2])
     coords = unclashed(table.coords_on(table.dim), set(new)) | new
-    attrs = {"metric": apart.metric, "n_observations": n}
+    attrs = {"metric": apart.name, "n_observations": n}
     return make_result("spanning_tree", variables, coords, attrs)
 
 

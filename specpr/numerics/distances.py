@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from .arrays import Array, row_blocks
+from .svd import svd
 
 Block = Callable[[slice, slice], Array]
 """The values for some rows of the first matrix against some rows of the second."""
@@ -69,10 +70,10 @@ def whitening(reference: Array) -> tuple[Array, Array]:
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (n - 1))
     if (constant := spread <= 1e-13 * np.abs(reference[0])).any():
         return np.empty((width, 0)), constant
-    _, singular, directions = np.linalg.svd(np.linalg.qr(centred / spread, mode="r"))
-    if (null := singular < _SINGULAR * singular[0]).any():
-        involved = np.linalg.norm(directions[null], axis=0)
-        return np.empty((width, 0)), involved > 1e-4 * involved.max()
+    _, singular, directions = svd(centred / spread)
+    if not (sound := singular >= _SINGULAR * singular[0]).all():
+        unexplained = 1 - (directions[sound] ** 2).sum(axis=0)
+        return np.empty((width, 0)), unexplained > 1e-6 * unexplained.max()
     return directions.T / singular / spread[:, None] * np.sqrt(n - 1), np.zeros(width, bool)
 
 
@@ -119,23 +120,31 @@ def _squares_block(a: Array, b: Array) -> Block:
     # The origin is made of actual values, so whole numbers stay whole and their ties exact.
     some = b[:: max(1, len(b) // 5)]
     origin = np.sort(some, axis=0)[len(some) // 2]
-    right = b - origin
-    left = right if a is b else a - origin
-    left_squares, right_squares = (np.einsum("ij,ij->i", x, x) for x in (left, right))
+
+    def extended(x: Array) -> Array:
+        result = np.empty((len(x), x.shape[1] + 2))
+        moved = np.subtract(x, origin, out=result[:, :-2])
+        result[:, -2], result[:, -1] = np.vecdot(moved, moved), 1
+        return result
+
+    right = extended(b)
+    left = right if a is b else extended(a)
 
     def block(rows: slice, columns: slice) -> Array:
-        values: Array = (-2 * left[rows]) @ right[columns].T
-        own = left_squares[rows, None]
-        values += own
-        values += right_squares[columns]
-        tiny = values <= _CANCELLED * own
-        if a is b and rows.start == columns.start:
-            np.fill_diagonal(values, 0)
-            np.fill_diagonal(tiny, False)
-        for row in np.flatnonzero(tiny.any(axis=1)):
-            near = np.flatnonzero(tiny[row])
+        # The two last columns make the product add the squared lengths too.
+        factors = -2 * left[rows]
+        factors[:, -2], factors[:, -1] = 1, left[rows, -2]
+        values: Array = factors @ right[columns].T
+        on_diagonal = a is b and rows.start == columns.start
+        if on_diagonal:
+            np.fill_diagonal(values, np.inf)
+        floors = _CANCELLED * left[rows, -2]
+        for row in np.flatnonzero(values.min(axis=1) <= floors):
+            near = np.flatnonzero(values[row] <= floors[row])
             differences = b[columns][near] - a[rows][row]
-            values[row, near] = np.einsum("ij,ij->i", differences, differences)
+            values[row, near] = np.vecdot(differences, differences)
+        if on_diagonal:
+            np.fill_diagonal(values, 0)
         return values
 
     return block

@@ -9,7 +9,7 @@ import scipy
 from .arrays import Array, row_blocks
 
 _EVEN = 0.02  # of a step: what rounding the labels of an even axis leaves
-_BAND = 32  # outputs in one dense product
+_BAND = 16  # outputs in one dense product
 
 
 def is_even(axis: Array) -> bool:
@@ -67,7 +67,7 @@ def apply_along(matrix: Any, values: Array, axis: int) -> Array:
     stack = values.reshape(math.prod(values.shape[:axis]), n_in, -1)
     if values.size < _BAND * n_in:  # too few lines to repay making the bands dense
         return np.stack([matrix @ layer for layer in stack]).reshape(shape)
-    bands = [(rows, *_dense_band(matrix, rows)) for rows in row_blocks(n_out, 1, _BAND)]
+    bands = _dense_bands(matrix)
     result = np.empty((len(stack), n_out, stack.shape[2]))
     for layers in row_blocks(len(stack), stack[0].size, max(1 << 17, 128 * n_in)):
         source = stack[layers].astype(float, copy=False)
@@ -79,11 +79,14 @@ def apply_along(matrix: Any, values: Array, axis: int) -> Array:
     return result.reshape(shape)
 
 
-def _dense_band(matrix: Any, rows: slice) -> tuple[slice, Array]:
-    ends = matrix.indptr[rows.start : rows.stop + 1]
-    columns = matrix.indices[ends[0] : ends[-1]]
-    first, last = columns.min(), columns.max()
-    band = np.zeros((len(ends) - 1, last + 1 - first))
-    lines = np.repeat(np.arange(len(band)), np.diff(ends))
-    np.add.at(band, (lines, columns - first), matrix.data[ends[0] : ends[-1]])
-    return slice(first, last + 1), band
+def _dense_bands(matrix: Any) -> list[tuple[slice, slice, Array]]:
+    """Consecutive rows of `matrix`, the columns that they use, and the values there."""
+    n, columns = matrix.shape[0], matrix.indices
+    firsts = np.minimum.reduceat(columns, matrix.indptr[:-1:_BAND])
+    spans = np.maximum.reduceat(columns, matrix.indptr[:-1:_BAND]) + 1 - firsts
+    offsets = np.repeat(
+        np.arange(n) * spans.max() - firsts.repeat(_BAND)[:n], np.diff(matrix.indptr)
+    )
+    dense = np.bincount(offsets + columns, matrix.data, n * spans.max()).reshape(n, -1)
+    places = zip(row_blocks(n, 1, _BAND), firsts.tolist(), spans.tolist(), strict=True)
+    return [(rows, slice(first, first + span), dense[rows, :span]) for rows, first, span in places]

@@ -10,9 +10,9 @@ _ROUNDING = 1e-13
 
 
 def rescale_rows(
-    matrix: Array, size_of: Callable[[Array], Array], centre: bool = False, offset: float = 0
+    matrix: Array, size_of: Callable[[Array], Array], centre: bool = False
 ) -> tuple[Array, Array]:
-    """Each row, less its mean if `centre`, over `size_of` that, plus `offset`.
+    """Each row, less its mean if `centre`, over `size_of` that.
 
     Also returns a mask of the rows whose size is not positive, and whose values are of no use.
     """
@@ -30,8 +30,23 @@ def rescale_rows(
         size = size_of(block)
         failed[rows] = size <= 0
         np.multiply(block, 1 / np.where(size > 0, size, 1)[:, None], out=out)
-        if offset:
-            out += offset
+    return result, failed
+
+
+def correct_scatter(matrix: Array, reference: Array) -> tuple[Array, Array]:
+    """(row - a) / b from each row's fit a + b `reference`, and a mask of b <= 0."""
+    result, failed = np.empty(matrix.shape), np.empty(len(matrix), bool)
+    level = reference.mean()
+    shape = reference - level
+    slope_weights, shares = shape / (shape @ shape), np.full(len(shape), 1 / len(shape))
+    rounding = 1e3 * _ROUNDING / shape.std()
+    for rows in row_blocks(*matrix.shape):
+        block = matrix[rows].astype(float, copy=False)
+        slopes, means = block @ slope_weights, block @ shares
+        failed[rows] = slopes <= rounding * np.abs(means)
+        factors = 1 / np.where(failed[rows], 1, slopes)
+        np.multiply(block, factors[:, None], out=result[rows])
+        result[rows] += (level - means * factors)[:, None]
     return result, failed
 
 

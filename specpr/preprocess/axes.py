@@ -8,10 +8,11 @@ import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, Table, listing, match, require_dim
 from ..core.dims import AXIS_UNITS, SPECTRAL
-from ..core.labels import covered, locate
+from ..core.labels import grid_step, locate
 from ..numerics.arrays import Array
 
 TIME_FIRST, SPECTRUM_FIRST = ("time", *SPECTRAL), (*SPECTRAL, "time")
+_WIDEST_GAP = 5  # times the steps beside it: a wider hole is not a change of the sampling rate
 
 
 def choose_axis(x: xr.DataArray, along: str | None, preferred: Sequence[str] = ()) -> str:
@@ -56,7 +57,11 @@ def ascending(table: Table, along: str, what: str) -> tuple[Table, Array, slice 
 
 def measured_at(points: Array, labels: Array) -> Array:
     """Which `labels` can be interpolated from `points`: those not beyond the ends or in a gap."""
-    between = (labels >= points.min()) & (labels <= points.max()) & covered(points, labels)
+    points = np.sort(points)
+    steps = np.diff(points)
+    beside = np.maximum(np.append(0, steps[:-1]), np.append(steps[1:], 0))
+    bridged = steps <= _WIDEST_GAP * np.maximum(beside[: len(steps)], grid_step(points))
+    between = np.concatenate([[False], bridged, [False]])[np.searchsorted(points, labels)]
     result: Array = between | (locate(points, labels) >= 0)
     return result
 

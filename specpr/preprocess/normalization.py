@@ -24,19 +24,19 @@ from ..core import (
 from ..core.dims import ordered
 from ..numerics.arrays import Array
 from ..numerics.interpolation import trapezoid_weights
-from ..numerics.scatter import lengths, net_totals, rescale_rows
+from ..numerics.scatter import correct_scatter, lengths, net_totals, rescale_rows
 from .axes import axis_points, axis_units, choose_axis, reference_values
 
 
 def _rescale(
-    table: Table, over: Sequence[str], size_of: Callable[[Array], Array], fault: str, **options: Any
+    table: Table, over: Sequence[str], kernel: Callable[[Array], tuple[Array, Array]], fault: str
 ) -> Table:
-    """`rescale_rows` for each piece of `table` that spans the dimensions `over`."""
+    """`kernel` on the pieces of `table` that span the dimensions `over`, as rows."""
     others = [dim for dim in table.dims if dim not in over]
     order = [table.dims.index(dim) for dim in (*others, *over)]
     values = table.values.transpose(order)
     shape = values.shape[: len(others)]
-    result, failed = rescale_rows(values.reshape(math.prod(shape), -1), size_of, **options)
+    result, failed = kernel(values.reshape(math.prod(shape), -1))
     if failed.any():
         failed = failed.reshape(shape)
         places = Table(failed, tuple(others), table.coords).name_cells(failed)
@@ -62,7 +62,9 @@ def _normalize(table: Table, norm: str, over: list[str]) -> Table:
         sizes["area"] = partial(net_totals, weights=weights.ravel())
         units = "/".join(["1", *(axis_units(table, dim) for dim in over)])
     fault = f"normalize needs a positive {norm}, and there is none"
-    return _rescale(table, over, sizes[norm], fault).with_units(units)
+    return _rescale(table, over, partial(rescale_rows, size_of=sizes[norm]), fault).with_units(
+        units
+    )
 
 
 def _snv(table: Table, over: list[str], ddof: int) -> Table:
@@ -70,7 +72,9 @@ def _snv(table: Table, over: list[str], ddof: int) -> Table:
         return lengths(rows) / math.sqrt(max(rows.shape[1] - ddof, 1))
 
     fault = "snv needs values that vary, but they are constant"
-    return _rescale(table, over, spread, fault, centre=True).with_units("1")
+    return _rescale(
+        table, over, partial(rescale_rows, size_of=spread, centre=True), fault
+    ).with_units("1")
 
 
 def _learn_msc(table: Table) -> dict[str, Array]:
@@ -81,14 +85,13 @@ def _learn_msc(table: Table) -> dict[str, Array]:
 
 
 def _msc(table: Table, reference: Array) -> Table:
-    level = float(reference.mean())
-    shape = np.broadcast_to(reference, table.variable_shape).ravel() - level
-    first = table.values[0].astype(float)
-    if np.ptp(shape) <= 1e-13 * max(abs(level), np.abs(first).max()):
+    reference = np.broadcast_to(reference, table.variable_shape).ravel()
+    if np.ptp(reference) <= 1e-10 * max(abs(reference[0]), float(np.abs(table.values[0]).max())):
         raise DataError("The reference of msc is flat. Use msc before centring or scaling.")
-    slopes = partial(net_totals, weights=shape / (shape @ shape))
     fault = "msc needs spectra that rise and fall with the reference, and they do not"
-    return _rescale(table, table.variable_dims, slopes, fault, centre=True, offset=level)
+    return _rescale(
+        table, table.variable_dims, partial(correct_scatter, reference=reference), fault
+    )
 
 
 _NORMALIZE = Step("normalize", "nonlinear", _normalize)
