@@ -1,0 +1,59 @@
+"""What the instruments' text exports have in common."""
+
+import re
+from collections.abc import Iterable
+
+from ...core import FileError
+from ..headings import plain
+from ..source import Source
+from ..tables.cells import Cells
+from ..tables.layout import label_value
+
+
+class Fields(dict[str, str]):
+    """The names and values of a header. The first value of a name counts."""
+
+    @classmethod
+    def of(cls, lines: Iterable[str], separator: str) -> "Fields":
+        """The fields of lines that each hold a name, the separator and a value."""
+        fields = cls()
+        for line in lines:
+            name, _, value = line.partition(separator)
+            if value := value.strip(f' \t"{separator}'):
+                fields.setdefault(name.strip(' \t"'), value)
+        return fields
+
+    def find(self, *names: str) -> str:
+        """The value of the first of `names` that is there, however it is spelled; else ""."""
+        found = {plain(name): value for name, value in reversed(self.items())}
+        return next((found[name] for name in map(plain, names) if name in found), "")
+
+    def number(self, name: str, default: float | None = None) -> float:
+        """A value that is not a count, with either decimal mark."""
+        text = self.find(name)
+        if not text and default is not None:
+            return default
+        value = label_value(text)
+        if value != value:
+            raise FileError(f"its header has no number for {name!r}: it is cut or damaged")
+        return value
+
+    def count(self, name: str) -> int:
+        """A count, whose digits may be grouped."""
+        digits = re.sub(r"[.,' ](?=\d{3}\b)|\.0*$", "", self.find(name))
+        return int(digits) if digits.isdecimal() else int(self.number(name))
+
+
+def rows_after(text: str, start: int, stop: int | None, separator: str | None) -> Cells:
+    """The cells of `text[start:stop]`, which know their lines in the whole text."""
+    before = max(text.count("\n", 0, start), text.count("\r", 0, start))
+    return Cells.of(text[start:stop], separator, first_line=before + 1)
+
+
+def require_last_line(source: Source, cells: Cells) -> None:
+    """Refuse a text that stops inside its last number, which no count of rows would show."""
+    if source.text[-1:].isspace() or len(cells) < 12:
+        return
+    *earlier, last = (re.sub(r"^[^.,]*", "", row[-1]) for row in cells[-12:].rows())
+    if len(last) < min(map(len, earlier)):
+        raise FileError(f"it stops in the middle of {cells.place(-1)}: it is cut")

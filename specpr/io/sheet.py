@@ -1,0 +1,200 @@
+"""The sample sheet: which run is what, and what the standards hold."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core import Coord, Coords, FileError, listing
+from ..core.dims import AXIS_UNITS
+from ..numerics.arrays import Array
+from .headings import MINUTES_PER, Heading, is_concentration, plain
+from .source import PathLike, Source, reading, stem
+from .tables.cells import Cells
+from .tables.columns import as_coords, require_unique, typed
+from .tables.layout import is_numeric, merge_unit_row
+from .tables.numbers import MISSING, is_number, to_number
+from .tables.table import TableOptions, sheets_of
+
+_KINDS = {"": "sample", "样品": "sample"}
+_KINDS |= dict.fromkeys(("blank", "blanks", "空白"), "blank")
+_KINDS |= dict.fromkeys(("standard", "standards", "std", "标准", "标准品", "标样"), "standard")
+_RESERVED = {"sample", "kind", "source_file", "acquired", "sample_name", *AXIS_UNITS}
+_MOST_FAULTS = 30
+_SEARCHED = 100  # rows above the headings
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The `names` of the runs as typed, the `places` of their rows, and the other columns."""
+
+    path: PathLike
+    names: list[str]
+    places: list[str]
+    columns: Coords
+
+    def row_of(self, *spellings: str) -> int | None:
+        """The row that calls a file by the first of its `spellings`, or else by a later one."""
+        return next((self._rows[s] for s in map(_key, spellings) if s in self._rows), None)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {_key(name): row for row, name in enumerate(self.names)}
+
+    def kind(self, row: int) -> str:
+        """Whether a row is a "blank", a "standard" or something else."""
+        return str(self.columns["kind"].values[row])
+
+    def require_match(self, files: list[str], rows: list[int | None]) -> None:
+        """Refuse unless each of the `files` has a row of its own, and each row a file."""
+        counts = Counter(rows)
+        unlisted = [name for name, row in zip(files, rows, strict=True) if row is None]
+        faults = [f"No row names the runs {listing(unlisted, 30)}."] if unlisted else []
+        for row, (name, place) in enumerate(zip(self.names, self.places, strict=True)):
+            if counts[row] > 1:
+                fitting = [file for file, its in zip(files, rows, strict=True) if its == row]
+                faults.append(f"{name!r} ({place}) fits {listing(fitting)}: give more of the path.")
+            elif not counts[row]:
+                like = difflib.get_close_matches(name, map(stem, unlisted[:200]), 1, 0.8)
+                hint = f" Is it {like[0]!r}?" if like else ""
+                faults.append(f"There is no run for {name!r} ({place}).{hint}")
+            if len(faults) > _MOST_FAULTS:
+                faults[-1] = "There are more."
+                break
+        if faults:
+            raise FileError(f"The sheet {self.path} does not match the runs. {' '.join(faults)}")
+
+    def labels(self, rows: list[int]) -> Coords:
+        """The columns, for these rows."""
+        return {name: c._replace(values=c.values[rows]) for name, c in self.columns.items()}
+
+
+def _key(name: str) -> str:
+    """A name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/").strip(" /").casefold()
+
+
+def read_sheet(path: PathLike, decimal: str = "") -> Sheet:
+    """The sample sheet in a text file, or in the first worksheet that has a `sample` heading."""
+    with reading(path):
+        found = map(_from_headings, sheets_of(Source(path), TableOptions(decimal=decimal)).values())
+        tables = [cells for cells in found if cells is not None]
+        if not tables:
+            raise FileError("a sample sheet needs a column headed 'sample', with the files' names")
+        return _parse(path, max(tables, key=lambda cells: "kind" in _roles(cells.row(0))))
+
+
+def is_sheet(source: Source) -> bool:
+    """Whether a file has a column of sample names, as sheets and tables of results have."""
+    return any(map(_from_headings, sheets_of(source, TableOptions()).values()))
+
+
+def _roles(row: list[str]) -> list[str]:
+    return [Heading.of(cell).role for cell in row]
+
+
+def _from_headings(cells: Cells) -> Cells | None:
+    """The rows from the headings on, with a run in each."""
+    roles = [_roles(cells.row(index, 200)) for index in range(min(len(cells), _SEARCHED))]
+    named = [index for index, row in enumerate(roles) if "sample" in row]
+    if not named:
+        return None
+    start = max(named, key=lambda index: ("kind" in roles[index], sum(map(bool, cells.row(index)))))
+    column = roles[start].index("sample")
+    below = [row[column] for row in roles[start:] if column < len(row)]
+    if "kind" not in roles[start] and "kind" in below:
+        return cells[start:].transposed()
+    return merge_unit_row(cells[start:])
+
+
+def _parse(path: PathLike, cells: Cells) -> Sheet:
+    headings = [Heading.of(cell) for cell in cells.row(0)]
+    name_column = _best(headings, "sample")
+    rows = [n for n in range(1, len(cells)) if not _is_remark(cells, n, len(headings))]
+    cells = cells.with_rows([cells.row(n) for n in rows], [cells.origin[n] for n in rows])
+    places = [cells.place(index) for index in range(len(cells))]
+    names = cells.column(name_column or 0)
+    for place, name, row in zip(places, names, cells.rows(), strict=True):
+        if not name:
+            raise FileError(f"{place} names no sample. Fill it in or delete it")
+        if len(row) > len(headings):
+            raise FileError(
+                f"{place} has more cells than there are headings. "
+                "Put quotation marks round a cell that holds the separator"
+            )
+    require_unique(map(_key, names), "sample")
+    require_unique((heading.text for heading in headings if heading.text), "heading")
+    kind_column = _best(headings, "kind")
+    typed_kinds = [""] * len(cells) if kind_column is None else cells.column(kind_column)
+    kinds = np.array([_KINDS.get(plain(k), " ".join(k.lower().split())) for k in typed_kinds], str)
+    columns, compounds = [], []
+    for index, heading in enumerate(headings):
+        column = cells.column(index)
+        if index in (name_column, kind_column) or not (heading.text or any(column)):
+            continue
+        if kind_column is None and (is_concentration(heading.unit) or _names_kinds(column)):
+            raise FileError("it needs a column headed 'kind' that says blank, standard or sample")
+        compounds.append(_is_compound(heading, column, kinds))
+        if compounds[-1] or (is_concentration(heading.unit) and not any(column)):
+            columns.append((heading, _amounts(heading, column, places, cells.decimal)))
+        else:
+            columns.append((heading, typed(column, cells.decimal)))
+    require_unique(
+        (h.name for (h, _), yes in zip(columns, compounds, strict=True) if yes), "compound"
+    )
+    coords = as_coords("sample", columns, _RESERVED)
+    for coord, (heading, _), is_compound in zip(coords.values(), columns, compounds, strict=True):
+        if is_compound:
+            coord.attrs["compound"] = heading.name
+    kind = {"kind": Coord(("sample",), kinds, {"long_name": "kind"})}
+    return Sheet(path, names, places, kind | coords)
+
+
+def _best(headings: list[Heading], role: str) -> int | None:
+    found = [index for index, heading in enumerate(headings) if heading.role == role]
+    return min(found, key=lambda index: headings[index].sureness, default=None)
+
+
+def _is_remark(cells: Cells, index: int, width: int) -> bool:
+    """A comment, or a lone sentence set apart at the end."""
+    row = [cell for cell in cells.row(index) if cell]
+    if len(row) > 1 or width == 1:
+        return row[0].startswith("# ")
+    is_last = all(sum(map(bool, cells.row(n))) == 1 for n in range(index, len(cells)))
+    apart = any(np.diff(cells.origin[: index + 1]) > 1) or cells.separator not in cells.lines[index]
+    return row[0].startswith("#") or (is_last and apart and " " in row[0])
+
+
+def _names_kinds(column: list[str]) -> bool:
+    return any(_KINDS.get(plain(cell)) in ("blank", "standard") for cell in column)
+
+
+def _is_compound(heading: Heading, column: list[str], kinds: Array) -> bool:
+    filled = np.array([cell.lower() not in MISSING for cell in column], bool)
+    if not (filled & (kinds == "standard")).any():
+        return False
+    if is_concentration(heading.unit):
+        return True
+    is_condition = bool(heading.unit) and plain(heading.unit) in (*MINUTES_PER, "c", "nm")
+    only_references = not is_condition and np.isin(kinds[filled], ("standard", "blank")).all()
+    with_units = [cell for cell in column if is_concentration(re.sub(r"^[\d.,]+ ?", "", cell))]
+    return bool(only_references) and (is_numeric(column) or len(with_units) == filled.sum())
+
+
+def _amounts(heading: Heading, column: list[str], places: list[str], decimal: str) -> Array:
+    amounts = []
+    for place, cell in zip(places, column, strict=True):
+        try:
+            bare = cell.removesuffix(heading.unit).strip() if heading.unit else cell
+            amounts.append(to_number("" if cell in ("-", "–", "—") else bare or cell, decimal))
+            if amounts[-1] < 0:
+                raise FileError(f"{cell} is negative")
+        except FileError as error:
+            advice = ". Give a number, with its unit in the heading, or leave the cell empty"
+            way_out = "" if is_number(cell) else advice
+            raise FileError(f"in {place}, under {heading.text!r}, {error}{way_out}") from None
+    return np.array(amounts, float)

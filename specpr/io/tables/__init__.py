@@ -1,0 +1,1 @@
+"""Text and workbooks as cells, cells as numbers, and tables as labelled data."""

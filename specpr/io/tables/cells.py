@@ -1,0 +1,218 @@
+"""Delimited text as rows of cells. Every text format and every workbook is read through this."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ...core import FileError
+from ...numerics.arrays import Array
+from .numbers import decimal_marks, is_number, to_number
+
+JOIN = "\x1f"  # separates cells that may hold any ordinary separator
+_SEPARATORS = "\t;|,"
+_FILLER = f' \t;,|"\xa0\u3000{JOIN}'
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The rows of a text that are not empty, in which `separator` occurs only between cells.
+
+    `origin` holds the line of the file that each row came from. `given_decimal` is the decimal mark
+    if the user or the format has settled it, and `usual_decimal` the one to take if no cell does.
+    """
+
+    lines: list[str]
+    origin: Sequence[int]
+    separator: str
+    given_decimal: str = ""
+    usual_decimal: str = "."
+
+    @classmethod
+    def of(
+        cls, text: str, separator: str | None = None, decimal: str = "", first_line: int = 1
+    ) -> Cells:
+        """Split `text`, at the separator that it proves to have unless one is given."""
+        lines = text.splitlines()
+        separator = separator or _find_separator(lines)
+        usual = "," if separator == ";" else "."
+        if '"' in text:
+            lines, separator = _unquoted(lines, separator), JOIN
+        elif separator == " ":
+            lines, separator = [JOIN.join(line.split()) for line in lines], JOIN
+        while lines and not lines[-1].strip(_FILLER):
+            lines.pop()
+        origin: Sequence[int] = range(first_line, first_line + len(lines))
+        # Every filler sorts outside this range and numbers inside, which spares them the loop.
+        if lines and (min(lines) < "-" or max(lines) >= ";"):
+            origin = [n for n, line in zip(origin, lines, strict=True) if line.strip(_FILLER)]
+            lines = [lines[n - first_line] for n in origin]
+        return cls(lines, origin, separator, decimal, usual)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, rows: slice) -> Cells:
+        return replace(self, lines=self.lines[rows], origin=self.origin[rows])
+
+    def row(self, index: int, most: int = -1) -> list[str]:
+        """The cells of a row, or its first `most`, without stray spaces or empty cells at the end."""
+        cells = self.lines[index].split(self.separator, most)
+        cells = [cell.strip() for cell in (cells if most < 0 else cells[:most])]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    def rows(self) -> Iterator[list[str]]:
+        """Every row."""
+        return map(self.row, range(len(self)))
+
+    def spread(self, count: int, most: int = -1) -> Iterator[list[str]]:
+        """About `count` rows from all over, or every row of a short text."""
+        return (self.row(index, most) for index in range(0, len(self), len(self) // count or 1))
+
+    def column(self, index: int) -> list[str]:
+        """The cells of a column."""
+        split = (line.split(self.separator, index + 1) for line in self.lines)
+        return [cells[index].strip() if index < len(cells) else "" for cells in split]
+
+    def with_rows(self, rows: Sequence[Sequence[str]], origin: Sequence[int]) -> Cells:
+        """Other cells from the same file."""
+        return replace(self, lines=[JOIN.join(row) for row in rows], origin=origin, separator=JOIN)
+
+    def transposed(self) -> Cells:
+        """Rows for columns. `origin` is then negative, and counts the columns of the file."""
+        rows = list(self.rows())
+        width = max(map(len, rows))
+        columns = list(zip(*(row + [""] * (width - len(row)) for row in rows), strict=True))
+        kept = [index for index, column in enumerate(columns) if any(column)]
+        return self.with_rows([columns[index] for index in kept], [-1 - index for index in kept])
+
+    def place(self, index: int) -> str:
+        """Where a row is in the file, for a message."""
+        return f"{'line' if self.origin[index] > 0 else 'column'} {abs(self.origin[index])}"
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark; "" if a cell such as `1,234` would be ambiguous."""
+        if self.given_decimal:
+            return self.given_decimal
+        if self.separator == ",":
+            return "."
+        for count in (20, 2000):
+            cells = [cell for row in self.spread(count, 30) for cell in row]
+            if proven := decimal_marks(cells):
+                return proven.pop() if len(proven) == 1 else ""
+        unusual = "." if self.usual_decimal == "," else ","
+        return "" if any(unusual in c and is_number(c) for c in cells) else self.usual_decimal
+
+    def numbers(
+        self,
+        width: int,
+        columns: Sequence[int] | None = None,
+        missing: Collection[str] = (),
+        advice: str = "",
+    ) -> Array:
+        """The `columns`, or all, of rows that are `width` cells wide. Empty cells are NaN.
+
+        Cells in `missing` are NaN too. Any other text is refused, with `advice`.
+        """
+        wanted = list(range(width) if columns is None else columns)
+        if not self.lines:
+            raise FileError("it holds no data")
+        plain = None if missing else self._plain_numbers(width, wanted)
+        if plain is not None:
+            return plain
+        values, known = np.empty((len(self), len(wanted))), dict.fromkeys(missing, math.nan)
+        for index, line in enumerate(self.lines):
+            cells = line.split(self.separator)
+            if len(cells) < width or "".join(cells[width:]).strip():
+                raise FileError(
+                    f"{self.place(index)} has {len(cells)} cells where {width} are expected: "
+                    "the file is cut, or a separator is missing or stray"
+                )
+            row = [cells[column].strip() for column in wanted]
+            for column, cell in zip(wanted, row, strict=True):
+                if cell not in known:
+                    try:
+                        known[cell] = to_number(cell, self.decimal)
+                    except FileError as error:
+                        way_out = "" if is_number(cell) else advice
+                        where = f"{self.place(index)}, cell {column + 1}"
+                        raise FileError(f"in {where}, {error}{way_out}") from None
+            values[index] = [known[cell] for cell in row]
+        return values
+
+    def _plain_numbers(self, width: int, wanted: list[int]) -> Array | None:
+        """The numbers by pandas' compiled parser, or None if some cell needs a closer look."""
+        text, n_cells = "\n".join(self.lines), self.lines[0].count(self.separator) + 1
+        if not self.decimal or n_cells < width or len(self.row(0)) > width or "\0" in text:
+            return None
+        spare = range(width, n_cells)  # left by trailing separators
+        unread = sorted(set(range(n_cells)) - set(wanted))
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=self.separator,
+                decimal=self.decimal,
+                header=None,
+                dtype=dict.fromkeys(unread, object) or None,
+                quoting=csv.QUOTE_NONE,
+                na_filter=False,
+                low_memory=False,
+            )
+        except ValueError:
+            return None
+        if any(frame[column].to_numpy().any() for column in spare):
+            return None
+        if width - 1 in unread and text.count(self.separator) % len(self):
+            return None
+        values: Array = (frame[wanted] if unread else frame).to_numpy()
+        if values.dtype.kind not in "fi" or not np.isfinite(values).all():
+            return None
+        return np.array(values, float, order="C")
+
+
+def _unquoted(lines: list[str], separator: str) -> list[str]:
+    """Lines whose cells are parted by JOIN. A cell that runs over lines leaves empty ones behind."""
+    reader = csv.reader(
+        (f"{line} " if line.count('"') % 2 else line for line in lines),
+        delimiter=separator,
+        skipinitialspace=True,
+    )
+    joined: list[str] = []
+    for row in reader:
+        swallowed = reader.line_num - len(joined) - 1
+        if swallowed and sum(line.count('"') for line in lines[len(joined) : reader.line_num]) % 2:
+            raise FileError(f"the quotation mark in line {len(joined) + 1} is never closed")
+        joined += [JOIN.join(row)] + [""] * swallowed
+    return joined
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that frees the most numbers, then the one on most lines. " " is any space."""
+    sample = [line[:300] for line in lines[:: len(lines) // 12 or 1] + lines[-3:] if line.strip()]
+    sample = [re.sub(r'"[^"]*"', "x", line) for line in sample]
+    presence = {mark: sum(mark in line for line in sample) for mark in _SEPARATORS}
+    likely = [mark for mark in _SEPARATORS if 2 * presence[mark] > max(presence.values())]
+
+    def freed(mark: str | None) -> int:
+        return sum(is_number(cell.strip()) for line in sample for cell in line.split(mark))
+
+    if len(likely) > 1:
+        return max(likely, key=lambda mark: (freed(mark), presence[mark]))
+    if likely and likely != [","]:
+        return likely[0]
+    words = sum(len(line.split()) for line in sample)
+    if likely and words <= len(sample):
+        return ","
+    spaced = words > len(sample) and 3 * freed(None) > words
+    return " " if spaced and (not likely or freed(None) >= freed(",")) else ","
