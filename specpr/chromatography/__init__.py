@@ -1,5 +1,8 @@
 """Peaks, their resolution, calibration and whole studies."""
 
+from .analyze import analyze
+from .calibration import calibrate
+from .peaks import peaks, purity
 from .resolve import resolve
 
-__all__ = ["resolve"]
+__all__ = ["analyze", "calibrate", "peaks", "purity", "resolve"]

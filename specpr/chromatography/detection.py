@@ -106,7 +106,7 @@ class Detector:
         seen = survey(
             run, self.per_au, blank, level=self.level or self.differentiated > 0, signed=self.signed
         )
-        clear = [cluster for cluster in seen.clusters if cluster.height >= cluster.clear_height]
+        clear = [cluster for cluster in seen.clusters if cluster.telling]
         solutions, peaks, prints, usual = [], [], [], None
         for number, cluster in enumerate(sorted(clear, key=lambda cluster: -cluster.height)):
             fit = deconvolve(self.signal(cluster, usual))
@@ -117,12 +117,12 @@ class Detector:
             solutions.append(
                 Solution(cluster, fit.theta, fit.prior, shares, float(fit.surprises.max()))
             )
-            peaks.append(peaks_of(fit, shares, number))
+            peaks.append(peaks_of(fit, shares, number, len(run)))
             prints.append(Fingerprints.of(fit, unmixed))
         n_bands = min(run.shape[1], FINE_BANDS)
         return ResolvedRun(
             solutions,
-            [cluster for cluster in seen.clusters if cluster.height < cluster.clear_height],
+            [cluster for cluster in seen.clusters if not cluster.telling],
             Peaks(*map(np.concatenate, zip(_no_peaks(run.shape[1]), *peaks, strict=True))),
             Fingerprints.join([Fingerprints.none(n_bands), *prints]),
             (seen.values @ np.full(run.shape[1], 1 / run.shape[1])).astype(np.float32),
@@ -139,7 +139,7 @@ def _no_peaks(n_wavelengths: int) -> Peaks:
     return Peaks(index, index, theta, value, spectrum, value, value, mark, mark)
 
 
-def peaks_of(fit: Fit, shares: Shares, number: int) -> Peaks:
+def peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
     """The peaks of cluster `number`, in the order of `shares`."""
     cluster, theta = fit.cluster, fit.theta[shares.peaks]
     centre, width = theta[:, 0], np.exp(theta[:, 1])
@@ -153,6 +153,10 @@ def peaks_of(fit: Fit, shares: Shares, number: int) -> Peaks:
         & (centre < cluster.stop - 1 - width / 4)
     )
     credible &= ~cluster.disturbed[apex] & (width < 3 * cluster.widths.max())
+    if n_scans > 14 * cluster.widths.min():  # in a whole run, half a peak may be anything
+        ends = row_norms(fit.signal.bands[[0, -1]]) * [cluster.start == 0, cluster.stop == n_scans]
+        reaches = fit.forms[shares.peaks][:, [0, -1]] > 0.02
+        credible &= (reaches * ends).max(axis=1) < 0.5 * fit.heights[shares.peaks]
     if not fit.signal.signed:
         credible &= row_norms(np.minimum(coarse, 0)) < 0.35 * row_norms(coarse)
     saturated = (fit.forms[shares.peaks] * cluster.saturated).max(axis=1) > 0.1

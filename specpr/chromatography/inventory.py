@@ -148,12 +148,14 @@ class Inventory:
 def run_flags(run: ResolvedRun, time: TimeAxis) -> str:
     """What was set aside in a run, and where."""
     peaks, last = run.peaks, len(run.trace) - 1
+    spoiled = [c for c in run.faint if c.height > 5 * c.clear_height]
     aside = ~peaks.credible & (peaks.clearance > 5)
-    cut = (peaks.centre < peaks.width) | (peaks.centre > last - peaks.width)
+    at = np.append(peaks.centre[aside], [c.times[c.values.sum(axis=1).argmax()] for c in spoiled])
+    cut = np.minimum(at, last - at) < run.width
     found = {
         "spike bridged": np.array([spike.start for spike in run.spikes]),
-        "peak cut by the end of the run": np.clip(peaks.centre[aside & cut], 0, last),
-        "disturbance left out": peaks.centre[aside & ~cut],
+        "peak cut by the end of the run": np.clip(at[cut], 0, last),
+        "disturbance left out": at[~cut],
     }
     places = {
         what: list(dict.fromkeys(f"{t:.2f}" for t in np.sort(time.at(scans))))

@@ -83,13 +83,14 @@ class Meter:
                 if cluster.start <= due[c] < cluster.stop or solution and np.isnan(due[c])
             ]
             rest = to_bands(cluster.values)
-            total += _signal(rest, cluster)
+            counts = not cluster.disturbed.all()
+            total += counts * _signal(rest, cluster)
             if owners or sought:
                 rest = rest - self._cluster(
                     run, cluster, solution, owners, sorted(sought), due, result
                 )
                 missing -= {c for c in sought if result.area[c] > 0}
-            left += _signal(rest, cluster)
+            left += counts * _signal(rest, cluster)
         result.unexplained = left / total if total else 0.0
         for compound in missing:
             self._explain_absence(run, compound, found, due[compound], result)

@@ -15,31 +15,38 @@ from .table import Table, as_array
 _WAY_OUT = "Use specpr's steps throughout, or pass preprocessed=True to take the data as it is."
 
 
-def replay(model: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool = False) -> Table:
-    """`data` as the model's training data was when the model was fitted."""
+def replay(
+    model: xr.Dataset,
+    data: xr.DataArray | xr.Dataset,
+    preprocessed: bool = False,
+    free: Sequence[str] = (),
+) -> Table:
+    """`data` as the model's training data was. It keeps its own labels along the dimensions `free`."""
     recipe, x = Recipe.parse(model.attrs), as_array(data)
     if recipe.grid is None:
         raise RecipeError("The model has lost the attributes that hold its steps. Fit it again.")
     if preprocessed:
-        return run_entries(_as_table(x, recipe.grid).with_units(None), (), recipe.grid)
+        return run_entries(_as_table(x, recipe.grid).with_units(None), (), recipe.grid, free)
     if recipe.stale:
         raise RecipeError(
             f"The training data's steps cannot be replayed: {recipe.stale}. {_WAY_OUT}"
         )
-    remaining = recipe.entries[_steps_done(recipe, recipe.grid, Recipe.of(x)) :]
+    remaining = recipe.entries[_steps_done(recipe, {recipe.grid.dim, *free}, Recipe.of(x)) :]
     first = remaining[0].grid if remaining else recipe.grid
-    return run_entries(_as_table(x, first), remaining, recipe.grid)
+    return run_entries(_as_table(x, first), remaining, recipe.grid, free)
 
 
-def run_entries(table: Table, entries: Sequence[Entry], final: Grid) -> Table:
+def run_entries(
+    table: Table, entries: Sequence[Entry], final: Grid, free: Sequence[str] = ()
+) -> Table:
     """`table` through recorded steps and the selections between them, ending on `final`."""
     for entry in entries:
         # A dimension that the model observes along, such as a cluster's time, is never matched.
-        step, free = Step.named(entry.name), [] if entry.stats else [final.dim]
+        step, unmatched = Step.named(entry.name), [] if entry.stats else [final.dim, *free]
         if step.any_grid and entry.params["along"] in table.dims:
-            free.append(entry.params["along"])
-        table = step.transform(conform(table, entry.grid, free), entry)
-    return conform(table, final)
+            unmatched.append(entry.params["along"])
+        table = step.transform(conform(table, entry.grid, unmatched), entry)
+    return conform(table, final, free)
 
 
 def conform(table: Table, grid: Grid, free: Sequence[str] = ()) -> Table:
@@ -70,14 +77,14 @@ def _as_table(x: xr.DataArray, grid: Grid) -> Table:
     return Table.of(x, grid.dim if grid.dim in x.dims else extra[0] if extra else "sample")
 
 
-def _steps_done(recipe: Recipe, final: Grid, own: Recipe) -> int:
+def _steps_done(recipe: Recipe, free: set[str], own: Recipe) -> int:
     """How many of the model's steps the new data has been through already."""
     if own.stale and (own.entries or not own.mark):
         raise RecipeError(f"The new data's steps are no longer known: {own.stale}. {_WAY_OUT}")
     for number, done in enumerate(own.entries):
         wanted = recipe.entries[number] if number < len(recipe.entries) else None
         if wanted is not None and done.fingerprint() == wanted.fingerprint():
-            if Step.named(done.name).pointwise or same_span(done.grid, wanted.grid, {final.dim}):
+            if Step.named(done.name).pointwise or same_span(done.grid, wanted.grid, free):
                 continue
             cause = "on another selection of variables than the training data"
         elif done.learned:

@@ -99,7 +99,7 @@ class _Tester:
         run = run if "time" in self.signed else seen.values
         clusters = []
         for cluster in seen.clusters:
-            if cluster.height < cluster.clear_height:
+            if not cluster.telling:
                 continue
             span = slice(cluster.start, cluster.stop)
             windows = [span]

@@ -53,7 +53,7 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
     unmixed = blind if blind is not None and not (known and unknown) else unmix(fit, known)
     measured = np.linalg.solve(unmixed.mixing, fit.inverse @ fit.cluster.values)
     spectra = np.vstack([given, measured[unknown]])
-    scale = np.maximum((np.abs(spectra) if fit.signal.signed else spectra).max(axis=1), 1e-100)
+    scale = np.maximum(np.abs(spectra).max(axis=1), 1e-100)
     spectra, peaks = spectra / scale[:, None], np.array(claimed + unknown)
     bands = to_bands(spectra, FINE_BANDS)
     amounts, variance = _amounts(fit, unmixed, peaks, bands, scale, claims)
@@ -148,7 +148,7 @@ def _departures(fit: Fit, peaks: Array, bands: Array, amounts: Array) -> Array:
     """The residual, shared among the compounds that may be there and whose spectra it has."""
     reach = (_DEPARTURE * fit.envelopes[peaks] * (fit.tops[peaks] * amounts)[:, None]).T
     blur = np.hypot(fit.cluster.noise / 2, detector.ARTEFACT * row_norms(fit.signal.bands))
-    reach /= blur[:, None]
+    reach = np.minimum(reach / blur[:, None], 1e3 / row_norms(bands))
     system = (bands @ bands.T) * reach[:, :, None] * reach[:, None] + np.eye(len(bands))
     right = (fit.residual @ bands.T * reach)[:, :, None]
     departures: Array = (np.linalg.solve(system, right)[:, :, 0] * reach).T

@@ -128,6 +128,12 @@ def find_bumps(bands: Array) -> Bumps:
     )
     position, box, size, sign, lobes, noise, growth = found
     width, height = box / _BOX_PER_WIDTH, size / _RESPONSE
+    # A change of refractive index adds at some wavelengths and takes away at others: no peak does.
+    apex, beside = position.astype(int), (3 * width).astype(int) + 1
+    foot = np.minimum(
+        bands[np.maximum(apex - beside, 0)], bands[np.minimum(apex + beside, n_scans - 1)]
+    )
+    absorbing = (sign > 0) & (row_norms(np.minimum(bands[apex] - foot, 0)) < 0.2 * height)
     clearance = size * np.sqrt(box / 1.5) / (3 + 3 / np.sqrt(bands.shape[1]))
     keep = (clearance > noise) & (width < n_scans / 8)
     # Where peaks fill the data they raise the measured noise, so judge the tallest by white noise.
@@ -141,7 +147,9 @@ def find_bumps(bands: Array) -> Bumps:
         again = keep & (box > box[i]) & (box < 1.7 * box[i] + 1) & (sign == sign[i])
         keep[i] = not (again & (np.abs(position - position[i]) < 0.35 * box[i] + 0.6)).any()
     keep[keep] = _not_echoes(position[keep], width[keep], (height * sign)[keep])
-    peaks = keep & (sign > 0) & (box > 1) & (clearance > 3 * np.minimum(noise, 10 * white))
+    sure = clearance > 4 * np.where(width < n_scans / 40, np.minimum(noise, 10 * white), noise)
+    inside = np.minimum(position, n_scans - 1 - position) > width / 2
+    peaks = keep & absorbing & inside & (box > 1) & (sure | tall)
     if not peaks.any():
         typical = max(3.0, n_scans / 200)
         felt = levels[min(np.searchsorted(boxes, typical), len(levels) - 1)].noise
@@ -151,8 +159,10 @@ def find_bumps(bands: Array) -> Bumps:
         middle = order[np.searchsorted(share, 0.4 * share[-1])]
         typical, felt = width[middle], noise[middle]
     # Late peaks of an isocratic run are wide too, but a column of any quality limits how wide.
-    widest = np.where(sign > 0, np.maximum(6 * typical, position / 15), 4 * typical)
-    keep &= (width < widest) | (height * sign > 0.2 * height[keep].max(initial=0)) & (lobes > -0.75)
+    widest = np.where(absorbing & sure, np.maximum(6 * typical, position / 15), 4 * typical)
+    keep &= (width < widest) | peaks & (height > 0.2 * height[keep].max(initial=0)) & (
+        lobes > -0.75
+    )
     noise_felt = float(np.clip(felt, white, 10 * white))
     keep &= height > 2.5 * noise_felt * np.sqrt(np.minimum(typical / width, 1))
     order = np.flatnonzero(keep)[np.argsort(position[keep])]
@@ -194,10 +204,13 @@ def _not_echoes(position: Array, width: Array, height: Array) -> Array:
     """False for a flank or valley of the other sign, and for a group of bumps seen as one."""
     keep = np.ones(len(position), bool)
     size, area = np.abs(height), np.abs(height) * width
-    for i in np.argsort(width, kind="stable"):
+    # Dips go first: most are flanks of peaks, and must not discredit the small peak next to them.
+    for i in np.lexsort((width, height > 0)):
         distance, alike = np.abs(position - position[i]), height * height[i] > 0
         parts = keep & alike & (width < width[i]) & (distance < 1.2 * width[i])
-        beside = ~alike & (distance < 2.2 * np.maximum(width, width[i])) & (width < 3 * width[i])
+        beside = (
+            keep & ~alike & (distance < 2.2 * np.maximum(width, width[i])) & (width < 3 * width[i])
+        )
         rival = size[beside].max(initial=0) * (1.4 if height[i] < 0 else 0.7)
         keep[i] = area[parts].sum() < 0.4 * area[i] and rival < size[i]
     return keep
@@ -227,5 +240,7 @@ def in_dips(level: Array, width: float, noise: float) -> Array:
     near = int(3 * width) + 1
     before, after = running_max(level, near, 0), running_max(level, 0, near)
     narrow = np.minimum(before, after) > 0.3 * level
-    bottom = (level < -8 * noise) & narrow & (-level > 0.15 * np.maximum(before, after))
+    bottom = (
+        (level < -8 * noise) & narrow & (-level > 0.15 * running_max(level, 2 * near, 2 * near))
+    )
     return running_max(bottom.astype(float), near // 2, near // 2) > 0

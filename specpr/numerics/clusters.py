@@ -13,7 +13,8 @@ FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
 _CELLS_PER_WIDTH = 7
 _MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
-_CLEAR = 10  # times the noise, for a peak that is reported without being asked for
+_CLEAR = 8  # times the noise, for a peak that is reported without being asked for
+_REPORTED = 1e-3  # of the tallest peak, likewise
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,9 @@ class Cluster:
     """Scans `start` to `stop` of a run, pooled `factor` at a time into `values` at `times`.
 
     Times, apexes and widths are in scans of the run. `noise` is the length of the noise in one row
-    of `values` across fine bands. `disturbed` marks rows beside a negative peak.
+    of `values` across fine bands. Heights are such lengths too: a peak is worth reporting from
+    `clear_height`, and one with no apex of its own must stand out from the `clutter` of traces that
+    any real run has. `disturbed` marks rows beside a negative peak.
     """
 
     start: int
@@ -33,20 +36,20 @@ class Cluster:
     apexes: Array
     widths: Array
     height: float
+    clear_height: float
+    clutter: float
     saturated: Array
     disturbed: Array
+
+    @property
+    def telling(self) -> bool:
+        """Whether this is more than a trace, or the disturbance that an injection makes."""
+        return self.height >= self.clear_height and not self.disturbed.all()
 
     @property
     def rows(self) -> Array:
         """The number of scans in each row."""
         return np.diff(np.append(np.arange(self.start, self.stop, self.factor), self.stop))
-
-    @property
-    def clear_height(self) -> float:
-        """The height, as a length across bands, from which a peak is worth reporting."""
-        return float(
-            _CLEAR * self.noise * np.sqrt(self.factor / max(1.0, self.widths.min() / 8)) / 2
-        )
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,9 @@ def survey(
     box = np.ones(min(2 * int(bumps.width / 5) + 1, n_scans))
     trace = np.convolve(outline.sum(axis=1), box / len(box), "same") / np.sqrt(outline.shape[1])
     dips = in_dips(trace, bumps.width, bumps.noise)
-    spans = _spans(bumps, trace)
+    tallest = bumps.heights.max(initial=0)
+    clear = max(_CLEAR * bumps.noise, _REPORTED * tallest)
+    spans = _spans(bumps, trace, clear)
     if not spans and trace.max() > 20 * noise and (n_scans < 4 * SHORTEST_RUN or not level):
         # Too short to tell a peak from a baseline: the user has cut out a cluster.
         bumps = _tallest_only(trace, bumps)
@@ -102,9 +107,21 @@ def survey(
         spoiled = np.zeros((stop - start, 1), bool) if saturated is None else saturated[start:stop]
         if spoiled.any():
             part = desaturate(part, spoiled)
+        height = float(bumps.heights[members].max())
+        members = members[bumps.heights[members] >= min(height, max(clear, 0.002 * height))]
         widths = bumps.widths[members]
         typical = widths[np.argmax(bumps.heights[members])]
         factor = max(1, int(min(typical, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
+        around = trace[max(0, start - int(2 * typical)) : stop + int(2 * typical)]
+        swamped = dips[start:stop].any() and around.min() < -0.25 * around.max()
+        top = int(trace[start:stop].argmax())
+        spectrum = outline[start + top]
+        swamped |= np.linalg.norm(np.minimum(spectrum, 0)) > 0.4 * np.linalg.norm(spectrum)
+        swamped |= (
+            n_scans > 14 * typical
+            and start + top in (0, 1, n_scans - 2, n_scans - 1)
+            and len(members) == 1
+        )
         clusters.append(
             Cluster(
                 start,
@@ -115,9 +132,11 @@ def survey(
                 noise / np.sqrt(factor),
                 bumps.positions[members],
                 widths,
-                float(bumps.heights[members].max()),
+                height,
+                clear,
+                max(noise, min(_REPORTED * tallest, 0.04 * height)) / np.sqrt(factor),
                 pool(spoiled.any(axis=1), factor) > 0,
-                pool(dips[start:stop], factor) > 0,
+                pool(dips[start:stop] | swamped, factor) > 0,
             )
         )
     return Survey(values, clusters, bumps.width, noise, spikes)
@@ -151,12 +170,12 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
     )
 
 
-def _spans(bumps: Bumps, trace: Array) -> list[tuple[int, int, Array]]:
+def _spans(bumps: Bumps, trace: Array, clear: float) -> list[tuple[int, int, Array]]:
     """Start, stop and bumps of each cluster."""
     peaks = np.flatnonzero(bumps.heights > 0)
     if not peaks.size:
         return []
-    position, width = bumps.positions[peaks], bumps.widths[peaks]
+    position, width = bumps.positions[peaks], np.maximum(bumps.widths[peaks], 0.7 * bumps.width)
     decades = np.log(np.clip(bumps.heights[peaks] / bumps.noise, 2, 1e4))
     starts = np.maximum(position - width * (1.3 + 0.25 * decades), 0).astype(int)
     stops = np.minimum(position + width * (1.3 + 0.7 * decades) + 2, len(trace)).astype(int)
@@ -168,7 +187,7 @@ def _spans(bumps: Bumps, trace: Array) -> list[tuple[int, int, Array]]:
     apex = np.round(position).astype(int)
     valleys = [a + int(np.argmin(trace[a : b + 1])) for a, b in zip(apex, apex[1:], strict=False)]
     lower = np.maximum(np.minimum(trace[apex[:-1]], trace[apex[1:]]), bumps.noise)
-    apart = np.diff(position) > 1.3 * (width[:-1] + width[1:])
+    apart = np.diff(position) > 1.5 * (width[:-1] + width[1:])
     depth = np.where(
         apart, np.maximum(trace[valleys] - bumps.noise, 0) / lower, 1 + trace[valleys] / lower
     )
@@ -177,7 +196,10 @@ def _spans(bumps: Bumps, trace: Array) -> list[tuple[int, int, Array]]:
     while groups:
         first, end = groups.pop()
         inner = depth[first : end - 1]
-        if inner.size and (inner.min() < 0.01 or end - first > _MOST_APEXES):
+        if inner.size and (
+            inner.min() < 0.01
+            or np.count_nonzero(bumps.heights[peaks[first:end]] > clear) > _MOST_APEXES
+        ):
             cut = first + int(inner.argmin()) + 1
             groups += [(cut, end), (first, cut)]
             continue

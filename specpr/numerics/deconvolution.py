@@ -91,6 +91,13 @@ class Fit:
         return height
 
     @cached_property
+    def hidden(self) -> Array:
+        """Which peaks have no apex of their own."""
+        distance = np.abs(self.centres[:, None] - self.cluster.apexes)
+        hidden: Array = distance.min(axis=1) > 0.4 * self.widths
+        return hidden | ~np.isin(np.arange(len(self)), distance.argmin(axis=0))
+
+    @cached_property
     def envelopes(self) -> Array:
         """Where each peak may depart from its shape, relative to its height: mostly in its tail."""
         away = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
@@ -141,7 +148,10 @@ class Fit:
         `own` names a peak for each probe whose shape errors do not count.
         """
         n_bands = self.spectra.shape[1]
-        noise = detector.noise_margin(n_bands) * self.cluster.noise * row_norms(probes)
+        floor = np.full(len(probes), self.cluster.clutter)
+        if own is not None:
+            floor[~self.hidden[own]] = self.cluster.noise
+        noise = detector.noise_margin(n_bands) * floor * row_norms(probes)
         blur = np.sqrt(noise**2 + self.blur(probes) ** 2 + (_ALIKE * row_norms(found)) ** 2)
         rows = self.widths / self.cluster.factor
         shape = _SHAPE_ALLOWANCE * np.sqrt(probes**2 @ self.envelopes.T**2 * rows)
@@ -270,11 +280,10 @@ def prune(fit: Fit, thorough: bool = False) -> Fit:
         units = fit.spectra / row_norms(fit.spectra)[:, None]
         near = np.abs(fit.centres - fit.centres[:, None]) < 2 * fit.widths
         twin = ((units @ units.T > 0.995) & near).sum(axis=1) > 1
-        hidden = np.abs(fit.centres[:, None] - fit.cluster.apexes).min(axis=1) > 0.3 * fit.widths
         doubtful = (twin & (fit.heights < fit.heights.max())) | (fit.need < _DOUBT) & near[
             fit.heights.argmax()
         ] & (fit.heights > 0.1 * fit.heights.max())
-        doubtful |= (fit.need < 2) & hidden
+        doubtful |= (fit.need < 2) & fit.hidden
         for peak in sorted(np.flatnonzero(doubtful), key=lambda peak: fit.heights[peak])[:2]:
             smaller = fit.without(peak)
             if smaller.surprises.max() <= max(1, fit.surprises.max()):

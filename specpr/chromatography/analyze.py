@@ -1,0 +1,248 @@
+"""A whole study: runs and a sample sheet in, identified and quantified compounds out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    LabelError,
+    Recipe,
+    Table,
+    as_array,
+    listing,
+    match,
+    method,
+    predicts,
+    require_option,
+    require_result,
+)
+from ..core.physical import as_library, without_scaling
+from ..core.replay import replay, replayed_recipe
+from ..core.runs import Runs
+from ..numerics.arrays import Array
+from ..numerics.calibration import WEIGHTINGS
+from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
+from ..preprocess.blank import nearest_blanks
+from ..cluster.library import best_matches
+from .amounts import Amounts
+from .calibration import Areas, Calibration
+from .detection import Detector, ResolvedRun
+from .inventory import Inventory, Variables, on_scans, targets_of
+from .standards import learn_compounds
+from .tracking import Compound
+
+
+def _take_inventory(
+    runs: Runs,
+    amounts: Amounts,
+    known: Callable[[list[ResolvedRun]], list[Compound]],
+    names: list[str] | None = None,
+) -> Inventory:
+    """Resolve each run less its nearest blank, and find the compounds that `known` tells of."""
+    resolve = partial(Detector.of(runs).resolve, step=runs.time.step)
+
+    def take(blanks: dict[int, Array]) -> Inventory:
+        own: list[Array | None] = [None] * len(runs.table)
+        if blanks:
+            nearest = nearest_blanks(np.isin(np.arange(len(own)), list(blanks)))
+            own = [
+                None if blank else blanks[n]
+                for blank, n in zip(amounts.blank, nearest, strict=True)
+            ]
+        resolved = runs.map(resolve, "Resolving", own)
+        return Inventory.of(runs, resolved, known(resolved), names)
+
+    rows = np.flatnonzero(amounts.blank)
+    values = runs.table.take(rows).values if rows.size else []
+    blanks = {
+        int(row): runs.time.evened(run) for row, run in zip(rows, np.asarray(values), strict=True)
+    }
+    inventory = take(
+        {row: run for row, run in blanks.items() if not (amounts.values[row] > 0).any()}
+    )
+    # A known compound in a blank, carried over or added on purpose, must not be subtracted.
+    soiled = False
+    for row in blanks:
+        for number, cluster, profile in inventory.measured[row].pieces:
+            compound, each = inventory.compounds[number], inventory.measured[row]
+            if compound.name and each.area[number] > 3 * each.limit[number]:
+                blanks[row], soiled = blanks[row].copy(), True
+                blanks[row][cluster.start : cluster.stop] -= np.outer(
+                    on_scans(cluster, profile), compound.spectrum
+                )
+    return take(blanks) if soiled else inventory
+
+
+def _areas(inventory: Inventory) -> Areas:
+    columns = (inventory.column(name) for name in ("area", "low", "high", "limit"))
+    return Areas(inventory.names, *columns, inventory.flags)  # type: ignore[call-arg, arg-type]
+
+
+def _study(inventory: Inventory, extra: Variables, attrs: dict[str, Any]) -> xr.Dataset:
+    runs, compounds = inventory.runs, inventory.compounds
+    theta = np.array(
+        [np.full(N_PARAMETERS, np.nan) if c.theta is None else c.theta for c in compounds]
+    )
+    theta, minutes = theta.reshape(-1, N_PARAMETERS), {"units": runs.time_units}
+    references: Variables = {
+        "reference_time": ("compound", runs.time.at(theta[:, 0]), minutes),
+        "reference_width": ("compound", np.exp(theta[:, 1]) * runs.time.step, minutes),
+        "reference_shape": (("compound", "shape_parameter"), theta[:, 2:]),
+        "spectrum_uncertainty": (
+            "compound",
+            np.degrees([c.ambiguity for c in compounds]),
+            {"units": "degree"},
+        ),
+    }
+    return runs.result(
+        "study", inventory.variables() | references | extra, inventory.coords(), attrs
+    )
+
+
+def _library_matches(inventory: Inventory, library: xr.DataArray | None) -> Variables:
+    runs, count = inventory.runs, len(inventory.names)
+    names, scores = np.full(count, ""), np.full(count, np.nan)
+    if library is not None and count:
+        # A library may cover only part of the range, unless it has steps to go through.
+        entries = runs.library(library) if runs.source.entries else as_library(library)
+        coords = inventory.coords() | runs.table.coords_on(*runs.spectral)
+        found = np.array([compound.spectrum for compound in inventory.compounds])
+        hits = best_matches(Table(found, ("compound", *runs.spectral), coords), entries)
+        names, scores = hits.identified.astype(str), hits.scores[:, 0]
+    return {"library_match": ("compound", names), "library_similarity": ("compound", scores)}
+
+
+@method
+def analyze(
+    runs: xr.DataArray,
+    targets: xr.DataArray | None = None,
+    internal_standard: str | None = None,
+    *,
+    amounts: xr.DataArray | None = None,
+    retention_times: Mapping[str, float] | None = None,
+    library: xr.DataArray | None = None,
+    weighting: str = "1/x2",
+    intercept: bool | None = None,
+    preprocessed: bool = False,
+) -> xr.Dataset:
+    """Identify and quantify everything in `(sample, time, wavelength)`, as `read_runs` returns it.
+
+    Each run loses its nearest blank and its baseline and is resolved as by `resolve`. Compounds are
+    followed through the runs by spectrum and retention, and calibrated as by `calibrate`.
+
+    Known compounds come from the standards in the sample sheet or in `amounts`, and from the spectra
+    `targets`. `retention_times` tells which peak is which where mixed standards do not. All other
+    peaks follow as unknowns, with areas and the `library_match` among `library` or else `targets`.
+    `concentration_low` to `concentration_high` is a 95 % interval, and `flags` says what needs
+    attention. `predict` applies the result to new runs.
+
+    Examples
+    --------
+    >>> study = specpr.datasets.simulate_study(n_samples=3).pr.analyze()
+    >>> study.compound.values.tolist()
+    ['alpha', 'beta', 'gamma', 'delta', 'unknown 2.82']
+    >>> one = study.sel(sample="sample_01")
+    >>> float(one.concentration.sel(compound="beta").round()), float(one.true_beta.round())
+    (25.0, 25.0)
+    """
+    require_option("weighting", weighting, WEIGHTINGS)
+    x = as_array(runs)
+    recipe = Recipe.of(x)
+    data = replace(Runs.of(x, "analyze", preprocessed, recipe), single=False)
+    stated, spectra = Amounts.of(data.table, amounts), targets_of(data, targets)
+    calibrated = [name for name, has in zip(stated.names, stated.calibrated, strict=True) if has]
+    times = dict(retention_times or {})
+    if strangers := set(times) - set(calibrated) - {target.name for target in spectra}:
+        raise LabelError(
+            f"retention_times names {listing(sorted(strangers))}, with no standard or target."
+        )
+    if stated.standard.any() and not calibrated and not spectra:
+        raise LabelError(
+            "There are standards, but no amounts for them. Give the sheet a column such as "
+            "'caffeine [mg/L]', or pass amounts."
+        )
+    if internal_standard is not None:
+        require_option("internal_standard", internal_standard, calibrated)
+
+    def known(resolved: list[ResolvedRun]) -> list[Compound]:
+        others = [target for target in spectra if target.name not in calibrated]
+        usual = [np.log(np.median([run.width for run in resolved])), *USUAL_SHAPE]
+        placed = [
+            replace(t, theta=np.array([data.time.scans(times[t.name]), *usual]))
+            if t.name in times
+            else t
+            for t in others
+        ]
+        return learn_compounds(resolved, stated, data.time, spectra, times) + placed
+
+    inventory = _take_inventory(data, stated, known)
+    areas = _areas(inventory)
+    calibration, used = Calibration.fit(areas, stated, internal_standard, weighting, intercept)
+    extra = calibration.apply(areas, stated, used)
+    extra |= _library_matches(inventory, targets if library is None else library)
+    steps = Recipe() if preprocessed else without_scaling(recipe)
+    attrs = steps.for_model(data.table)
+    return _study(inventory, extra, attrs | calibration.attrs() | {"weighting": weighting})
+
+
+@predicts("study")
+def _predict(
+    study: xr.Dataset,
+    data: xr.DataArray,
+    preprocessed: bool = False,
+    amounts: xr.DataArray | None = None,
+) -> xr.Dataset:
+    needed = (
+        "spectra",
+        "known",
+        "reference_time",
+        "reference_width",
+        "reference_shape",
+        "spectrum_uncertainty",
+    )
+    study = require_result(study, "study", *needed)
+    if "compound" not in study.dims:
+        study = study.expand_dims("compound").assign_coords(
+            known=("compound", [study["known"].item()])
+        )
+    calibration = Calibration.restore(study)
+    x = replay(study, data, preprocessed, free=("time",)).to_array()
+    runs = Runs.of(x, "predict", preprocessed, replayed_recipe(study))
+    stated = Amounts.of(runs.table, amounts)
+    calibration.require_units(stated)
+    spectra = Table.of(study["spectra"], "compound")
+    spectra = match(spectra, {dim: runs.table.labels(dim) for dim in runs.spectral}, "The study")
+    names, times = (
+        [str(name) for name in spectra.labels()],
+        runs.time.scans(study["reference_time"].values),
+    )
+    widths = np.log(study["reference_width"].values / runs.time.step)
+    thetas = np.column_stack(
+        [times, widths, study["reference_shape"].transpose("compound", ...).values]
+    )
+    compounds = [
+        Compound(
+            name * bool(known),
+            spectrum.reshape(-1),
+            None if np.isnan(theta[0]) else theta,
+            np.radians(angle),
+        )
+        for name, known, spectrum, theta, angle in zip(
+            names,
+            study["known"].values,
+            spectra.values,
+            thetas,
+            study["spectrum_uncertainty"].values,
+            strict=True,
+        )
+    ]
+    inventory = _take_inventory(runs, stated, lambda _: compounds, names)
+    extra = calibration.apply(_areas(inventory), stated) | _library_matches(inventory, None)
+    for name in ("library_match", "library_similarity"):
+        if name in study:
+            extra[name] = ("compound", np.append(study[name].values, extra[name][1][len(names) :]))
+    return _study(inventory, extra, study.attrs)

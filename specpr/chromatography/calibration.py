@@ -1,0 +1,373 @@
+"""From areas to concentrations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core import (
+    DataError,
+    LabelError,
+    Table,
+    as_array,
+    listing,
+    make_result,
+    match,
+    method,
+    predicts,
+    require_option,
+    require_result,
+)
+from ..numerics.arrays import Array
+from ..numerics.calibration import WEIGHTINGS, Line, fit_line, outliers
+from .amounts import Amounts
+
+_BOTH = ("sample", "compound")
+_RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
+_POOR_LINE = 0.1  # relative deviation of a standard
+_CONTROL_LIMIT = 0.1
+_STORED = {
+    name: name if name in ("slope", "intercept", "r_squared") else f"line_{name}"
+    for name in Line._fields
+}
+
+
+@dataclass(frozen=True)
+class Areas:
+    """Areas on `(sample, compound)` with their range, the least detectable one, and remarks."""
+
+    names: list[str]
+    area: Array
+    low: Array
+    high: Array
+    limit: Array
+    flags: list[list[list[str]]]
+
+    def flag(self, where: Array, compound: int, remark: str) -> None:
+        """Add `remark` for the samples `where`."""
+        for sample in np.flatnonzero(where):
+            self.flags[sample][compound].append(remark)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A line for each compound that has one. `spiked` is the standards' amount of internal standard."""
+
+    lines: dict[str, Line]
+    units: dict[str, str]
+    lod: dict[str, float]
+    internal_standard: str
+    spiked: float
+
+    @classmethod
+    def fit(
+        cls,
+        areas: Areas,
+        amounts: Amounts,
+        internal_standard: str | None,
+        weighting: str,
+        intercept: bool | None,
+    ) -> tuple[Calibration, Array]:
+        """The calibration, and which samples each line rests on. Standards left out are flagged."""
+        require_option("weighting", weighting, WEIGHTINGS)
+        require_option("intercept", intercept, (None, True, False))
+        names = [name for name, has in zip(amounts.names, amounts.calibrated, strict=True) if has]
+        declared, spiked = amounts.on(areas.names), np.nan
+        if internal_standard is not None:
+            require_option("internal_standard", internal_standard, names)
+            levels = np.unique(amounts.on([internal_standard])[amounts.standard])
+            spiked = levels[-1] if np.count_nonzero(levels) == 1 else np.nan
+        empty = cls(
+            {},
+            dict(zip(amounts.names, amounts.units, strict=True)),
+            {},
+            internal_standard or "",
+            spiked,
+        )
+        gain, used = empty._gain(areas, declared)[0], np.zeros(areas.area.shape, bool)
+        for name in names:
+            column = areas.names.index(name)
+            x, y = declared[:, column], areas.area[:, column] * gain
+            offered = amounts.standard & (x > 0)
+            found = offered & (y > 0)
+            areas.flag(offered & ~found, column, "left out of the calibration")
+            if not found.any():
+                raise DataError(
+                    f"No standard of {name!r} shows its peak, and that of any internal standard."
+                )
+            noise = float(np.median((areas.limit[:, column] * gain)[found])) / 3.3
+            in_range = found & ["saturated" not in flags[column] for flags in areas.flags]
+            keep = in_range if in_range.any() else found.copy()
+            keep[keep] = ~outliers(x[keep], y[keep], noise)
+            areas.flag(found & ~keep, column, "outlying standard, left out of the calibration")
+            line = fit_line(x[keep], y[keep], WEIGHTINGS[weighting], intercept, noise)
+            if line.slope <= 0:
+                raise DataError(
+                    f"The area of {name!r} does not grow with its amount. Check the sample sheet."
+                )
+            if (
+                np.abs(line.amount(y[keep]) / x[keep] - 1).max()
+                > _POOR_LINE + 3 * noise / y[keep].min()
+            ):
+                areas.flag(areas.area[:, column] > 0, column, "poor calibration")
+            empty.lines[name], used[:, column] = line, keep
+            empty.lod[name] = 3.3 * float(np.hypot(noise, line.intercept_error)) / line.slope
+        return empty, used
+
+    def _gain(self, areas: Areas, declared: Array) -> tuple[Array, Array, Array]:
+        """What turns areas into responses, with its relative range below and above."""
+        if not self.internal_standard:
+            return np.ones(len(declared)), np.zeros(len(declared)), np.zeros(len(declared))
+        column = areas.names.index(self.internal_standard)
+        amount = np.where(np.isnan(declared[:, column]), self.spiked, declared[:, column])
+        area = np.where((areas.area[:, column] > 0) & (amount > 0), areas.area[:, column], np.nan)
+        return (
+            amount / area,
+            1 - area / areas.high[:, column].clip(1e-300),
+            area / areas.low[:, column].clip(1e-3 * area) - 1,
+        )
+
+    def apply(
+        self, areas: Areas, amounts: Amounts, used: Array | None = None
+    ) -> dict[str, tuple[Any, ...]]:
+        """The variables that give concentrations. What casts doubt on one is added to the flags."""
+        declared = amounts.on(areas.names)
+        used = np.zeros(declared.shape, bool) if used is None else used
+        gain, less, more = self._gain(areas, declared)
+        value, low, high = np.full((3, *declared.shape), np.nan)
+        for name, line in self.lines.items():
+            column = areas.names.index(name)
+            area, found, stated = (
+                areas.area[:, column],
+                areas.area[:, column] > 0,
+                declared[:, column],
+            )
+            x = np.where(found, np.maximum(line.amount(area * gain), 0), 0)
+            own = name == self.internal_standard
+            below = np.hypot((area - areas.low[:, column]) * gain / line.slope, x * less) * (
+                not own
+            )
+            above = np.hypot((areas.high[:, column] - area) * gain / line.slope, x * more) * (
+                not own
+            )
+            margin = line.margin(x)
+            value[:, column] = x
+            low[:, column] = np.where(found, np.maximum(x - np.hypot(below, margin), 0), 0)
+            high[:, column] = np.where(
+                found, x + np.hypot(above, margin), np.fmax(above, self.lod[name])
+            )
+            sought = found & ~used[:, column] & (not own)
+            areas.flag(found & (x < self.lod[name] * 10 / 3.3), column, "below LOQ")
+            areas.flag(
+                sought & (x > line.highest * (1 + _RANGE_MARGIN)),
+                column,
+                "extrapolated above the standards",
+            )
+            areas.flag(
+                sought & (x < line.lowest * (1 - _RANGE_MARGIN)),
+                column,
+                "extrapolated below the standards",
+            )
+            off = np.abs(x - stated) > np.maximum(_CONTROL_LIMIT * stated, high[:, column] - x)
+            left_out = np.array(
+                [any("left out" in flag for flag in flags[column]) for flags in areas.flags]
+            )
+            areas.flag(
+                off & (stated > 0) & ~used[:, column] & ~left_out,
+                column,
+                "differs from its stated amount",
+            )
+            areas.flag(found & (stated == 0), column, "found where stated absent")
+            if self.internal_standard:
+                self._flag_internal_standard(
+                    areas, declared, column, np.isnan(gain) & (found | ~amounts.blank)
+                )
+                lost = (
+                    np.isnan(gain)
+                    & ~amounts.blank
+                    & (declared[:, areas.names.index(self.internal_standard)] != 0)
+                )
+                value[lost, column] = low[lost, column] = high[lost, column] = np.nan
+        units = {unit for name, unit in self.units.items() if name in self.lines}
+        about = {"units": units.pop() or None if len(units) == 1 else None}
+        return {
+            "concentration": (_BOTH, value, about),
+            "concentration_low": (_BOTH, low, about),
+            "concentration_high": (_BOTH, high, about),
+            "stated": (_BOTH, declared, about | {"long_name": "amount in the sample sheet"}),
+            "response": (
+                _BOTH,
+                areas.area * gain[:, None],
+                {"long_name": "what the calibration line is fitted to"},
+            ),
+            "in_calibration": (_BOTH, used),
+            "flags": (
+                _BOTH,
+                np.array([["; ".join(f) for f in run] for run in areas.flags], str).reshape(
+                    used.shape
+                ),
+            ),
+            "concentration_units": (
+                "compound",
+                np.array([self.units.get(name, "") for name in areas.names], str),
+            ),
+        } | self._stored(areas.names, about)
+
+    def _flag_internal_standard(
+        self, areas: Areas, declared: Array, column: int, missing: Array
+    ) -> None:
+        own = areas.names.index(self.internal_standard)
+        areas.flag(missing, column, "no internal standard, or no amount of it")
+        assumed = np.isnan(declared[:, own]) & ~missing
+        areas.flag(assumed, column, "amount of internal standard taken from the standards")
+        if column != own:
+            serious = ("saturated", "poor fit", "ambiguous", "cut by", "retention")
+            troubled = [
+                any(flag.startswith(serious) for flag in flags[own]) for flags in areas.flags
+            ]
+            areas.flag(
+                troubled & (areas.area[:, column] > 0), column, "the internal standard is flagged"
+            )
+
+    def _stored(self, names: list[str], about: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
+        none = Line(*[np.nan] * len(Line._fields))
+        table = np.array([self.lines.get(name, none) for name in names], float).reshape(
+            len(names), len(none)
+        )
+        lod = np.array([self.lod.get(name, np.nan) for name in names], float)
+        limits = {
+            "lod": ("compound", lod, about | {"long_name": "limit of detection"}),
+            "loq": ("compound", lod * 10 / 3.3, about | {"long_name": "limit of quantitation"}),
+        }
+        return {
+            name: ("compound", column)
+            for name, column in zip(_STORED.values(), table.T, strict=True)
+        } | limits
+
+    def attrs(self) -> dict[str, Any]:
+        """The attributes that `restore` needs beside the variables."""
+        return {
+            "internal_standard": self.internal_standard,
+            "internal_standard_amount": float(self.spiked),
+        }
+
+    @classmethod
+    def restore(cls, result: xr.Dataset) -> Calibration:
+        """The calibration that a study or a calibration holds."""
+        require_result(
+            result, ("study", "calibration"), *_STORED.values(), "lod", "concentration_units"
+        )
+        names = [str(name) for name in result["compound"].values]
+        table = np.column_stack([result[name].values for name in _STORED.values()])
+        lines = {
+            name: Line(*row) for name, row in zip(names, table, strict=True) if not np.isnan(row[0])
+        }
+        internal_standard = result.attrs.get("internal_standard", "")
+        if internal_standard and internal_standard not in names:
+            raise LabelError(
+                f"The internal standard {internal_standard!r} is no longer among {listing(names)}."
+            )
+        units, lod = (
+            dict(zip(names, result[key].values.tolist(), strict=True))
+            for key in ("concentration_units", "lod")
+        )
+        return cls(
+            lines,
+            units,
+            lod,
+            internal_standard,
+            result.attrs.get("internal_standard_amount", np.nan),
+        )
+
+    def require_units(self, amounts: Amounts) -> None:
+        """Refuse a new sheet that states a compound in other units than the standards did."""
+        for name, unit in zip(amounts.names, amounts.units, strict=True):
+            if unit and self.units.get(name, "") not in ("", unit):
+                raise DataError(
+                    f"{name!r} is stated in {unit}, but was calibrated in {self.units[name]}."
+                )
+
+
+def _plain_areas(x: xr.DataArray | xr.Dataset) -> tuple[Table, Areas]:
+    table = Table.of(x, "sample")
+    if table.variable_dims != ("compound",):
+        raise LabelError(f"Areas lie on 'sample' and 'compound', not {listing(as_array(x).dims)}.")
+    area, names = table.matrix("A calibration"), [str(name) for name in table.labels("compound")]
+    return table, Areas(names, area, area, area, 0 * area, [[[] for _ in names] for _ in area])
+
+
+@method
+def calibrate(
+    areas: xr.DataArray,
+    amounts: xr.DataArray | None = None,
+    *,
+    internal_standard: str | None = None,
+    weighting: str = "1/x2",
+    intercept: bool | None = None,
+) -> xr.Dataset:
+    """Calibrate a `(sample, compound)` table of areas, as `analyze` does its own.
+
+    The line response = intercept + slope × amount is fitted with the `weighting` "1/x2", "1/x" or
+    "none". By default it passes through the origin unless the intercept is significant at 1 %. With
+    an `internal_standard`, the response is area × its amount / its area. Amounts come from the
+    sample sheet's coordinates unless `amounts` is given. Intervals are 95 % prediction intervals.
+    A table of areas shows no noise, so `lod` and `loq` are 3.3 and 10 standard errors of a free
+    intercept, over the slope (ICH Q2).
+
+    Examples
+    --------
+    >>> labels = {"sample": ["low", "high", "juice"], "compound": ["caffeine"]}
+    >>> areas = xr.DataArray([[20.0], [80.0], [50.0]], labels)
+    >>> amounts = xr.DataArray([[10.0], [40.0], [np.nan]], labels)
+    >>> float(areas.pr.calibrate(amounts).concentration.sel(sample="juice")[0].round(6))
+    25.0
+    """
+    table, measured = _plain_areas(areas)
+    stated = Amounts.of(table, amounts)
+    if not stated.calibrated.any():
+        raise LabelError(
+            "No standard has an amount. Mark the standards by 'kind', or pass amounts."
+        )
+    if lacking := [
+        n
+        for n, has in zip(stated.names, stated.calibrated, strict=True)
+        if has and n not in measured.names
+    ]:
+        raise LabelError(f"The areas lack compound {listing(lacking)}.")
+    calibration, used = Calibration.fit(measured, stated, internal_standard, weighting, intercept)
+    declared, gain = (
+        stated.on(measured.names),
+        calibration._gain(measured, stated.on(measured.names))[0],
+    )
+    for name, line in calibration.lines.items():
+        column = measured.names.index(name)
+        rows = used[:, column]
+        free = fit_line(
+            declared[rows, column],
+            (measured.area[:, column] * gain)[rows],
+            WEIGHTINGS[weighting],
+            True,
+        )
+        calibration.lod[name] = (
+            3.3 * free.intercept_error / line.slope if free.intercept_error else np.nan
+        )
+    variables = calibration.apply(measured, stated, used)
+    return make_result("calibration", variables, table.coords, calibration.attrs())
+
+
+@predicts("calibration")
+def _predict(
+    model: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool = False
+) -> xr.Dataset:
+    calibration = Calibration.restore(model)
+    table, measured = _plain_areas(
+        match(Table.of(data, "sample"), {"compound": model["compound"].values}).to_array()
+    )
+    stated = Amounts.of(table)
+    calibration.require_units(stated)
+    return make_result(
+        "calibration", calibration.apply(measured, stated), table.coords, calibration.attrs()
+    )
