@@ -102,8 +102,8 @@ def _one(source: Source, name: str | None, options: TableOptions) -> xr.DataArra
     with reading(source.path):
         opened = open_source(source, options)
         signal = opened.read(name)
-    if name is None and (caveat := signal.metadata.get("caveat")):
-        warnings.warn(f"{source.path}: {caveat}", stacklevel=3)
+    if name is None and signal.caveat:
+        warnings.warn(f"{source.path}: {signal.caveat}", stacklevel=3)
     others = json.dumps(list(opened.signals), ensure_ascii=False) * (len(opened.signals) > 1)
     return signal.to_array(source_file=str(source.path), format=opened.format, signals=others)
 

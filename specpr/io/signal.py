@@ -35,6 +35,7 @@ class Signal:
     sample_name: str = ""
     acquired: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    caveat: str = ""  # why it should not be taken for all that the file holds
 
     @property
     def is_run(self) -> bool:

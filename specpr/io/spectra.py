@@ -47,6 +47,8 @@ def _as_spectra(member: batch.Member) -> batch.Member:
     signal = member.signal
     if signal is None:
         return member
+    if signal.caveat:
+        return member.refused("its spectra differ in range or unit. Read them one by one")
     if "time" in signal.dims or signal.coords[signal.dims[-1]].values.dtype.kind != "f":
         return member.refused(f"it holds {' by '.join(signal.dims)}, not a spectrum")
     return member

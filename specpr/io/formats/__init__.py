@@ -16,7 +16,22 @@ from ..signal import Signal, Signals
 from ..source import Source, stem
 from ..tables import table
 from ..tables.workbook import is_workbook
-from . import agilent_folder, chemstation, chemstation_csv
+from . import (
+    agilent_folder,
+    andi,
+    cary,
+    chemstation,
+    chemstation_csv,
+    chromeleon,
+    empower,
+    jasco,
+    jcamp,
+    masshunter,
+    masslynx,
+    ocean,
+    openlab,
+    shimadzu,
+)
 
 
 class Format(Protocol):
@@ -32,7 +47,22 @@ class Format(Protocol):
 
 
 # Binary formats come first, since looking for a text format decodes the file.
-FORMATS: tuple[Format, ...] = (agilent_folder, chemstation, chemstation_csv)
+FORMATS: tuple[Format, ...] = (
+    masshunter,
+    agilent_folder,
+    masslynx,
+    chemstation,
+    openlab,
+    andi,
+    jcamp,
+    shimadzu,
+    chromeleon,
+    empower,
+    chemstation_csv,
+    cary,
+    ocean,
+    jasco,
+)
 TABLE = "table"
 
 

@@ -1,6 +1,7 @@
 """What the instruments' text exports have in common."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from ...core import FileError
@@ -57,3 +58,13 @@ def require_last_line(source: Source, cells: Cells) -> None:
     *earlier, last = (re.sub(r"^[^.,]*", "", row[-1]) for row in cells[-12:].rows())
     if len(last) < min(map(len, earlier)):
         raise FileError(f"it stops in the middle of {cells.place(-1)}: it is cut")
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """`names`, with a number after each that has come before."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered

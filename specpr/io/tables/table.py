@@ -163,7 +163,11 @@ def _as_run(
     title = corner.text if corner.role == "time" else "time"
     if down.min() >= low > across.min() and (across % 1).any():
         down, across, values = across, down, values.T
-    elif corner.role not in ("time", "") or across.min() < low or (not corner.role and (down.min() >= low or options.axis not in (None, "time"))):
+    elif (
+        corner.role not in ("time", "")
+        or across.min() < low
+        or (not corner.role and (down.min() >= low or options.axis not in (None, "time")))
+    ):
         return None
     require_unique(across.tolist(), "wavelength")
     return run(x_axis(down, title)["time"].values, values, unit * (unit != "nm"), across)

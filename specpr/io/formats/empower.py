@@ -1,0 +1,50 @@
+"""Waters Empower `.arw`: optional rows of names and values, then a run."""
+
+import re
+from functools import partial
+
+from ...core import FileError
+from ..dates import iso_time
+from ..signal import Signal, Signals, run
+from ..source import Source
+from ..tables.cells import Cells
+from ..tables.layout import label_value
+from ..tables.numbers import is_number
+from .text import Fields, require_last_line, rows_after
+
+NAME = "Empower .arw"
+
+_FIRST_DATA = re.compile(r"(?:\A|(?<=[\r\n])) *(?:Wavelength[\t,;] *\d|[-\d])", re.IGNORECASE)
+
+
+def recognises(source: Source) -> bool:
+    """Whether Empower's layout is there. With no header, only the extension tells it from a table."""
+    cube = r"^Wavelength[\t,;] *\d(?:.*\n+Time\W*$)"
+    header = r'\A(?=.*"(?:Sample ?(?:Set )?Name|Channel)")".*"\n+".*"\n+ *(?:Wavelength\t|-?\d)'
+    named = source.path.suffix.lower() == ".arw" and _FIRST_DATA.search(source.text, 0, 20000)
+    return bool(named) or source.opens_with(cube) or source.opens_with(header)
+
+
+def signals(source: Source) -> Signals:
+    """The file's one signal."""
+    return {source.path.name: partial(_read, source)}
+
+
+def _read(source: Source) -> Signal:
+    if not (found := _FIRST_DATA.search(source.text)):
+        raise FileError("it ends before its data: it is cut")
+    cells = rows_after(source.text, found.start(), None, None)
+    header = list(Cells.of(source.text[: found.start()]).rows())
+    # The user chooses whether names and values are two rows or two columns.
+    in_rows = len(header) == 2 and "SampleName" not in header[1]
+    pairs = zip(*header, strict=False) if in_rows else (row[:2] for row in header if len(row) > 1)
+    fields = Fields((name, value) for name, value in pairs)
+    wavelength = None
+    if not is_number(cells.row(0)[0]):
+        wavelength = [label_value(cell) for cell in cells.row(0)[1:]]
+        cells = cells[1 + (len(cells) > 1 and not is_number(cells.row(1, 1)[0])) :]
+    require_last_line(source, cells)
+    rows = cells.numbers(2 if wavelength is None else 1 + len(wavelength))
+    signal = run(rows[:, 0], rows[:, 1:], fields.find("Det. Units", "Units"), wavelength)
+    when = iso_time(fields.find("Date Acquired"), fields.find("Sample Set Start Date"))
+    return signal.about(fields.find("SampleName"), when, fields)
