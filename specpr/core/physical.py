@@ -11,7 +11,7 @@ from .errors import DataError, LabelError, RecipeError, listing
 from .labels import match
 from .recipe import Entry, Recipe
 from .step import Step
-from .storage import foreign
+from .storage import digest, foreign
 from .table import Coord, Table, as_array, axis, coords_of
 
 _WAY_OUT = "Pass preprocessed=True to take the data, and any targets, as they are."
@@ -33,11 +33,11 @@ class Physical:
     def spectra(self, library: xr.DataArray) -> Table:
         """Library spectra along `compound`, processed like the data and on its axis."""
         table = as_library(library)
-        done = [entry.fingerprint() for entry in Recipe.parse(library.attrs).entries]
+        done = [step_mark(entry, library) for entry in Recipe.parse(library.attrs).entries]
         for entry in self.entries:
             along = entry.params["along"]
-            if entry.fingerprint() in done:  # the user has put the library through it already
-                done.remove(entry.fingerprint())
+            if (mark := step_mark(entry, library)) in done:  # the user has done it already
+                done.remove(mark)
             elif along != "time":
                 table = match(table, {along: entry.grid.axes[along]}, "The library", resample=True)
                 table = Step.named(entry.name).transform(table, entry)
@@ -49,6 +49,14 @@ class Physical:
                 f"The spectrum of {listing(table.labels()[empty].tolist())} is all zero."
             )
         return table.with_values(values)
+
+
+def step_mark(entry: Entry, x: xr.DataArray) -> str:
+    """Equal for steps whose results compare. One that took its axis from `x` depends on that."""
+    along = entry.params.get("along", "")
+    if along in x.dims or along not in entry.grid.axes:
+        return entry.fingerprint()
+    return digest(entry.fingerprint(), np.sort(entry.grid.axes[along]).astype(np.float32))
 
 
 def as_library(library: xr.DataArray) -> Table:

@@ -169,11 +169,16 @@ class Recipe:
         return stamped
 
 
-def same_span(first: Grid, second: Grid, free: set[str]) -> bool:
-    """Whether two grids hold the same variables. Runs of different days differ a little in time."""
+def same_span(first: Grid, second: Grid, free: set[str], any_rate: bool = True) -> bool:
+    """Whether two grids hold the same variables. Runs of different days differ a little in time.
+
+    Unless `any_rate`, they need as many points too, since sums and windows depend on the count.
+    """
     for dim in (first.axes.keys() & second.axes.keys()) - free:
         one, other = first.axes[dim], second.axes[dim]
         if dim in CONTINUOUS and one.dtype.kind in "fiu":
+            if not any_rate and abs(len(one) - len(other)) > 0.04 * len(one) * (dim == "time"):
+                return False
             slack = np.ptp(one) * (0.02 if dim == "time" else 0.5 / len(one))
             if max(abs(one.min() - other.min()), abs(one.max() - other.max())) > slack:
                 return False

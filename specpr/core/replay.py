@@ -84,7 +84,8 @@ def _steps_done(recipe: Recipe, free: set[str], own: Recipe) -> int:
     for number, done in enumerate(own.entries):
         wanted = recipe.entries[number] if number < len(recipe.entries) else None
         if wanted is not None and done.fingerprint() == wanted.fingerprint():
-            if Step.named(done.name).pointwise or same_span(done.grid, wanted.grid, free):
+            alike = same_span(done.grid, wanted.grid, free, any_rate=done.effect == "background")
+            if alike or Step.named(done.name).pointwise:
                 continue
             cause = "on another selection of variables than the training data"
         elif done.learned:
