@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import (
+    DataError,
     LabelError,
     Recipe,
     RecipeError,
@@ -26,7 +27,7 @@ from ..core import (
 )
 from ..core.dims import SPECTRAL
 from ..core.labels import locate
-from ..core.physical import Physical, as_library
+from ..core.physical import Physical, as_library, step_mark
 from ..core.recipe import Entry
 from ..core.table import coords_of
 from ..numerics.arrays import Array, row_blocks
@@ -139,21 +140,28 @@ def _as_measured(x: xr.DataArray, metric: str) -> Physical:
 def _comparable(x: xr.DataArray, library: xr.DataArray, metric: str) -> tuple[xr.DataArray, Table]:
     """The unknowns and the library after the same steps."""
 
-    def marks(entries: tuple[Entry, ...]) -> list[str]:
-        return [entry.fingerprint() for entry in entries if entry.alters_spectra]
+    def marks(entries: tuple[Entry, ...], data: xr.DataArray) -> list[str]:
+        # Smoothing, bins and a new grid leave a spectrum much as it was.
+        return [step_mark(e, data) for e in entries if e.alters_spectra and e.effect != "linear"]
 
     own, theirs = Recipe.of(x), Recipe.of(library)
-    if marks(own.entries) == marks(theirs.entries) and not (own.lost or theirs.lost):
+    altered = marks(theirs.entries, library)
+    if altered and altered == marks(own.entries, x) and not (own.lost or theirs.lost):
         return x, as_library(library)
     unknown, known = _as_measured(x, metric), _as_measured(library, metric)
-    if marks(unknown.entries) == marks(known.entries):
-        return unknown.data, as_library(known.data)
-    if known.entries:
+    wanted, done = marks(unknown.entries, x), marks(known.entries, library)
+    if done and done != wanted:
         raise RecipeError(
-            f"The library has been through {known.entries[0].name}, unlike the data. Pass the "
-            "library as measured: it is put through the data's steps."
+            f"The library has been through {listing(e.name for e in known.entries)}, unlike the "
+            "data or on another grid. Pass it as measured: it is put through the data's steps."
         )
-    return unknown.data, unknown.spectra(known.data)
+    if unknown.entries and not done:
+        try:
+            return unknown.data, unknown.spectra(known.data)
+        except (LabelError, DataError):  # it covers only part of the range
+            if wanted:
+                raise
+    return unknown.data, as_library(known.data)
 
 
 @method

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ..core import DataError, Recipe, RecipeError, Step, Table, as_array, method
 from ..numerics.arrays import Array, moments
-from .axes import choose_axis, on_variables
+from .axes import SPECTRUM_FIRST, choose_axis, on_variables
 
 _ROUNDING = 1e-13  # a spread this small, relative to the mean, is rounding in a constant variable
 
@@ -158,7 +158,7 @@ def weight(
     x = as_array(x)
     table = Table.of(x, dim)
     if isinstance(weights, Mapping):
-        along = choose_axis(x.isel({table.dim: 0}, missing_dims="ignore"), None)
+        along = choose_axis(x.isel({table.dim: 0}, missing_dims="ignore"), None, SPECTRUM_FIRST)
         weights, fixed = xr.DataArray(list(weights.values()), {along: list(weights)}, along), True
     factors = np.broadcast_to(on_variables(weights, table, "The weighting"), table.variable_shape)
     if not fixed and Recipe.parse(x.attrs).mark:

@@ -80,10 +80,35 @@ def test_a_processed_library():
     for steps in (specpr.sqrt, specpr.derivative):
         assert (steps(unknowns()).pr.library_search(steps(known)).angle[:, 0] < 1e-3).all()
     assert (unknowns().pr.library_search(known.pr.normalize("max")).angle[:, 0] < 1e-3).all()
-    with pytest.raises(specpr.RecipeError, match="library has been through derivative"):
+    with pytest.raises(specpr.RecipeError, match="library has been through 'derivative'"):
         unknowns().pr.library_search(known.pr.derivative())
     with pytest.raises(specpr.RecipeError, match="sqrt"):
         unknowns().pr.sqrt().pr.library_search(known)
+
+
+def test_binning_either_side_does_not_stand_in_the_way():
+    known = measured(np.arange(230.0, 400))
+    for found in (
+        unknowns().pr.bin(4).pr.library_search(known),
+        unknowns().pr.library_search(known.pr.bin(4)),
+    ):
+        assert found.identified.values.tolist() == list(CENTRES)
+
+
+def test_terms_from_another_grid_are_not_compared():
+    with pytest.raises(specpr.RecipeError, match="another grid"):
+        unknowns().pr.walsh(8).pr.library_search(measured(np.arange(210.0, 359)).pr.walsh(8))
+
+
+def test_real_standards_are_named_and_never_misnamed(shared):
+    runs = specpr.read_runs(shared / "data/aldehydes/runs", shared / "data/aldehydes/sheet.csv")
+    standards = runs.pr.subtract_blank().sel(time=slice(2, 2.9))[:16]
+    apexes = standards.isel(time=standards.sum("wavelength").argmax("time")).drop_vars("time")
+    names = ["ba", "cl", "ome", "nme2"]
+    known = apexes[::4].assign_coords(sample=names).pr.bin(4)
+    found = apexes.pr.library_search(known).identified
+    assert found.values.tolist() == np.repeat(names, 4).tolist()
+    assert (apexes[:4].pr.library_search(known[1:]).identified == "").all()
 
 
 def test_every_scan_of_a_cube_is_searched():

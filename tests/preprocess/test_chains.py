@@ -92,3 +92,11 @@ def test_steps_stay_lazy(case):
 
 def test_a_lazy_run_is_smoothed_across_its_chunks():
     xr.testing.assert_allclose(run().chunk(time=20).pr.smooth(), cube().pr.smooth()[0])
+
+
+@pytest.mark.parametrize("step", [specpr.normalize, lambda x: x.pr.fourier(5)])
+def test_a_step_done_at_another_resolution_does_not_pass_for_the_models(step):
+    model, finer = step(spectra()).pr.pca(2), spectra().interp(wavelength=np.arange(220, 345))
+    np.testing.assert_allclose(model.pr.predict(finer).scores, model.scores, atol=1e-9)
+    with pytest.raises(specpr.RecipeError, match="Pass the raw data"):
+        model.pr.predict(step(finer))
