@@ -20,7 +20,7 @@ _PROMAX_POWER = 4
 def _minimize(
     objective: Callable[[Array], tuple[float, Array]], start: Array, **more: object
 ) -> tuple[float, Array]:
-    options = {"ftol": 1e-15, "gtol": 1e-7, "maxiter": 2000}
+    options = {"ftol": 1e-14, "gtol": 1e-6, "maxiter": 2000}
     found = scipy.optimize.minimize(
         objective, start, jac=True, method="L-BFGS-B", options=options, **more
     )

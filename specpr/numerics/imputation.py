@@ -10,7 +10,8 @@ from .arrays import Array
 from .limits import inverse
 from .svd import Axes, principal_axes
 
-_MOST_ITERATIONS, _TOLERANCE = 500, 1e-7
+_MOST_ITERATIONS = 300
+_ROUGH, _SETTLED, _FINE = 0.03, 0.01, 1e-6  # steps of the filled cells, as shares of the residual
 _HELD_OUT, _PATIENCE = 0.1, 2
 
 
@@ -35,10 +36,20 @@ def project(centred: Array, loadings: Array, shares: Array) -> Array:
     return scores
 
 
-def fill(
-    matrix: Array, n: int, start: Array | None = None, tolerance: float = _TOLERANCE
-) -> tuple[Array, Array, bool]:
-    """`matrix` filled by `n` components, their signal shares, and whether the filling settled."""
+def fill(matrix: Array, n: int) -> tuple[Array, Array, bool]:
+    """`matrix` filled by `n` components, their signal shares, and whether the filling settled.
+
+    Components join one by one. Started together, the weak ones would model the first, poor filling.
+    """
+    start = None
+    for fewer in range(1, n):
+        start = _refill(matrix, fewer, start, _ROUGH)[0]
+    filled, shares, change = _refill(matrix, n, start, _FINE)
+    return filled, shares, change <= _SETTLED
+
+
+def _refill(matrix: Array, n: int, start: Array | None, tolerance: float) -> tuple[Array, Array, float]:
+    """The filled matrix, the signal shares, and the last step as a share of a cell's residual."""
     rows, columns = np.nonzero(np.isnan(matrix))
     filled = matrix.copy()
 
@@ -49,19 +60,20 @@ def fill(
         fitted = axes.center[columns]
         for scores, loadings in zip((axes.scores * shares).T, axes.loadings, strict=True):
             fitted += scores[rows] * loadings[columns]
-        return fitted, shares, np.sqrt(axes.squares.sum() / matrix.size * len(rows))
+        residual = axes.squares.sum() * (1 + 1e-8) - np.sum(axes.singular_values**2)
+        return fitted, shares, np.sqrt(residual / matrix.size * len(rows)) or 1.0
 
     guess = np.nanmean(matrix, axis=0)[columns] if start is None else start[rows, columns]
     for _ in range(_MOST_ITERATIONS // 3):
         once, shares, size = refit(guess)
         step = once - guess
-        if np.linalg.norm(step) <= tolerance * size:
-            return filled, shares, True
+        if (change := float(np.linalg.norm(step) / size)) <= tolerance:
+            break
         # Squared extrapolation (Varadhan and Roland, 2008): the plain iteration creeps.
         bend = refit(once)[0] - once - step
         reach = np.clip(np.linalg.norm(step) / max(float(np.linalg.norm(bend)), 1e-300), 1, 50)
         guess = refit(guess + 2 * reach * step + reach**2 * bend)[0]
-    return filled, refit(guess)[1], False
+    return filled, shares, change
 
 
 def filling_count(matrix: Array) -> int:
@@ -79,7 +91,7 @@ def filling_count(matrix: Array) -> int:
     for n in range(1, min(len(matrix) - 1, matrix.shape[1])):
         error = 0.0
         for number, (hidden, holed) in enumerate(trials):
-            starts[number] = filled = fill(holed, n, starts[number], 1e-4)[0]
+            starts[number] = filled = _refill(holed, n, starts[number], _ROUGH)[0]
             error += np.square(filled[hidden] - matrix[hidden]).sum()
         if error < 0.98 * least:
             best, least = n, error

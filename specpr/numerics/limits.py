@@ -5,6 +5,7 @@ import scipy
 
 from .arrays import Array
 
+_GROSS = 0.001  # the chance that a sound training set loses a row as a gross outlier
 _ROUNDING = 1e-13  # of a row's sum of squares: what a subtraction from it can leave
 
 
@@ -33,14 +34,27 @@ def t2_limits(n: int, k: int, alpha: float) -> tuple[float, float]:
 
 
 def q_limit(q: Array, squares: Array, alpha: float) -> float:
-    """Box's limit: the quantile of the scaled χ² that has the mean and variance of `q`."""
-    floor, mean = 1e3 * _ROUNDING * float(squares.mean()), float(q.mean())
-    if mean <= floor:
-        return floor
+    """Box's limit: the quantile of the scaled χ² that has the mean and variance of `q`.
+
+    Gross outliers, up to a tenth of the rows, are left out, since they would hide the lesser ones.
+    """
+    floor, q = 1e3 * _ROUNDING * float(squares.mean()), np.sort(q)
+    kept = len(q) - len(q) // 10
+    while kept < len(q):
+        plausible = int(np.searchsorted(q, _quantile(q[:kept], _GROSS / len(q)), "right"))
+        if plausible <= kept:
+            break
+        kept = plausible
+    return max(_quantile(q[:kept], alpha), floor)
+
+
+def _quantile(q: Array, alpha: float) -> float:
+    if not (mean := float(q.mean())):
+        return 0.0
     # The mean and variance are estimates, which Student's t allows for.
     freedom = 2 / max(float(np.var(q / mean, ddof=1)), 1e-9)
-    level = scipy.special.ndtr(scipy.special.stdtrit(len(q) - 1, 1 - alpha))
-    return float(2 * mean / freedom * scipy.special.gammaincinv(freedom / 2, min(level, 1 - 1e-12)))
+    tail = max(scipy.special.ndtr(scipy.special.stdtrit(len(q) - 1, alpha)), 1e-300)
+    return float(2 * mean / freedom * scipy.special.gammainccinv(freedom / 2, tail))
 
 
 def left_out_q(scores: Array, eigenvalues: Array, q: Array) -> Array:

@@ -45,7 +45,7 @@ def common_factors():
     from sklearn.decomposition import FactorAnalysis
 
     x = simulated(2000, 60, noise=1).pr.autoscale()
-    peer = FactorAnalysis(5, rotation="varimax", tol=1e-6)
+    peer = FactorAnalysis(5, rotation="varimax", svd_method="lapack")
     return Contest(
         lambda: x.pr.factor_analysis(5, rotation="varimax"),
         lambda: peer.fit(x.values),
@@ -81,5 +81,5 @@ ROWS = [
     ),
     Row("PCA, square", "5,000 × 2,000", "xeofs", 3, partial(beside_xeofs, 5000, 2000, 10)),
     Row("PCA, tiny", "9 × 5", "xeofs", 10, partial(beside_xeofs, 9, 5, 2)),
-    Row("Factor analysis, varimax", "2,000 × 60", "scikit-learn", None, common_factors),
+    Row("Factor analysis, varimax", "2,000 × 60", "scikit-learn, exact SVD", None, common_factors),
 ]

@@ -213,6 +213,21 @@ def test_missing_values_are_fitted(n_components):
     assert_allclose(again.q, model.q, atol=1e-6)
 
 
+def test_weak_components_do_not_model_the_gaps():
+    x = run()
+    missing = np.random.default_rng(0).random(x.shape) < 0.05
+    assert float(abs(x.where(~missing).pr.pca(10).pr.reconstruct() - x).max()) < 0.5
+
+
+def test_a_gross_outlier_does_not_widen_the_limit():
+    x = low_rank(50, 20, noise=0.1)
+    spoilt = x.copy()
+    spoilt[7, 3] += 5
+    clean, model = x.pr.pca(3), spoilt.pr.pca(3)
+    assert model.outlier[7]
+    assert model.q_limit_new < 1.5 * clean.q_limit_new
+
+
 def test_a_complete_model_predicts_samples_with_gaps():
     x = low_rank(60, 15, noise=0.01)
     model, holed = x.pr.pca(3), x.where(x.feature % 4 > 0)
