@@ -1,13 +1,17 @@
 """The rules for the number of principal components, side by side."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import xarray as xr
 
 from ..core import DataError, SpecprError, Table, axis, kind_of, make_result, method, require_option
+from ..core.dims import SPECTRAL
+from ..core.runs import Runs
 from ..numerics import component_rules as numerics
 from ..numerics.arrays import Array
+from ..numerics.rank import count_factors
 from ..numerics.svd import NotFiniteError, singular_values
 from .decomposition import (
     RULES,
@@ -20,6 +24,17 @@ from .decomposition import (
 )
 from .diagnostics import squared
 from .pca import numbered
+
+
+def _is_run(table: Table) -> bool:
+    return table.dims in [("time", dim) for dim in SPECTRAL]
+
+
+def _compounds(x: xr.DataArray, table: Table) -> int:
+    if not _is_run(table):
+        raise SpecprError("The rule 'detector' needs one run, on time and wavelength.")
+    runs = Runs.of(x, "The rule 'detector'")
+    return count_factors(runs.table.loaded().values[0], runs.per_au)
 
 
 @method
@@ -37,6 +52,7 @@ def component_rules(
     - "scree": those before the elbow, the point farthest below the chord of the scree plot.
     - "indicator", "f_test": Malinowski's minimum of IND, and his F test at 5 %.
     - "cross_validation": the least error in predicting left-out cells.
+    - "detector", for one peak cluster: the compounds above a real detector's noise and artefacts.
 
     The evidence lies along `component`: `eigenvalues`, `explained_variance_ratio`,
     `cumulative_variance_ratio`, `indicator`, `f_test_p` and `q2` = 1 - PRESS / PRESS of the mean.
@@ -53,12 +69,17 @@ def component_rules(
         raise SpecprError(f"share must lie between 0 and 1, such as 0.9, not {share!r}.")
     table = Table.of(x, dim)
     require_unfoldable(table)
-    offered = ["share", *RULES]
+    counts: dict[str, int] = {}
     if rules is None:
-        rules = [rule for rule in offered if rule != "cross_validation" or len(table) > 3]
+        with suppress(SpecprError):  # it applies only to a complete run in additive units
+            counts["detector"] = _compounds(x, table)
+        usable = (rule for rule in RULES if rule != "cross_validation" or len(table) > 3)
+        rules = ["share", *usable, *counts]
     rules = [rules] if isinstance(rules, str) else list(rules)
     for rule in rules:
-        require_option("Each rule", rule, offered)
+        require_option("Each rule", rule, ["share", *RULES, "detector"])
+    if "detector" in rules and not counts:
+        counts["detector"] = _compounds(x, table)
     if "cross_validation" in rules:
         table = table.loaded("Leave 'cross_validation' out of rules=: it")
     try:
@@ -73,7 +94,7 @@ def component_rules(
     def padded(values: Array) -> tuple[str, Array]:
         return "component", np.append(values, np.full(len(squares) - len(values), np.nan))
 
-    counts = {"share": numerics.by_share(squares, share)}
+    counts["share"] = numerics.by_share(squares, share)
     evidence = {
         "eigenvalues": ("component", squares / (len(table) - 1), squared(table.units)),
         "explained_variance_ratio": ("component", squares / squares.sum()),

@@ -48,7 +48,9 @@ def fill(matrix: Array, n: int) -> tuple[Array, Array, bool]:
     return filled, shares, change <= _SETTLED
 
 
-def _refill(matrix: Array, n: int, start: Array | None, tolerance: float) -> tuple[Array, Array, float]:
+def _refill(
+    matrix: Array, n: int, start: Array | None, tolerance: float
+) -> tuple[Array, Array, float]:
     """The filled matrix, the signal shares, and the last step as a share of a cell's residual."""
     rows, columns = np.nonzero(np.isnan(matrix))
     filled = matrix.copy()

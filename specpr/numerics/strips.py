@@ -10,6 +10,7 @@ import numpy as np
 from .arrays import Array, row_blocks
 
 _CACHE_CELLS = 1 << 16
+_THIN = 96  # rows with which a product with a few vectors runs at full speed
 _FULL_SPEED = 1024  # rows with which a Gram product runs at the speed of the processor
 
 
@@ -25,10 +26,10 @@ class Strips:
         """Whether the strips are columns."""
         return self.shape[1] > self.shape[0]
 
-    def spans(self) -> Iterator[slice]:
-        """Where each strip lies on the longer side."""
+    def spans(self, thin: bool = False) -> Iterator[slice]:
+        """Where each strip lies on the longer side. `thin` ones stay in the cache if they can."""
         short = min(self.shape)
-        cells = max(_CACHE_CELLS, short * min(2 * short, _FULL_SPEED))
+        cells = max(_CACHE_CELLS, short * min(2 * short, _THIN if thin else _FULL_SPEED))
         return row_blocks(max(self.shape), short, cells)
 
     def read(self, span: slice) -> Array:
@@ -41,6 +42,9 @@ class _Spooled(Strips):
 
     def __init__(self, file: IO[bytes], shape: tuple[int, int], dtype: np.dtype) -> None:
         self.file, self.shape, self.dtype = file, shape, dtype
+
+    def spans(self, thin: bool = False) -> Iterator[slice]:
+        return super().spans()
 
     def write(self, first_row: int, rows: Array) -> None:
         for span in self.spans() if self.wide else [slice(0, None)]:

@@ -19,7 +19,7 @@ Count = int | Callable[[Array], int] | None
 
 _DIRECT_WORK = 200_000  # rows × columns × shorter side, up to which LAPACK's SVD is the quickest
 _GRAM_FLOOR = 1e-4  # of the largest singular value: below it, a Gram matrix gives under 8 digits
-_OVERSAMPLING = 6
+_OVERSAMPLING = 4
 _FEWEST_PASSES = 6  # that Lanczos must be able to afford to be worth a try
 _LANCZOS_RESIDUAL = 1e-8
 _EPSILON = np.finfo(float).eps
@@ -95,13 +95,13 @@ class _Centred:
         self._centring, self._first_pass = center, True
         self._share = np.full(n_rows, 1 / n_rows)
 
-    def __iter__(self) -> Iterator[Array]:
+    def each(self, thin: bool = False) -> Iterator[Array]:
         """Each strip as float64, with the shorter side as its columns."""
         strips, first = self.strips, self._first_pass
         if first and self._centring and not strips.wide:
             for span in strips.spans():
                 self.center += self._share[span] @ strips.read(span)
-        for span in strips.spans():
+        for span in strips.spans(thin):
             rows, columns = (slice(None), span) if strips.wide else (span, slice(None))
             strip = strips.read(span)
             if self._centring:
@@ -134,17 +134,19 @@ class _Centred:
         strips, rows = self.strips, np.ascontiguousarray(block.T)
         image = np.zeros_like(rows)
         if self._first_pass:
-            for strip in self:
+            for strip in self.each(thin=True):
                 image += rows @ strip.T @ strip
             return image.T
-        for span in strips.spans():
-            strip = np.asarray(strips.read(span), float)
-            if strips.wide:
-                inner = rows @ strip - np.outer(rows.sum(axis=1), self.center[span])
-                image += inner @ strip.T - (inner @ self.center[span])[:, None]
-            else:
-                inner = rows @ strip.T - (rows @ self.center)[:, None]
-                image += inner @ strip - np.outer(inner.sum(axis=1), self.center)
+        # The offset of every cell is the product of a value along each side.
+        sides = np.ones(len(self.squares)), self.center
+        across, along = sides if strips.wide else sides[::-1]
+        offsets, owed = rows @ across, np.zeros(len(rows))
+        for span in strips.spans(thin=True):
+            strip = np.asarray(strips.read(span).T if strips.wide else strips.read(span), float)
+            inner = rows @ strip.T - np.outer(offsets, along[span])
+            image += inner @ strip
+            owed += inner @ along[span]
+        image -= np.outer(owed, across)
         return image.T
 
     def project_rows(self, vectors: Array) -> Array:
@@ -165,7 +167,7 @@ def _solve(data: _Centred, n: int | None) -> tuple[Array, Array]:
     short, long = sorted(data.strips.shape)
     with np.errstate(invalid="ignore", over="ignore"):
         if long * short * short <= _DIRECT_WORK:
-            _, values, rows = np.linalg.svd(np.concatenate(list(data)), full_matrices=False)
+            _, values, rows = np.linalg.svd(np.concatenate(list(data.each())), full_matrices=False)
             vectors = rows.T
         else:
             values, vectors = _lanczos(data, n) or _by_gram(data, n)
@@ -193,13 +195,13 @@ def _descending(gram: Array, n: int | None = None) -> tuple[Array, Array]:
 
 
 def _by_gram(data: _Centred, n: int) -> tuple[Array, Array]:
-    gram = _gram(iter(data))
+    gram = _gram(data.each())
     values, vectors = _descending(gram, n)
     if len(values) >= n and values[n - 1] >= _GRAM_FLOOR * values[0]:
         return values, vectors
     # In the rotated basis the weak directions have columns of their own, which scaling lifts.
     basis = vectors if len(values) == len(gram) else _descending(gram)[1]
-    gram = _gram(strip @ basis for strip in data)
+    gram = _gram(strip @ basis for strip in data.each())
     lengths = np.sqrt(np.diag(gram))
     divisor = np.where(lengths > 0, lengths, 1)
     roots, vectors = _descending(gram / divisor / divisor[:, None])

@@ -204,7 +204,9 @@ def parametric(
     found = scipy.optimize.minimize(
         objective, terms, jac=True, method="L-BFGS-B", options={"gtol": 1e-3, "maxiter": 30}
     )
-    displacement: Array = np.clip(basis @ found.x, -most, most)
+    # Beyond the outermost peaks that match, nothing holds a polynomial, so it stays level.
+    held = np.clip(scans, *np.flatnonzero(agreement)[[0, -1]])
+    displacement: Array = np.clip(basis[held] @ found.x, -most, most)
     return displacement
 
 

@@ -16,6 +16,7 @@ from ..core import (
     Step,
     Table,
     as_array,
+    free_dim,
     listing,
     make_result,
     match,
@@ -26,6 +27,7 @@ from ..core import (
     require_option,
     spectral_dim,
 )
+from ..core.dims import SPECTRAL
 from ..core.parallel import parallel_map
 from ..core.recipe import Effect
 from ..numerics import warping
@@ -130,11 +132,12 @@ class _Aligner:
     def warp(self, run: Array, sources: Array) -> Array:
         scans = interpolate(np.arange(len(run)), self.labels, sources)
         aligned = warping.resampled(run, scans)
-        if self.preserve == "area":
+        growth = self.stretch(sources)[:, None] - 1
+        if self.preserve == "area" and abs(growth).max() > 1e-9:
             # A baseline has no area to keep: scaled with the peaks, it would get steps.
             order = slice(None, None, 1 if self.labels[-1] > self.labels[0] else -1)
             peaks = aligned - run_baseline(aligned[order], self.labels[order])[order]
-            peaks *= self.stretch(sources)[:, None] - 1
+            peaks *= growth
             aligned += peaks
         return aligned
 
@@ -172,7 +175,7 @@ def _prepare(
     require_option("preserve", params["preserve"], ("area", "height"))
     require_count("degree", params["degree"], 1, 5)
     along = require_dim(x, along or ("time" if "time" in x.dims else spectral_dim(x)))
-    table = Table.of(x, dim or "sample")
+    table = Table.of(x, dim or free_dim(x, along, *SPECTRAL))
     labels = table.labels(along)
     if along == table.dim or labels.dtype.kind not in "fiu" or len(labels) < _FEWEST_POINTS:
         raise LabelError(

@@ -267,6 +267,14 @@ def test_rules_find_a_known_rank(shape):
         assert found.n_components.values.tolist() == [3, 3, 3]
 
 
+def test_the_detector_rule_is_offered_for_a_run():
+    for x in (run(), run().pr.autoscale()):
+        assert x.pr.component_rules().n_components.sel(rule="detector") == 3
+    assert "detector" not in run().pr.snv().pr.component_rules().rule
+    with pytest.raises(specpr.SpecprError, match="one run"):
+        cube().pr.component_rules("detector")
+
+
 def test_malinowski_by_the_definitions():
     x = low_rank(13, 6, noise=0.5)
     rules, r, c = x.pr.component_rules(), 12, 6

@@ -133,6 +133,11 @@ def test_a_given_reference_is_not_learned_and_may_have_another_grid():
     assert Recipe.of(x.pr.align()).learned == ["align"]
 
 
+def test_runs_along_another_dimension_get_a_warp_each():
+    x = study(drifted("shift"))[0]
+    assert_allclose(x.rename(sample="run").pr.align(), x.pr.align())
+
+
 def test_dask_stays_lazy():
     x = study(drifted("cow"))[0]
     aligned = x.chunk(sample=2).pr.align()
