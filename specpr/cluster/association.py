@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, Table, method
+from ..factor.diagnostics import squared
 from ..numerics.arrays import Array, row_blocks
 from .metrics import require_pairs
 from .pairs import Data, paired_coords
@@ -51,7 +52,7 @@ def covariance(x: Data, *, dim: str | None = None) -> xr.DataArray:
            [-1.104,  1.824]])
     """
     table = Table.of(x, dim)
-    units = table.units if table.units in (None, "1") else f"({table.units})^2"
+    units = squared(table.units)["units"]
     return _labelled(_covariances(table, "covariance")[0], table, "covariance", units)
 
 

@@ -8,14 +8,16 @@ from ..core import DataError, SpecprError, Table, listing, require_memory, requi
 from ..numerics.arrays import Array
 from ..numerics.distances import BINARY, DIRECTIONAL, METRICS, whitening
 
+_HIGHEST_P = 20  # higher powers overflow
 
-def require_metric(metric: str, p: float = 2) -> None:
-    """Refuse an unknown `metric`, or an exponent `p` that it cannot use."""
-    require_option("metric", metric, METRICS)
+
+def require_metric(metric: str, p: float = 2, others: tuple[str, ...] = ()) -> None:
+    """Refuse a `metric` that is no distance nor one of `others`, or a `p` that it cannot use."""
+    require_option("metric", metric, (*METRICS, *others))
     if metric != "minkowski" and p != 2:
         raise SpecprError(f"p is the exponent of metric='minkowski'; {metric!r} has none.")
-    if not isinstance(p, Real) or not p >= 1:
-        raise SpecprError(f"p must be a number of at least 1, not {p!r}.")
+    if not isinstance(p, Real) or not (1 <= p <= _HIGHEST_P or p == np.inf):
+        raise SpecprError(f"p must be at least 1 and at most {_HIGHEST_P}, or inf, not {p!r}.")
 
 
 def metric_input(table: Table, metric: str, reference: bool = True) -> Array:

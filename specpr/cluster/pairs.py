@@ -13,11 +13,11 @@ from ..core import (
     listing,
     method,
     replay,
-    require_option,
 )
 from ..core.storage import PREFIX
+from ..factor.diagnostics import squared
 from ..numerics.arrays import Array
-from ..numerics.distances import BINARY, DIRECTIONAL, METRICS, distance_block, fill, pairwise
+from ..numerics.distances import BINARY, DIRECTIONAL, distance_block, fill, pairwise
 from ..numerics.similarities import OVERLAPS, exponential_block, overlap_block
 from .metrics import metric_input, require_metric, require_pairs
 
@@ -35,7 +35,7 @@ def distance_units(metric: str, units: str | None) -> str | None:
     """The units of a distance between data in `units`."""
     if metric in (*BINARY, *DIRECTIONAL, "mahalanobis", "canberra"):
         return "degree" if metric == "angle" else "1"
-    return f"({units})^2" if metric == "sqeuclidean" and units not in (None, "1") else units
+    return squared(units)["units"] if metric == "sqeuclidean" else units
 
 
 def paired_coords(first: Coords, second: Coords) -> tuple[Coords, dict[str, str]]:
@@ -142,8 +142,7 @@ def similarity(
     >>> specpr.datasets.serum().pr.similarity("min_max").sel(sample=1, sample2=2).item()
     0.964...
     """
-    require_option("metric", metric, (*METRICS, "exponential", *OVERLAPS))
-    require_metric(metric if metric in METRICS else "euclidean", p)
+    require_metric(metric, p, ("exponential", *OVERLAPS))
     table, second = _tables(x, other, dim, preprocessed)
     a, b = _inputs(table, second, metric)
     reference, n_columns = (a, None) if b is None else (b, len(b))

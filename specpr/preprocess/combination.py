@@ -56,7 +56,7 @@ def _evaluate(formula: str, feature: Callable[[str], Array]) -> Array:
 
     text = _LABEL.sub(stand_in, formula).strip()
     try:
-        if not operands:
+        if not operands or "#" in text:  # the parser would drop what follows as a comment
             raise SyntaxError
         with np.errstate(all="ignore"):
             return np.asarray(value(ast.parse(text, mode="eval").body))

@@ -125,4 +125,6 @@ def regrid(x: xr.DataArray, grid: ArrayLike | None = None, **grids: ArrayLike) -
             raise SpecprError(f"The grid along {along!r} must be a step or distinct numbers.")
         return _REGRID.run(x, free_dim(x, along), {"labels": labels.astype(float)}, along=along)
 
+    if isinstance(grid, xr.DataArray) and grid.dims == (grid.name,) and not grids:
+        return _each_axis(x, None, {str(grid.name): grid}, run)  # a coordinate names its own axis
     return _each_axis(x, grid, grids, run)

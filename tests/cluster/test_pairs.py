@@ -115,6 +115,7 @@ def huge(*shape):
         (lambda x: x.pr.distance("manhattan"), "'cityblock'"),
         (lambda x: x.pr.distance(p=3), "minkowski"),
         (lambda x: x.pr.distance("minkowski", p=0), "at least 1"),
+        (lambda x: x.pr.distance("minkowski", p=200), "at most 20"),
         (lambda x: x.pr.distance(other=x[:, 1:]), "lacks feature 'Cu'"),
         (lambda x: x.pr.distance(other=x.assign_attrs(units="mg/g")), "mg/g"),
         (lambda x: huge(10**6, 2).pr.distance(), "1,000,000 × 1,000,000"),

@@ -76,6 +76,7 @@ def test_regrid_agrees_with_xarray_and_gives_labels_that_can_be_typed():
     found = cube().pr.regrid(time=0.1, wavelength=[344, 221.5])
     expected = cube().interp(time=np.arange(10, 26) / 10, wavelength=[344, 221.5])
     xr.testing.assert_allclose(found, expected)
+    xr.testing.assert_allclose(cube().pr.regrid(run().time[::3]), cube()[:, ::3])
     assert found.sel(time=1.7).shape == (9, 2)
 
 

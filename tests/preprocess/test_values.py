@@ -78,6 +78,7 @@ def test_formulas_of_wavelengths_in_a_cube():
         (lambda x: x.pr.combine({"a": "1 / (1 / (Br - 12))"}), "sample 1; feature 'a'"),
         (lambda x: x.pr.combine({"a": "254 / 280"}), "backticks"),
         (lambda x: x.pr.combine({"a": "Cu(Mn)"}), "not a formula"),
+        (lambda x: x.pr.combine({"a": "Cu #2 + I"}), "not a formula"),
         (lambda x: x.pr.combine({"a": "Cu ** 2"}), "not a formula"),
         (lambda x: x.pr.combine({"a": "Cu + " * 999}), "500 characters"),
         (lambda x: x.pr.combine("Cu / Mn"), "must map"),
