@@ -11,6 +11,7 @@ from .bumps import Bumps, find_bumps, in_dips, pool, quartile, row_norms, runnin
 _CELL = 0.4  # scans are pooled into cells of this many peak widths, which loses no baseline
 _KNOT_SPACING = 1.5  # in peak widths
 _DRIFT = 3.0  # the length, in peak widths, over which the smooth part bends
+_WARY = 2.0
 _WANDER = 0.5  # the length over which the rest is averaged
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
@@ -86,7 +87,7 @@ def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, wid
     excess = np.maximum(
         np.pad(bend, lag) - 1.5 * max(noise, min(2 * quartile(bend), 10 * noise)), 0
     )
-    trust = 1 / (1 + (2 * (reach + running_max(excess, lag, 2 * lag)) / noise) ** 2)
+    trust = 1 / (1 + (_WARY * (reach + running_max(excess, lag, 2 * lag)) / noise) ** 2)
     trust = np.maximum(trust / trust.max(), 1e-9)
     if np.ptp(np.flatnonzero(trust > 0.01)) < n_cells / 2:
         # With baseline on one side only, the lowest stretch of the other has to fix the slope.

@@ -68,11 +68,11 @@ class Bumps:
     def reach(self, scans: Array) -> Array:
         """A generous guess at how much the bumps add at each of the ascending `scans`."""
         starts = np.searchsorted(scans, self.positions - 5 * self.widths)
-        counts = np.searchsorted(scans, self.positions + 12 * self.widths) - starts
+        counts = np.searchsorted(scans, self.positions + 14 * self.widths) - starts
         bump = np.repeat(np.arange(len(counts)), counts)
         index = np.arange(len(bump)) + (starts - np.cumsum(counts) + counts)[bump]
         away = (scans[index] - self.positions[bump]) / self.widths[bump]
-        after = 0.4 * np.exp(-away / 0.7) + 0.01 * np.exp(-away / 1.5)
+        after = 0.4 * np.exp(-away / 0.7) + 0.015 * np.exp(-away / 2.2)
         shape = np.maximum(
             np.exp(-1.8 * away**2), np.where(away > 0, after, 0.4 * np.exp(away / 0.3))
         )

@@ -11,7 +11,7 @@ from .detector import desaturate, find_saturation, find_spikes, without_spikes
 
 FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
-_CELLS_PER_WIDTH = 7
+_CELLS_PER_WIDTH = 5.5
 _MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
 _CLEAR = 8  # times the noise, for a peak that is reported without being asked for
 _REPORTED = 1e-3  # of the tallest peak, likewise
@@ -117,11 +117,8 @@ def survey(
         top = int(trace[start:stop].argmax())
         spectrum = outline[start + top]
         swamped |= np.linalg.norm(np.minimum(spectrum, 0)) > 0.4 * np.linalg.norm(spectrum)
-        swamped |= (
-            n_scans > 14 * typical
-            and start + top in (0, 1, n_scans - 2, n_scans - 1)
-            and len(members) == 1
-        )
+        ends = trace[[0, -1]] * [start == 0, stop == n_scans]
+        swamped |= n_scans > 14 * typical and ends.max() > 0.5 * trace[start + top] and np.ptp(bumps.positions[members]) < typical
         clusters.append(
             Cluster(
                 start,
@@ -134,7 +131,7 @@ def survey(
                 widths,
                 height,
                 clear,
-                max(noise, min(_REPORTED * tallest, 0.04 * height)) / np.sqrt(factor),
+                max(noise * (1 if height > 30 * clear else 2), min(_REPORTED * tallest, 0.04 * height)) / np.sqrt(factor),
                 pool(spoiled.any(axis=1), factor) > 0,
                 pool(dips[start:stop] | swamped, factor) > 0,
             )

@@ -21,7 +21,7 @@ _DOUBT = 4.0
 _KEPT = 0.9  # the need from which a peak stays; a little under the surprise of 1 that adds one
 _MOST_HIDDEN = 5  # peaks beyond those with an apex of their own
 _SHAPE_ALLOWANCE = (
-    0.04  # a misfit in a peak's own spectrum up to this is its shape, not a neighbour
+    0.07  # a misfit in a peak's own spectrum up to this is its shape, not a neighbour
 )
 
 
@@ -101,7 +101,7 @@ class Fit:
     def envelopes(self) -> Array:
         """Where each peak may depart from its shape, relative to its height: mostly in its tail."""
         away = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
-        tail = 0.2 / (1 + (away / np.where(away > 0, 3.0, 0.6)) ** 2)
+        tail = 0.3 * np.exp(-np.abs(away) / np.where(away > 0, 2.5, 0.7))
         envelopes: Array = np.maximum(np.sqrt(np.abs(self.forms)), tail)
         return envelopes
 

@@ -38,10 +38,10 @@ def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
     z = away - lean * (radius - 1) + tail / np.sqrt(bend)
     rate = np.array([1 / tail, 0.4 / (1 + tail), 0 * tail + 0.8])
     share = np.array([1 - slow - front, slow, front]) * inverse_sigma
-    lag = _SIDES * z - rate
-    parts = rate * np.exp(scipy.special.log_ndtr(lag) - rate * (lag + rate / 2))
+    lag = np.maximum(_SIDES * z, -9) - rate
+    parts = rate * np.exp(-rate * np.minimum(lag + rate / 2, 20)) * scipy.special.ndtr(np.minimum(lag, 9))
     weighted = parts * share
-    rise = rate * (np.exp(-0.5 * z * z) * 0.3989422804014327 * share - weighted)
+    rise = rate * (np.exp(-0.5 * np.minimum(z * z, 81)) * 0.3989422804014327 * share - weighted)
     slope = rise[0] + rise[1] - rise[2]
     by_rate = weighted[:2] * (1 - rate[:2] * (lag[:2] + rate[:2])) - rate[:2] * rise[:2]
     derivatives = np.empty((len(theta), N_PARAMETERS, len(times)))
@@ -106,7 +106,7 @@ def dual(rows: Array, ridge: float = 1e-9) -> Array:
 
 
 def fit_shapes(
-    scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float = 0.02
+    scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float = 0.05
 ) -> Array:
     """The parameters that best fit `(time, factor)` scores, by Levenberg-Marquardt from `theta`.
 

@@ -19,6 +19,7 @@ _MUTUAL = 0.7  # of a leak, that goes the other way too
 _NEGLIGIBLE = 0.002  # a leak this small, relative to the spectrum it enters, is not worked out
 # Mixture weights and scales of the prior for how far a spectrum lies inside its zero bound.
 _TOUCHING, _NEAR, _FAR = 0.25, 0.35, 0.03
+_FREEDOM = 12
 _NEAR_SCALE = 0.25
 _T_GRID = np.sinh(np.linspace(-4, 4, 81))
 _BOUND_GRID = np.concatenate([-np.geomspace(5, 0.2, 12), [0], np.geomspace(0.2, 3000, 60)])
@@ -60,7 +61,8 @@ def leak_spread(fit: Fit) -> Array:
     np.fill_diagonal(spread, 0)
     # A shape that has taken in part of its neighbour is wrong itself, and leaks back.
     weight = np.minimum(1, 30 * fit.heights[:, None] / np.maximum(fit.heights, 1e-100))
-    mutual: Array = np.hypot(spread, _MUTUAL * weight * spread.T)
+    present = np.abs(fit.inverse) @ (fit.envelopes**2 * fit.tops[:, None]).T
+    mutual: Array = np.minimum(np.hypot(spread, _MUTUAL * weight * spread.T), present / 2)
     return mutual
 
 
@@ -91,7 +93,7 @@ def unmix(fit: Fit, known: dict[int, Array] | None = None) -> Unmixed:
 
 
 def _leak(mixed: Array, neighbour: Array, spread: float, error: float, their_error: float) -> Array:
-    """The 2.5 %, 50 % and 97.5 % points of the share of `neighbour` in `mixed`."""
+    """The lower end, estimate and upper end of the share of `neighbour` in `mixed`."""
     top = neighbour.max()
     per_band = 2 / np.sqrt(len(mixed))
     telling = neighbour > max(0.05 * top, 2 * their_error * per_band)
@@ -108,6 +110,12 @@ def _leak(mixed: Array, neighbour: Array, spread: float, error: float, their_err
     prior = _TOUCHING / edge * np.exp(-inside / edge) + _FAR / (unit + inside)
     prior += _NEAR / (_NEAR_SCALE * unit) * np.exp(-inside / (_NEAR_SCALE * unit))
     density = prior * (1 + (np.maximum(grid - bound, 0) / blur) ** 2 / 8) ** -4.5
-    density *= (1 + (grid / spread) ** 2 / 3) ** -2
-    mass = np.concatenate([[0], np.cumsum((density[1:] + density[:-1]) * np.diff(grid))])
-    return np.interp(np.array([0.025, 0.5, 0.975]) * mass[-1], mass, grid)
+
+    def quantiles(freedom: float, shares: list[float]) -> Array:
+        weighted = density * (1 + (grid / spread) ** 2 / freedom) ** (-(freedom + 1) / 2)
+        mass = np.concatenate([[0], np.cumsum((weighted[1:] + weighted[:-1]) * np.diff(grid))])
+        return np.interp(np.multiply(shares, mass[-1]), mass, grid)
+
+    # The range allows for a shape far off; the estimate does not expect one.
+    low, high = quantiles(3, [0.025, 0.975])
+    return np.array([low, quantiles(_FREEDOM, [0.5])[0], high])
