@@ -9,7 +9,7 @@ import specpr
 
 ROOT = Path(specpr.__file__).parent
 LAYERS = [
-    {"__init__", "__main__", "accessor", "cli", "commands", "conftest", "launcher"},
+    {"__init__", "__main__", "accessor", "cli", "commands", "conftest", "launcher", "terminal"},
     {"plot", "report"},
     {"chromatography", "datasets"},
     {"factor", "cluster", "supervised"},

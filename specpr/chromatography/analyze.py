@@ -77,6 +77,13 @@ def _take_inventory(
     return take(blanks) if soiled else inventory
 
 
+def _about(x: xr.DataArray) -> dict[str, Any]:
+    """What the runs say of their origin."""
+    return {
+        key: x.attrs[key] for key in ("source", "metadata") if isinstance(x.attrs.get(key), str)
+    }
+
+
 def _areas(inventory: Inventory) -> Areas:
     columns = (inventory.column(name) for name in ("area", "low", "high", "limit"))
     return Areas(inventory.names, *columns, inventory.flags)  # type: ignore[call-arg, arg-type]
@@ -185,7 +192,7 @@ def analyze(
     extra = calibration.apply(areas, stated, used)
     extra |= _library_matches(inventory, targets if library is None else library)
     steps = Recipe() if preprocessed else without_scaling(recipe)
-    attrs = steps.for_model(data.table)
+    attrs = _about(x) | steps.for_model(data.table)
     return _study(inventory, extra, attrs | calibration.attrs() | {"weighting": weighting})
 
 
@@ -245,4 +252,5 @@ def _predict(
     for name in ("library_match", "library_similarity"):
         if name in study:
             extra[name] = ("compound", np.append(study[name].values, extra[name][1][len(names) :]))
-    return _study(inventory, extra, study.attrs)
+    kept = {key: value for key, value in study.attrs.items() if key not in ("source", "metadata")}
+    return _study(inventory, extra, _about(as_array(data)) | kept)

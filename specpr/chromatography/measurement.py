@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..numerics.apportion import Claim, Shares, apportion
+from ..numerics.apportion import Shares, apportion
 from ..numerics.arrays import Array
 from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS, Cluster
@@ -137,10 +137,7 @@ class Meter:
         alone = {c: list(owners.values()).count(p) == 1 for c, p in owners.items()}
         impure = {c: angle[p, c] for c, p in owners.items() if alone[c] and mismatch[p, c] >= MATCH}
         claimed = [c for c in claimed if self.named[c] or c not in impure]
-        claims = [
-            Claim(owners[c], self.compounds[c].spectrum, self.compounds[c].ambiguity)
-            for c in claimed
-        ]
+        claims = [self.compounds[c].claim(owners[c]) for c in claimed]
         shares = apportion(fit, claims, blind)
         others = [
             c for c in owners if c not in claimed and owners[c] not in [owners[k] for k in claimed]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import scipy
 
+from ..numerics.apportion import Claim
 from ..numerics.arrays import Array
 from ..numerics.bumps import to_bands
 from ..numerics.clusters import FINE_BANDS
@@ -32,6 +33,11 @@ class Compound:
     theta: Array | None = None
     ambiguity: float = 0.0
     by_spectrum: bool = False
+
+    def claim(self, peak: int) -> Claim:
+        """That `peak` is this compound."""
+        vouched = self.name and not self.by_spectrum
+        return Claim(peak, self.spectrum, self.ambiguity, self.width if vouched else np.nan)
 
     @property
     def centre(self) -> float:

@@ -1,6 +1,16 @@
 """Teaching tables and a simulated HPLC-DAD study."""
 
+from .files import write_study
 from .simulation import simulate_study, true_concentration
 from .teaching import hair, pah, pah_targets, serum, thyroid
 
-__all__ = ["hair", "pah", "pah_targets", "serum", "simulate_study", "thyroid", "true_concentration"]
+__all__ = [
+    "hair",
+    "pah",
+    "pah_targets",
+    "serum",
+    "simulate_study",
+    "thyroid",
+    "true_concentration",
+    "write_study",
+]

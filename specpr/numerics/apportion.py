@@ -13,16 +13,21 @@ from .deconvolution import Fit
 from .unmixing import Unmixed, unmix
 
 _INTEGRATION = 0.008  # of an area: where a peak's tail ends and the baseline begins is never sure
+_SAME_WIDTH = 0.04
 _DEPARTURE = 0.05  # how far a profile may leave its shape, relative to the envelope
 _SPECTRAL_DEGREES = 3.0  # a smooth spectral error is spread over about this many directions
 
 
 class Claim(NamedTuple):
-    """That `peak` is, or holds, the compound with this `spectrum`, known to `error` radians."""
+    """That `peak` is, or holds, the compound with this `spectrum`, known to `error` radians.
+
+    `width` is that of the compound's standards, if it has any.
+    """
 
     peak: int
     spectrum: Array
     error: float = 0.0
+    width: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
     given = np.array([claim.spectrum for claim in claims]).reshape(-1, fit.cluster.values.shape[1])
     sole = zip(claimed, to_bands(given, FINE_BANDS), strict=True)
     known = {peak: spectrum for peak, spectrum in sole if claimed.count(peak) == 1}
-    unmixed = blind if blind is not None and not (known and unknown) else unmix(fit, known)
+    vouched = [c.peak for c in claims if abs(fit.widths[c.peak] / c.width - 1) < _SAME_WIDTH]
+    unmixed = blind if blind is not None and not (known and unknown) else unmix(fit, known, vouched)
     measured = np.linalg.solve(unmixed.mixing, fit.inverse @ fit.cluster.values)
     spectra = np.vstack([given, measured[unknown]])
     scale = np.maximum(np.abs(spectra).max(axis=1), 1e-100)

@@ -11,8 +11,8 @@ from .bumps import Bumps, find_bumps, in_dips, pool, quartile, row_norms, runnin
 _CELL = 0.4  # scans are pooled into cells of this many peak widths, which loses no baseline
 _KNOT_SPACING = 1.5  # in peak widths
 _DRIFT = 3.0  # the length, in peak widths, over which the smooth part bends
-_WARY = 2.0
-_WANDER = 0.5  # the length over which the rest is averaged
+_WARY = 5.0  # a cell is half trusted where peaks add the noise over this
+_WANDER = 1.0  # the length over which the rest is averaged
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 

@@ -118,7 +118,11 @@ def survey(
         spectrum = outline[start + top]
         swamped |= np.linalg.norm(np.minimum(spectrum, 0)) > 0.4 * np.linalg.norm(spectrum)
         ends = trace[[0, -1]] * [start == 0, stop == n_scans]
-        swamped |= n_scans > 14 * typical and ends.max() > 0.5 * trace[start + top] and np.ptp(bumps.positions[members]) < typical
+        swamped |= (
+            n_scans > 14 * typical
+            and ends.max() > 0.5 * trace[start + top]
+            and np.ptp(bumps.positions[members]) < typical
+        )
         clusters.append(
             Cluster(
                 start,
@@ -131,7 +135,11 @@ def survey(
                 widths,
                 height,
                 clear,
-                max(noise * (1 if height > 30 * clear else 2), min(_REPORTED * tallest, 0.04 * height)) / np.sqrt(factor),
+                max(
+                    noise * (1 if height > 30 * clear else 2),
+                    min(_REPORTED * tallest, 0.04 * height),
+                )
+                / np.sqrt(factor),
                 pool(spoiled.any(axis=1), factor) > 0,
                 pool(dips[start:stop] | swamped, factor) > 0,
             )

@@ -39,7 +39,11 @@ def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
     rate = np.array([1 / tail, 0.4 / (1 + tail), 0 * tail + 0.8])
     share = np.array([1 - slow - front, slow, front]) * inverse_sigma
     lag = np.maximum(_SIDES * z, -9) - rate
-    parts = rate * np.exp(-rate * np.minimum(lag + rate / 2, 20)) * scipy.special.ndtr(np.minimum(lag, 9))
+    parts = (
+        rate
+        * np.exp(-rate * np.minimum(lag + rate / 2, 20))
+        * scipy.special.ndtr(np.minimum(lag, 9))
+    )
     weighted = parts * share
     rise = rate * (np.exp(-0.5 * np.minimum(z * z, 81)) * 0.3989422804014327 * share - weighted)
     slope = rise[0] + rise[1] - rise[2]

@@ -5,6 +5,7 @@ small neighbour. How much is judged from two things together: how far the shapes
 that a spectrum is nowhere negative and usually near zero somewhere that its neighbour absorbs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ _NEGLIGIBLE = 0.002  # a leak this small, relative to the spectrum it enters, is
 # Mixture weights and scales of the prior for how far a spectrum lies inside its zero bound.
 _TOUCHING, _NEAR, _FAR = 0.25, 0.35, 0.03
 _FREEDOM = 12
+_VOUCHED = 0.4
 _NEAR_SCALE = 0.25
 _T_GRID = np.sinh(np.linspace(-4, 4, 81))
 _BOUND_GRID = np.concatenate([-np.geomspace(5, 0.2, 12), [0], np.geomspace(0.2, 3000, 60)])
@@ -66,10 +68,16 @@ def leak_spread(fit: Fit) -> Array:
     return mutual
 
 
-def unmix(fit: Fit, known: dict[int, Array] | None = None) -> Unmixed:
-    """The likeliest pure spectra. Peaks in `known` have these spectra, and are left as they are."""
+def unmix(
+    fit: Fit, known: dict[int, Array] | None = None, true_to_shape: Sequence[int] = ()
+) -> Unmixed:
+    """The likeliest pure spectra. Peaks in `known` have these spectra, and are left as they are.
+
+    Peaks `true_to_shape` have the shape of their standards, so little of them can have leaked.
+    """
     known, n_peaks = known or {}, len(fit)
     leaks, lengths = leak_spread(fit), row_norms(fit.spectra)
+    leaks[:, list(true_to_shape)] *= _VOUCHED
     errors = np.hypot(fit.cluster.noise * row_norms(fit.inverse), fit.blur(fit.inverse) / 2)
     mixing, spectra = np.eye(n_peaks), fit.spectra.copy()
     low, high = mixing - 2 * leaks, mixing + 2 * leaks

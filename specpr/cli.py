@@ -1,0 +1,163 @@
+"""The command line's arguments. The work is in `commands`, which is imported only to do some."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Identify and quantify compounds in HPLC-DAD runs, and apply saved models.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Option, Argument = typer.Option, typer.Argument
+Runs = Annotated[list[Path], Argument(help="A folder of runs, several files, or converted runs.")]
+Sheet = Annotated[Path | None, Option(help="The sample sheet: CSV, TSV or xlsx.")]
+Out = Annotated[Path | None, Option(help="Save the result as netCDF.")]
+TableFile = Annotated[Path | None, Option(help="Export the result: .csv, .tsv or .xlsx.")]
+Report = Annotated[Path | None, Option(help="Write an HTML report.")]
+Signal = Annotated[str | None, Option(help="The signal to read, among those that `info` lists.")]
+Time = Annotated[tuple[float, float] | None, Option(metavar="FROM TO", help="Minutes to keep.")]
+Wavelength = Annotated[tuple[float, float] | None, Option(metavar="FROM TO", help="nm to keep.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, where a table leaves it open.")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out files that cannot be read.")]
+Workers = Annotated[int | None, Option(min=1, help="Work on a local dask cluster of this size.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this dask cluster.")]
+
+
+@app.command()
+def analyze(
+    runs: Runs,
+    sheet: Sheet = None,
+    targets: Annotated[Path | None, Option(help="Spectra of compounds to look for.")] = None,
+    library: Annotated[Path | None, Option(help="Spectra to compare unknowns with.")] = None,
+    internal_standard: Annotated[
+        str | None, Option(metavar="NAME", help="A compound of the sheet.")
+    ] = None,
+    retention: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=MINUTES", help="Which peak a compound is. May be repeated."),
+    ] = None,
+    weighting: Annotated[str, Option(help="Of the calibration: 1/x2, 1/x or none.")] = "1/x2",
+    out: Out = None,
+    table: TableFile = None,
+    report: Report = None,
+    signal: Signal = None,
+    time: Time = None,
+    wavelength: Wavelength = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Identify and quantify the compounds in a study."""
+    from specpr import commands
+
+    source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad)
+    outputs = commands.Outputs(out, table, report).checked(*runs, sheet, targets, library)
+    times = commands.retention_times(retention or [])
+    with commands.cluster(workers, scheduler) as chunks:
+        commands.analyze(
+            source, chunks, targets, library, internal_standard, times, weighting, outputs
+        )
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A saved study or model.")],
+    data: Annotated[list[Path], Argument(help="New runs, spectra or a table, as measured.")],
+    sheet: Sheet = None,
+    out: Out = None,
+    table: TableFile = None,
+    report: Report = None,
+    signal: Signal = None,
+    time: Time = None,
+    wavelength: Wavelength = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Apply a saved study or model to new data."""
+    from specpr import commands
+
+    source = commands.Source(data, sheet, signal, time, wavelength, decimal, skip_bad)
+    outputs = commands.Outputs(out, table, report).checked(model, *data, sheet)
+    with commands.cluster(workers, scheduler) as chunks:
+        commands.predict(model, source, chunks, outputs)
+
+
+@app.command(name="report")
+def write_report(
+    result: Annotated[Path, Argument(help="A saved result.")],
+    out: Annotated[Path | None, Option(help="The report; by default beside the result.")] = None,
+) -> None:
+    """Write a saved result as one HTML file."""
+    from specpr import commands
+
+    commands.report(result, out or result.with_suffix(".html"))
+
+
+@app.command()
+def convert(
+    runs: Runs,
+    out: Annotated[Path, Option(help="The netCDF file to write.")],
+    sheet: Sheet = None,
+    signal: Signal = None,
+    time: Time = None,
+    wavelength: Wavelength = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Write runs, with their sample sheet, to one netCDF file."""
+    from specpr import commands
+
+    source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad)
+    commands.convert(source, commands.Outputs(out).checked(*runs, sheet))
+
+
+@app.command()
+def info(path: Annotated[Path, Argument(help="A file, a run's folder or a saved result.")]) -> None:
+    """Say what a file holds."""
+    import specpr
+
+    print(specpr.describe(path))
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(help="Where to write it.")] = Path("specpr-demo"),
+) -> None:
+    """Analyse a simulated study, and show found beside true values."""
+    from specpr import commands
+
+    commands.demo(folder)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends it with its message and a status of 1 or 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if hasattr(
+        sys.stdout, "reconfigure"
+    ):  # a name that the terminal cannot show must not lose results
+        sys.stdout.reconfigure(errors="replace")
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
+        try:
+            status = app(arguments or ["--help"], prog_name="specpr", standalone_mode=False)
+        except typer.TyperException as error:
+            print(f"Error: {error.format_message()} See specpr --help.", file=sys.stderr)
+            status = 2
+        except (ValueError, OSError, MemoryError) as error:
+            from specpr import SpecprError
+
+            if isinstance(error, ValueError) and not isinstance(error, SpecprError):
+                raise
+            print(f"Error: {str(error) or 'There is not enough memory.'}", file=sys.stderr)
+            status = 1
+    if status:
+        sys.exit(status)

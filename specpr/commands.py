@@ -1,0 +1,179 @@
+"""What each command does: read, call the library, show and write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import xarray as xr
+
+import specpr
+
+from . import terminal
+from .core import FileError, Recipe, SpecprError
+from .datasets.files import write_study
+from .io.atomic import check_target
+from .io.lazy import require_dask
+from .io.netcdf import replaced_by_save
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files to read, and how."""
+
+    paths: list[Path]
+    sheet: Path | None = None
+    signal: str | None = None
+    time: tuple[float, float] | None = None
+    wavelength: tuple[float, float] | None = None
+    decimal: str | None = None
+    skip_bad: bool = False
+
+    def runs(self, chunks: str | None = None) -> xr.DataArray:
+        """The files as runs."""
+        options = {name: value for name, value in vars(self).items() if name != "paths"}
+        return specpr.read_runs(self.paths, chunks=chunks, **options)
+
+    def table(self) -> xr.DataArray:
+        """The one file or folder, as a table or spectra."""
+        if len(self.paths) > 1 or self.sheet or self.time:
+            raise SpecprError(
+                "This model takes one table or folder of spectra, without --sheet or --time."
+            )
+        return specpr.read(
+            self.paths[0],
+            self.signal,
+            wavelength=self.wavelength,
+            decimal=self.decimal,
+            skip_bad=self.skip_bad,
+        )
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files to write."""
+
+    out: Path | None = None
+    table: Path | None = None
+    report: Path | None = None
+
+    def checked(self, *inputs: Path | None) -> "Outputs":
+        """Refuse now what would fail after the work, or would replace an input."""
+        taken = {path.resolve() for path in inputs if path}
+        for path in filter(None, vars(self).values()):
+            target = check_target(path, replaced_by_save if path is self.out else None)
+            if target in taken:
+                raise FileError(f"{path} is named twice, so writing it would lose what it holds.")
+            taken.add(target)
+        if self.table and self.table.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+            raise FileError(f"Cannot write {self.table}: its name must end in .csv, .tsv or .xlsx.")
+        return self
+
+    def write(self, result: xr.DataArray | xr.Dataset) -> None:
+        """Write each, and say so."""
+        writers = {
+            "result": specpr.save,
+            "table": specpr.export,
+            "report": getattr(specpr, "report", print),
+        }
+        for (what, write), path in zip(writers.items(), vars(self).values(), strict=True):
+            if path:
+                write(result, path)  # type: ignore[operator]
+                terminal.say(f"The {what} is in {path}")
+
+
+def retention_times(entries: list[str]) -> dict[str, float]:
+    """`NAME=MINUTES` entries as a mapping."""
+    try:
+        return {name.strip(): float(time) for name, time in (e.rsplit("=", 1) for e in entries)}
+    except ValueError:
+        raise SpecprError(
+            f"--retention takes NAME=MINUTES, such as caffeine=3.2, not {entries}."
+        ) from None
+
+
+@contextmanager
+def cluster(workers: int | None, scheduler: str | None) -> Iterator[str | None]:
+    """A dask cluster if one is asked for, giving the `chunks` to read with."""
+    if workers is None and scheduler is None:
+        yield None
+        return
+    if workers and scheduler:
+        raise SpecprError("Give --workers or --scheduler, not both.")
+    distributed = require_dask("distributed")
+    if scheduler:
+        try:
+            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise SpecprError(f"There is no dask scheduler at {scheduler}: {error}") from error
+    else:
+        client = distributed.Client(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        )
+    with client:
+        yield "auto"
+
+
+def analyze(
+    source: Source,
+    chunks: str | None,
+    targets: Path | None,
+    library: Path | None,
+    internal_standard: str | None,
+    times: dict[str, float],
+    weighting: str,
+    outputs: Outputs,
+) -> None:
+    """`specpr analyze`."""
+    wanted, known = (
+        specpr.read(path, library=True) if path else None for path in (targets, library)
+    )
+    study = specpr.analyze(
+        source.runs(chunks),
+        wanted,
+        internal_standard,
+        retention_times=times,
+        library=known,
+        weighting=weighting,
+    )
+    terminal.show(study)
+    outputs.write(study)
+
+
+def predict(path: Path, source: Source, chunks: str | None, outputs: Outputs) -> None:
+    """`specpr predict`."""
+    model = specpr.load(path)
+    recipe = Recipe.parse(model.attrs)
+    first = recipe.entries[0].grid if recipe.entries else recipe.grid
+    takes_runs = first is not None and "time" in first.axes
+    result = specpr.predict(model, source.runs(chunks) if takes_runs else source.table())
+    terminal.show(result)
+    outputs.write(result)
+
+
+def report(path: Path, out: Path) -> None:
+    """`specpr report`."""
+    Outputs(report=out).checked(path).write(specpr.load(path))
+
+
+def convert(source: Source, outputs: Outputs) -> None:
+    """`specpr convert`. With dask installed, the runs are never all in memory."""
+    outputs.write(source.runs("auto" if find_spec("dask") else None))
+
+
+def demo(folder: Path) -> None:
+    """`specpr demo`."""
+    simulated = specpr.datasets.simulate_study(n_samples=9)
+    runs, sheet = write_study(simulated, folder)
+    terminal.say(
+        f"This data is simulated. Its runs and sample sheet are in {folder}, and this is the same as:"
+    )
+    terminal.say(f"  specpr analyze {terminal.quoted(runs)} --sheet {terminal.quoted(sheet)}\n")
+    study = specpr.analyze(
+        Source([runs], sheet).runs().assign_attrs(source=simulated.attrs["source"])
+    )
+    terminal.show(study, specpr.datasets.true_concentration(simulated))
+    Outputs(folder / "study.nc", folder / "study.csv", folder / "report.html").write(study)
