@@ -20,7 +20,7 @@ from .grid import Span, span_misfits
 from .sheet import is_sheet
 from .signal import Signal
 from .source import PathLike, Source, natural, reading, stem
-from .tables.table import TableOptions
+from .tables.options import TableOptions
 
 _INSTRUMENT_SUFFIXES = {".d", ".uv", ".ch", ".dx", ".raw", ".arw", ".cdf", ".jdx", ".jcm"}
 _PAPERWORK = re.compile(r"read_?me|notes?\b|licen[cs]e|\blog\b|说明|备注", re.IGNORECASE)

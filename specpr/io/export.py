@@ -14,7 +14,8 @@ from .atomic import atomic_write
 from .headings import Heading
 from .source import PathLike, Source, reading
 from .tables.numbers import is_number
-from .tables.table import TableOptions, sheets_of
+from .tables.options import TableOptions
+from .tables.table import sheets_of
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".xlsx": ""}
 _EXCEL_ROWS = 1_048_575
@@ -111,11 +112,15 @@ def _wide(result: xr.Dataset, dims: tuple[str, ...], names: list[Hashable]) -> p
     cells = np.prod(list(sizes.values()), dtype=float) * len(columns)
     require_memory(_BYTES_PER_CELL * cells, "A table of this")
     return pd.DataFrame(
-        {
-            _heading(name, variable): variable.to_base_variable().set_dims(sizes).values.ravel()
-            for name, variable in columns.items()
-        }
+        {_heading(name, variable): _spread(variable, sizes) for name, variable in columns.items()}
     )
+
+
+def _spread(variable: xr.Variable, sizes: dict[str, int]) -> Any:
+    """The values of `variable` in every row of a table over the dimensions `sizes`."""
+    values = variable.transpose(*(dim for dim in sizes if dim in variable.dims)).values
+    shape = [size if dim in variable.dims else 1 for dim, size in sizes.items()]
+    return np.broadcast_to(values.reshape(shape), tuple(sizes.values())).ravel()
 
 
 def _is_export(path: Path, new: pd.DataFrame, dims: list[str]) -> bool:

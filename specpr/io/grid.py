@@ -42,11 +42,11 @@ def _is_even(time: Array) -> bool:
     """Whether the steps are equal, but for the rounding of the times in a text file."""
     step = (time[-1] - time[0]) / (len(time) - 1)
     off = abs(time - np.linspace(time[0], time[-1], len(time))).max()
-    last_digit = 10 ** np.ceil(np.log10(max(off, 1e-30)))
-    return bool(
-        off < 0.01 * step
-        or (last_digit < step and np.allclose(time / last_digit, (time / last_digit).round(), 0))
-    )
+    if off < 0.01 * step:
+        return True
+    digit = 10 ** np.ceil(np.log10(off))  # rounding moves a time by less than its last digit
+    is_rounded = abs(time / digit - (time / digit).round()).max() < 1e-6
+    return bool(is_rounded and digit < 0.75 * step and np.ptp(np.diff(time)) < 1.01 * digit)
 
 
 def span_misfits(

@@ -30,7 +30,8 @@ _WORDS = {
     "wavelength": "wavelength wavelengths nm nanometers lambda λ wl 波长 wellenlänge",
     "wavenumber": "wavenumber wavenumbers cm1 1cm ramanshift 波数 wellenzahl",
     "sample": "sample file filename datafile samplename sampleid samples name id run object "
-    "objectindex index no sampleno samplenumber 样品 文件名 样品名称 样品名 样品编号 样本 名称 编号",
+    "objectindex index no sampleno samplenumber 样品 文件名 样品名称 样品名 "
+    "样品编号 样本 名称 编号",
     "compound": "compound compoundname compounds target substance 化合物 化合物名称",
     "feature": "feature features variable variables element parameter 变量 特征 元素 指标",
     "kind": "kind type sampletype 类型 样品类型 种类",

@@ -4,7 +4,7 @@ import itertools
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import xarray as xr
 
 from ..core import FileError, SpecprError, method, require_memory
 from ..core.parallel import n_cores, serial_blas, track
-from ..core.results import require_format
+from ..core.results import FORMAT, require_format
 from ..numerics.arrays import Array
 from .atomic import atomic_write
 from .lazy import Chunks, require_dask, rows_per_chunk
@@ -30,7 +30,7 @@ _BATCH_BYTES = 128 << 20
 def save(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool = False) -> None:
     """Write an array or a result to a netCDF file, whole or not at all.
 
-    An earlier file is replaced if its name ends in `.nc` or it is netCDF-4. Any other, such as an
+    An earlier file is replaced if its name ends in `.nc` or specpr wrote it. Any other, such as an
     instrument's file or a sheet, needs `overwrite`. A dask array is written a few chunks at a time.
 
     Examples
@@ -50,8 +50,11 @@ def save(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool = F
 
 def replaced_by_save(path: Path) -> bool:
     """Whether `save` may replace this file without being told to."""
-    head = Source(path).head
-    return path.suffix.lower() == ".nc" or (head.startswith(_HDF5) and b"_NCProperties" in head)
+    if path.suffix.lower() == ".nc":
+        return True
+    with suppress(FileError), opened(path) as stored:
+        return FORMAT in stored.attrs
+    return False
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from .netcdf import is_saved, load
 from .runs import Range, read_runs
 from .source import PathLike, Source, reading, stem
 from .spectra import stack_spectra
-from .tables.table import TableOptions
+from .tables.options import TableOptions
 
 
 def read(
@@ -60,7 +60,7 @@ def read(
 
     Examples
     --------
-    >>> _ = open("wine.csv", "w").write("Sample;Region;pH;Ash\\n007;north;3,4;2,1\\nNA;south;3,1;2\\n")
+    >>> _ = open("wine.csv", "w").write("Sample;Region;pH\\n007;north;3,4\\nNA;south;3,1\\n")
     >>> wine = specpr.read("wine.csv")
     >>> wine.sample.values.tolist(), wine.Region.values.tolist(), wine.sel(feature="pH").values
     (['007', 'NA'], ['north', 'south'], array([3.4, 3.1]))

@@ -24,7 +24,7 @@ from .netcdf import is_saved, load
 from .sheet import Sheet, read_sheet
 from .signal import Signal, standard_axis
 from .source import PathLike
-from .tables.table import TableOptions
+from .tables.options import TableOptions
 
 Range = slice | Sequence[float | None]
 
@@ -49,7 +49,7 @@ def read_runs(
     Parameters
     ----------
     sheet
-        A CSV, TSV or xlsx file with the columns `sample` and `kind`. Its columns become coordinates.
+        A CSV, TSV or xlsx file with `sample` and `kind` columns. Its columns become coordinates.
     chunks
         Runs per chunk of a dask array, or "auto". Each file is then read again when it is needed.
     signal
@@ -136,7 +136,7 @@ class _Reader:
             axis = TimeAxis.of(found.coords["time"].values)
         except FileError as error:
             return member.refused(str(error)), None
-        values = found.values.astype(_dtype(found.values.ndim), copy=False)
+        values: Array = found.values.astype(_dtype(found.values.ndim), copy=False)
         return replace(member, signal=replace(found, values=values)), axis
 
 

@@ -18,7 +18,8 @@ from .tables.cells import Cells
 from .tables.columns import as_coords, require_unique, typed
 from .tables.layout import is_numeric, merge_unit_row
 from .tables.numbers import MISSING, is_number, to_number
-from .tables.table import TableOptions, sheets_of
+from .tables.options import TableOptions
+from .tables.table import sheets_of
 
 _KINDS = {"": "sample", "样品": "sample"}
 _KINDS |= dict.fromkeys(("blank", "blanks", "空白"), "blank")
@@ -116,6 +117,8 @@ def _parse(path: PathLike, cells: Cells) -> Sheet:
     name_column = _best(headings, "sample")
     rows = [n for n in range(1, len(cells)) if not _is_remark(cells, n, len(headings))]
     cells = cells.with_rows([cells.row(n) for n in rows], [cells.origin[n] for n in rows])
+    if not rows:
+        raise FileError("it has headings but no rows")
     places = [cells.place(index) for index in range(len(cells))]
     names = cells.column(name_column or 0)
     for place, name, row in zip(places, names, cells.rows(), strict=True):
@@ -139,10 +142,12 @@ def _parse(path: PathLike, cells: Cells) -> Sheet:
         if kind_column is None and (is_concentration(heading.unit) or _names_kinds(column)):
             raise FileError("it needs a column headed 'kind' that says blank, standard or sample")
         compounds.append(_is_compound(heading, column, kinds))
-        if compounds[-1] or (is_concentration(heading.unit) and not any(column)):
-            columns.append((heading, _amounts(heading, column, places, cells.decimal)))
+        if compounds[-1] or (
+            is_concentration(heading.unit) and (is_numeric(column) or not any(column))
+        ):
+            columns.append((heading, _amounts(heading, column, places, cells.decimal_in(column))))
         else:
-            columns.append((heading, typed(column, cells.decimal)))
+            columns.append((heading, typed(column, cells)))
     require_unique(
         (h.name for (h, _), yes in zip(columns, compounds, strict=True) if yes), "compound"
     )

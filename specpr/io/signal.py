@@ -76,7 +76,8 @@ def in_minutes(time: Array, unit: str) -> Array:
     factor = MINUTES_PER.get(word) or MINUTES_PER.get(word.removesuffix("s"))
     if factor is None:
         raise FileError(f"its times are in {unit!r}; specpr knows min, s, ms and h")
-    return np.asarray(time, float) * factor
+    minutes: Array = np.asarray(time, float) * factor
+    return minutes
 
 
 def run(time: Array, values: Array, unit: str | None, wavelength: Any = None) -> Signal:
@@ -89,20 +90,25 @@ def run(time: Array, values: Array, unit: str | None, wavelength: Any = None) ->
         if not (time[1:] < time[:-1]).all():
             raise FileError(f"its times stop rising after {time[forward.argmin()]:g} min")
         time, values = time[::-1], values[::-1]
-    factor = _TO_MAU.get(plain(unit or "")) if "." not in (unit or "") else None  # not a.u.
-    if factor not in (None, 1):
-        values = values * factor
-    quantity, unit = ("absorbance", "mAU") if factor else ("signal", unit or None)
     coords = standard_axis("time", time)
     if wavelength is not None:
         coords |= standard_axis("wavelength", np.atleast_1d(wavelength))
     if (1 if wavelength is None else np.size(wavelength)) != values.shape[1]:
         raise FileError(f"its rows hold {values.shape[1]} values, unlike its list of wavelengths")
     if values.shape[1] > 1:
-        return ascending(Signal(values, ("time", "wavelength"), coords, quantity, unit))
+        return ascending(in_mau(Signal(values, ("time", "wavelength"), coords, units=unit or None)))
     if (channel := coords.get("wavelength")) is not None:
         coords["wavelength"] = Coord((), channel.values.reshape(()), channel.attrs)
-    return Signal(values[:, 0], ("time",), coords, quantity, unit)
+    return in_mau(Signal(values[:, 0], ("time",), coords, units=unit or None))
+
+
+def in_mau(signal: Signal) -> Signal:
+    """A detector's signal in mAU if it is absorbance, else as it is. `a.u.` is arbitrary."""
+    unit = signal.units or ""
+    if "." in unit or (factor := _TO_MAU.get(plain(unit))) is None:
+        return signal
+    values = signal.values if factor == 1 else signal.values * factor
+    return replace(signal, values=values, quantity="absorbance", units="mAU")
 
 
 def x_axis(labels: Array, title: str) -> Coords:
@@ -135,7 +141,7 @@ def spectrum(x: Array, y: Array, x_title: str, y_title: str) -> Signal:
         raise FileError("it holds no data")
     coords, (quantity, unit) = x_axis(x, x_title), y_quantity(y_title)
     if "time" in coords:
-        return run(coords["time"].values, y, unit)
+        return run(coords["time"].values, y, unit if unit != "AU" or "AU" in y_title else None)
     return ascending(Signal(y, tuple(coords), coords, quantity, unit))
 
 

@@ -28,8 +28,6 @@ class Source:
         if not self.is_folder and not self.path.is_file():
             raise FileError("it is not a file" if self.path.exists() else "it does not exist")
         self.size = 0 if self.is_folder else self.path.stat().st_size
-        if not self.is_folder and not self.size:
-            raise FileError("it is empty")
 
     @cached_property
     def head(self) -> bytes:

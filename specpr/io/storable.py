@@ -108,6 +108,6 @@ def from_stored(stored: xr.Dataset) -> xr.DataArray | xr.Dataset:
         attrs.update(record["attrs"].get(owner, {}))
     if "array" not in record or list(stored.data_vars) != [record["array"]["variable"]]:
         return stored
-    array = stored[record["array"]["variable"]]
+    array: xr.DataArray = stored[record["array"]["variable"]]
     array.name = record["array"]["name"]
     return array

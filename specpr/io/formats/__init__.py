@@ -15,6 +15,7 @@ from ..headings import plain
 from ..signal import Signal, Signals
 from ..source import Source, stem
 from ..tables import table
+from ..tables.options import TableOptions
 from ..tables.workbook import is_workbook
 from . import (
     agilent_folder,
@@ -107,10 +108,12 @@ def identify(source: Source) -> Format | None:
     return next((module for module in FORMATS if module.recognises(source)), None)
 
 
-def open_source(source: Source, options: table.TableOptions) -> Opened:
+def open_source(source: Source, options: TableOptions) -> Opened:
     """`source` as an instrument's file, else as a table."""
     if module := identify(source):
         return Opened(module.NAME, module.signals(source))
+    if not source.is_folder and not source.size:
+        raise FileError(f"it is empty. {known_formats()}")
     if not is_workbook(source) and not source.text:
         raise FileError(f"it is in no format that specpr knows. {known_formats()}")
     return Opened(TABLE, table.signals(source, options))

@@ -55,7 +55,10 @@ def signals(source: Source) -> Signals:
     first_key, first = next(iter(spectra.items()))
     if all(_alike(first, other) for other in spectra.values()):
         return {distinct([*found, _ALL])[-1]: partial(_stacked, spectra)} | found
-    caveat = f"its spectra differ in range or unit, so only the first is read. Choose among {listing(found, 30)} with signal=."
+    caveat = (
+        "its spectra differ in range or unit, so only the first is read. "
+        f"Choose among {listing(found, 30)} with signal=."
+    )
     return found | {first_key: partial(replace, first, caveat=caveat)}
 
 

@@ -6,16 +6,16 @@ from functools import partial
 from ..signal import Signal, Signals, run
 from ..source import Source
 from ..tables.cells import Cells
-from ..tables.layout import label_value
+from ..tables.layout import label_value, trim
 from .text import require_last_line
 
 NAME = "ChemStation 3D CSV"
 
 
 def recognises(source: Source) -> bool:
-    """Whether wavelengths follow an empty corner. The unit is known only if ChemStation wrote it."""
+    """Whether ChemStation wrote it, which settles the unit: UTF-16, or its name or folder."""
     from_chemstation = source.head.startswith(b"\xff\xfe") or source.run_folder is not None
-    opening = r"\A\s*(?:\"\")?[,;\t] *\"?[1-9]\d\d\b[^\n]*(?:\n\s*\"?-?\d{1,2}\b|\Z)"
+    opening = r"^ *(?:\"\")?[,;\t] *\"?[1-9]\d\d\b[^\n]*(?:\n\s*\"?-?\d{1,2}\b|\Z)"
     return (from_chemstation or _has_its_name(source)) and source.opens_with(opening)
 
 
@@ -30,7 +30,7 @@ def signals(source: Source) -> Signals:
 
 def read(source: Source) -> Signal:
     """The run."""
-    cells = Cells.of(source.text)
+    cells = trim(Cells.of(source.text)).cells
     wavelength = [label_value(cell) for cell in cells.row(0)[1:]]
     require_last_line(source, cells)
     rows = cells[1:].numbers(len(wavelength) + 1)

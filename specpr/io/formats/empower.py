@@ -18,7 +18,7 @@ _FIRST_DATA = re.compile(r"(?:\A|(?<=[\r\n])) *(?:Wavelength[\t,;] *\d|[-\d])", 
 
 
 def recognises(source: Source) -> bool:
-    """Whether Empower's layout is there. With no header, only the extension tells it from a table."""
+    """Whether Empower's layout is there. With no header, only the extension tells."""
     cube = r"^Wavelength[\t,;] *\d(?:.*\n+Time\W*$)"
     header = r'\A(?=.*"(?:Sample ?(?:Set )?Name|Channel)")".*"\n+".*"\n+ *(?:Wavelength\t|-?\d)'
     named = source.path.suffix.lower() == ".arw" and _FIRST_DATA.search(source.text, 0, 20000)

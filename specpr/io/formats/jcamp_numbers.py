@@ -40,12 +40,13 @@ def ordinates(text: str, declared: int) -> list[float]:
     """The y values of an `(X++(Y..Y))` table, of which there must be `declared`."""
     lines = [line for line in text.splitlines() if line.strip()]
     if not _ONLY_COMPRESSED.search(text):
-        values = [_plain(token) for line in lines for token in _PLAIN.findall(line)[1:]]
+        tokens = [token for line in lines for token in _PLAIN.findall(line)[1:]]
         # E is an exponent in plain numbers, and the digit 5 in squeezed ones.
-        if len(values) == declared or "e" not in text.lower():
-            require_declared(len(values), declared)
-            return values
-    values, checked = [], False
+        if (len(tokens) == declared and not {"E", "e"} & set(tokens)) or "e" not in text.lower():
+            require_declared(len(tokens), declared)
+            return list(map(_plain, tokens))
+    values: list[float] = []
+    checked = False
     for number, line in enumerate(lines, 1):
         tokens = _COMPRESSED.findall(line)[1:]
         row, on_difference = _expand(tokens, declared + 1 - len(values), values[-1:])

@@ -33,7 +33,7 @@ def _read(source: Source) -> Signal:
         require_last_line(source, cells)
         # A spliced spectrum has more rows than the detector has pixels, but none has fewer.
         pixels = next((name for name in fields if name.startswith("Number of Pixels")), "")
-        if pixels and len(cells) < fields.count(pixels):
+        if fields.get(pixels, "").isdecimal() and len(cells) < int(fields[pixels]):
             raise FileError(
                 f"it declares {fields[pixels]} pixels but holds {len(cells)}: it is cut"
             )

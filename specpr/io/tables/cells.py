@@ -64,7 +64,7 @@ class Cells:
         return replace(self, lines=self.lines[rows], origin=self.origin[rows])
 
     def row(self, index: int, most: int = -1) -> list[str]:
-        """The cells of a row, or its first `most`, without stray spaces or empty cells at the end."""
+        """The cells of a row, or its first `most`, stripped, and with no empty ones at the end."""
         cells = self.lines[index].split(self.separator, most)
         cells = [cell.strip() for cell in (cells if most < 0 else cells[:most])]
         while cells and not cells[-1]:
@@ -114,6 +114,15 @@ class Cells:
         unusual = "." if self.usual_decimal == "," else ","
         return "" if any(unusual in c and is_number(c) for c in cells) else self.usual_decimal
 
+    def decimal_in(self, column: list[str]) -> str:
+        """The decimal mark of one column, which may have been pasted in from elsewhere."""
+        if self.given_decimal or self.separator == ",":
+            return self.decimal
+        if proven := decimal_marks(column):
+            return proven.pop() if len(proven) == 1 else ""
+        grouping = "." if self.decimal == "," else ","
+        return "" if all(grouping in cell for cell in column if cell) else self.decimal
+
     def numbers(
         self,
         width: int,
@@ -131,25 +140,33 @@ class Cells:
         plain = None if missing else self._plain_numbers(width, wanted)
         if plain is not None:
             return plain
-        values, known = np.empty((len(self), len(wanted))), dict.fromkeys(missing, math.nan)
-        for index, line in enumerate(self.lines):
-            cells = line.split(self.separator)
+        rows = [line.split(self.separator) for line in self.lines]
+        for index, cells in enumerate(rows):
             if len(cells) < width or "".join(cells[width:]).strip():
                 raise FileError(
                     f"{self.place(index)} has {len(cells)} cells where {width} are expected: "
                     "the file is cut, or a separator is missing or stray"
                 )
-            row = [cells[column].strip() for column in wanted]
-            for column, cell in zip(wanted, row, strict=True):
-                if cell not in known:
-                    try:
-                        known[cell] = to_number(cell, self.decimal)
-                    except FileError as error:
-                        way_out = "" if is_number(cell) else advice
-                        where = f"{self.place(index)}, cell {column + 1}"
-                        raise FileError(f"in {where}, {error}{way_out}") from None
-            values[index] = [known[cell] for cell in row]
+        values = np.empty((len(self), len(wanted)))
+        for position, column in enumerate(wanted):
+            cells = [row[column].strip() for row in rows]
+            values[:, position] = self._column_numbers(cells, column, missing, advice)
         return values
+
+    def _column_numbers(
+        self, cells: list[str], column: int, missing: Collection[str], advice: str
+    ) -> list[float]:
+        known, decimal = dict.fromkeys(missing, math.nan), self.decimal_in(cells)
+        for index, cell in enumerate(cells):
+            if cell not in known:
+                try:
+                    known[cell] = to_number(cell, decimal)
+                except FileError as error:
+                    where = f"{self.place(index)}, cell {column + 1}"
+                    raise FileError(
+                        f"in {where}, {error}{advice * (not is_number(cell))}"
+                    ) from None
+        return [known[cell] for cell in cells]
 
     def _plain_numbers(self, width: int, wanted: list[int]) -> Array | None:
         """The numbers by pandas' compiled parser, or None if some cell needs a closer look."""
@@ -182,7 +199,7 @@ class Cells:
 
 
 def _unquoted(lines: list[str], separator: str) -> list[str]:
-    """Lines whose cells are parted by JOIN. A cell that runs over lines leaves empty ones behind."""
+    """Lines whose cells are parted by JOIN. A cell over several lines leaves empty ones."""
     reader = csv.reader(
         (f"{line} " if line.count('"') % 2 else line for line in lines),
         delimiter=separator,

@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core import FileError
 from ...core.dims import AXIS_UNITS
-from ..headings import Heading, is_unit
+from ...numerics.arrays import Array
+from ..headings import Heading, is_unit, plain
 from .cells import Cells
 from .numbers import MISSING, is_censored, is_number, readings
+from .options import SHORTEST_WAVELENGTH
 
 _SEARCHED = 200  # rows above a table
+_UNIT_WORDS = ("unit", "units", "单位")
 _SAMPLE_LIKE = re.compile(r"(?:s|sample|样品|样本)[ _#-]?\d+", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+\d.,eE]+?) ?(nm|cm-1|1/cm|min)?|[a-z]{0,2}_?([\d.,]+) ?(nm)", re.I)
 
@@ -67,8 +71,7 @@ def _last_heading_row(cells: Cells, start: int) -> int:
 def _is_data(row: list[str]) -> bool:
     """Whether a row is numbers that do not run one way, as the labels of an axis would."""
     numbers = [label_value(cell) for cell in row[1:20] if is_number(cell)]
-    steps = np.sign(np.diff(numbers))
-    return bool(numbers) and not (len(numbers) > 2 and abs(steps.sum()) == len(steps))
+    return bool(numbers) and not (len(numbers) > 2 and runs_one_way(np.array(numbers)))
 
 
 def _is_footnote(cells: Cells, index: int) -> bool:
@@ -82,6 +85,8 @@ def _is_footnote(cells: Cells, index: int) -> bool:
 
 def label_value(cell: str) -> float:
     """The number in a heading such as `254` or `254,5 nm`; NaN if it is not one."""
+    if cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return float(cell)
     found = _QUANTITY.fullmatch(Heading.of(cell).name if cell.endswith((")", "]")) else cell)
     values = readings(found[1] or found[3]) if found else {}
     return min(values.values(), key=abs, default=np.nan)  # nobody groups digits in a heading
@@ -114,69 +119,83 @@ def axis_rows(cells: Cells) -> int | None:
         return None
     if (steps == 1).all() and values[0] in (0, 1):
         return None  # row numbers
-    spectral = values.min() >= 150 and len(cells) > 20 and np.ptp(steps) <= abs(steps).max() / 2
+    spectral = (
+        values.min() >= SHORTEST_WAVELENGTH
+        and len(cells) > 20
+        and np.ptp(steps) <= abs(steps).max() / 2
+    )
     unnamed = not start or not first[start - 1] or first[start - 1].lower() == "x"
     return start if spectral or unnamed else None
 
 
-def has_unit_row(cells: Cells) -> bool:
-    """Whether the second row holds the units of the first."""
-    row = [cell.strip("[]()") for cell in cells.row(1)] if len(cells) > 2 else []
-    filled = [cell for cell in row[1:] if cell not in ("", "-")]
-    return bool(filled) and all(map(is_unit, filled)) and not (row[0] and len(filled) == 1)
+def axis_first(cells: Cells) -> Cells:
+    """Move a column of wavelengths or times to the front, in place of any row numbers."""
+    headings = cells.row(0, 40)
+    roles = [Heading.of(cell).role for cell in headings]
+    at = next((n for n, role in enumerate(roles) if role in AXIS_UNITS), 0)
+    if not at or {"sample", "compound"} & set(roles) or not is_numeric(cells[1:30].column(0)):
+        return cells
+    labels = np.array([label_value(cell) for cell in cells[1:].column(at)])
+    if len(labels) < 5 or not runs_one_way(labels):
+        return cells
+    width = len(cells.row(0))
+    order = [at, *(n for n in range(not headings[0], width) if n != at)]
+    rows = (row + [""] * (width - len(row)) for row in cells.rows())
+    return cells.with_rows([[row[n] for n in order] + row[width:] for row in rows], cells.origin)
+
+
+def runs_one_way(values: Array) -> bool:
+    """Whether the values only rise or only fall, as the labels of an axis do."""
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def is_unit_row(row: list[str]) -> bool:
+    """Whether a row holds the units of the headings above it, or dashes for none."""
+    corner, *units = (cell.strip("[]()") for cell in row)
+    is_name = corner not in ("", "-") and not is_unit(corner) and plain(corner) not in _UNIT_WORDS
+    return not is_name and any(units) and all(cell in ("", "-") or is_unit(cell) for cell in units)
+
+
+def with_units(headings: list[str], units: list[str]) -> list[str]:
+    """The headings, with the units of the row below in brackets."""
+    pairs = zip(
+        headings, (cell.strip("[]()") for cell in units + [""] * len(headings)), strict=False
+    )
+    return [
+        f"{text} [{unit}]" if is_unit(unit) and not Heading.of(text).unit else text
+        for text, unit in pairs
+    ]
 
 
 def merge_unit_row(cells: Cells) -> Cells:
-    """Put the units of a second row in brackets after the headings."""
-    if not has_unit_row(cells):
+    """The table with the units of a second row, if it has one, put in its headings."""
+    if len(cells) < 3 or not is_unit_row(cells.row(1)):
         return cells
-    headings, units = cells.row(0), [cell.strip("[]()") for cell in cells.row(1)]
-    for column, unit in enumerate(units[: len(headings)]):
-        headings[column] += f" [{unit}]" if is_unit(unit) else ""
-    rest = cells[2:]
-    lines = [cells.separator.join(headings), *rest.lines]
-    origin = [cells.origin[0], *rest.origin]
-    return Cells(lines, origin, cells.separator, cells.given_decimal, cells.usual_decimal)
+    lines = [cells.separator.join(with_units(cells.row(0), cells.row(1))), *cells.lines[2:]]
+    return replace(cells, lines=lines, origin=[cells.origin[0], *cells.origin[2:]])
 
 
 def samples_in_columns(cells: Cells) -> bool:
     """Whether each column is a sample, in a table with no axis down its first column."""
-    headings, names = cells.row(0), cells[1:_SEARCHED].column(0)
-    corner, others = Heading.of(headings[0]), headings[1:]
-    if corner.role == "feature" and not any(Heading.of(cell).unit for cell in others):
+    (corner, *headings), names = cells.row(0), cells[1:_SEARCHED].column(0)
+    have_units = any(Heading.of(cell).unit for cell in headings[:40])
+    if Heading.of(corner).role == "feature" and not have_units:
         return True
-    if np.isfinite([label_value(cell) for cell in others[-3:]]).all():
-        counted = others == [str(n + 1) for n in range(len(others))]
-        if not counted or is_numeric(names):
-            return False
-        if all(map(_SAMPLE_LIKE.fullmatch, names)):
+    if np.isfinite([label_value(cell) for cell in headings[-3:]]).all():
+        counted = headings == [str(n + 1) for n in range(len(headings))]
+        if not counted or is_numeric(names) or all(map(_SAMPLE_LIKE.fullmatch, names)):
             return False
         doubt = "its headings count from 1"
     elif is_numeric(names):
-        values = np.array([label_value(cell) for cell in names])
+        if not _may_be_wavelengths(np.array([label_value(cell) for cell in names])):
+            return False
         doubt = "its first column may hold wavelengths"
-        steps = np.diff(values)
-        if (
-            len(values) < 3
-            or not values.min() >= 150
-            or not (abs(np.sign(steps).sum()) == len(steps))
-        ):
-            return False
-        if (abs(steps) == 1).all() and (len(values) < 20 or values[0] % 5 or values.min() > 400):
-            return False
-        if np.ptp(steps) > abs(steps).max() / 2:
-            return False
     else:
         doubt = ""
-    body = [cells.row(n, 40)[1:] for n in range(1, min(len(cells), 40))]
-    text_rows = [row for row in body if any(row) and not is_numeric(row)]
-    all_text = [row for row in text_rows if not any(map(is_number, row))]
-    clean = [row for row in body if row and all(is_number(cell) or not cell for cell in row)]
-    if all_text and len(all_text) + len(clean) == len(body) and len(clean) >= len(all_text):
-        return len(others) > 1 and not any(map(is_censored, all_text[0]))
-    if not any(Heading.of(cell).unit for cell in others) and len(others) > 1:
-        with_units = sum(is_unit(Heading.of(name).unit) for name in names)
-        if 2 * with_units > len(names) or all(map(_SAMPLE_LIKE.fullmatch, others)):
+    if len(headings) > 1 and not have_units:
+        named_with_units = 2 * sum(is_unit(Heading.of(name).unit) for name in names) > len(names)
+        if named_with_units or all(map(_SAMPLE_LIKE.fullmatch, headings)) or _has_text_row(cells):
             return True
     if doubt:
         raise FileError(
@@ -184,3 +203,22 @@ def samples_in_columns(cells: Cells) -> bool:
             "Say which with samples='rows' or samples='columns'"
         )
     return False
+
+
+def _may_be_wavelengths(values: Array) -> bool:
+    """Whether numbers step evenly through a spectral range, unlike a run of sample numbers."""
+    if len(values) < 3 or not runs_one_way(values) or values.min() < SHORTEST_WAVELENGTH:
+        return False
+    steps = abs(np.diff(values))
+    if (steps == 1).all():
+        return bool(len(values) >= 20 and values[0] % 5 == 0 and values.min() <= 400)
+    return bool(steps.min() >= steps.max() / 2)
+
+
+def _has_text_row(cells: Cells) -> bool:
+    """Whether some rows hold only labels, and all others, which are most, only numbers."""
+    rows = [cells.row(n, 40)[1:] for n in range(1, min(len(cells), 40))]
+    rows = [[c for c in row if c.lower() not in MISSING and not is_censored(c)] for row in rows]
+    numeric = sum(all(map(is_number, row)) for row in rows)
+    text = sum(len(set(row)) > 1 and not any(map(is_number, row)) for row in rows)
+    return 0 < text <= numeric and text + numeric == len(rows)

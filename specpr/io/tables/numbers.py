@@ -18,6 +18,7 @@ def _spelling(decimal: str, grouping: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_PLAIN = re.compile(r"-?\d{1,99}(?:\.\d*)?", re.ASCII)
 _OTHER = {".": ",", ",": "."}
 # Below a limit of detection, or a spreadsheet's error: a failed number, not a label.
 _CENSORED = re.compile(
@@ -63,6 +64,8 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def to_number(cell: str, decimal: str) -> float:
     """The value of `cell`. `decimal` settles a cell that reads two ways; "" if it is not known."""
+    if _PLAIN.fullmatch(cell) and decimal == ".":
+        return float(cell)
     found = readings(cell)
     if not found:
         if cell.lower() in MISSING:
