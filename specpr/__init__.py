@@ -5,6 +5,7 @@ Every method is a free function, `specpr.pca(x)`, and an accessor method, `x.pr.
 
 from . import accessor as accessor
 from . import datasets as datasets
+from . import plot as plot
 from .chromatography import *
 from .cluster import *
 from .core import DataError as DataError
@@ -18,4 +19,5 @@ from .core.version import __version__ as __version__
 from .factor import *
 from .io import *
 from .preprocess import *
+from .report import report as report
 from .supervised import *

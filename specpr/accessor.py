@@ -6,8 +6,17 @@ from typing import Any
 
 import xarray as xr
 
-from . import chromatography, cluster, factor, io, preprocess, supervised  # noqa: F401
+from . import chromatography, cluster, factor, io, preprocess, report, supervised  # noqa: F401
 from .core import METHODS
+from .plot import plot
+from .plot.registry import VIEWS
+
+
+class Plots:
+    """`x.pr.plot()` draws the natural view, and `x.pr.plot.name(...)` a named one."""
+
+    def __init__(self, data: xr.DataArray | xr.Dataset) -> None:
+        self._data = data
 
 
 class Accessor:
@@ -16,10 +25,15 @@ class Accessor:
     def __init__(self, data: xr.DataArray | xr.Dataset) -> None:
         self._data = data
 
+    @property
+    def plot(self) -> Plots:
+        """`x.pr.plot()` draws the natural view, and `x.pr.plot.name(...)` a named one."""
+        return Plots(self._data)
+
 
 def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
-    def bound(self: Accessor, *args: Any, **kwargs: Any) -> Any:
+    def bound(self: Accessor | Plots, *args: Any, **kwargs: Any) -> Any:
         return function(self._data, *args, **kwargs)
 
     return bound
@@ -27,6 +41,8 @@ def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
 
 for _name, _function in METHODS.items():
     setattr(Accessor, _name, _forward(_function))
+for _name, _function in (VIEWS | {"__call__": plot}).items():
+    setattr(Plots, _name, _forward(_function))
 
 xr.register_dataarray_accessor("pr")(Accessor)  # type: ignore[no-untyped-call]
 xr.register_dataset_accessor("pr")(Accessor)  # type: ignore[no-untyped-call]

@@ -1,5 +1,7 @@
 """The names that docstring examples may use without importing them, and a folder to write in."""
 
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,9 @@ import specpr
 @pytest.fixture(autouse=True)
 def _example_names(
     doctest_namespace: dict[str, Any], tmp_path: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
+) -> Iterator[None]:
     monkeypatch.chdir(tmp_path)
     doctest_namespace.update(np=np, xr=xr, specpr=specpr)
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

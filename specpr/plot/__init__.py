@@ -1,0 +1,64 @@
+"""Plots. `specpr.plot(x)` is `x.pr.plot()`, and `specpr.plot.biplot(x)` is `x.pr.plot.biplot()`."""
+
+import sys
+from types import ModuleType
+
+from .data import chromatograms, compare, heatmap, run, spectra
+from .factors import biplot, contributions, influence, loadings, scores, scree
+from .grouping import clusters, dendrogram, matches, silhouette, spanning_tree
+from .models import (
+    acceptance,
+    coefficients,
+    confusion,
+    coomans,
+    evidence,
+    permutations,
+    predicted,
+    search,
+)
+from .natural import plot, series
+from .quantities import calibration, concentrations
+from .resolution import efa, peaks, resolved, targets, warps
+
+__all__ = [
+    "acceptance",
+    "biplot",
+    "calibration",
+    "chromatograms",
+    "clusters",
+    "coefficients",
+    "compare",
+    "concentrations",
+    "confusion",
+    "contributions",
+    "coomans",
+    "dendrogram",
+    "efa",
+    "evidence",
+    "heatmap",
+    "influence",
+    "loadings",
+    "matches",
+    "peaks",
+    "permutations",
+    "plot",
+    "predicted",
+    "resolved",
+    "run",
+    "scores",
+    "scree",
+    "search",
+    "series",
+    "silhouette",
+    "spanning_tree",
+    "spectra",
+    "targets",
+    "warps",
+]
+
+
+class _CallableModule(ModuleType):
+    __call__ = staticmethod(plot)
+
+
+sys.modules[__name__].__class__ = _CallableModule

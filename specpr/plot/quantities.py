@@ -1,0 +1,151 @@
+"""Calibration lines and concentrations."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from .access import labels, positions, require_some, samples, values
+from .canvas import (
+    GREY,
+    INK,
+    MOST_PANELS,
+    canvas,
+    legend,
+    name_ticks,
+    stack,
+    tiles,
+    title,
+    zero_lines,
+)
+from .colors import BLUE, RED, Color, Coloring
+from .registry import view
+from .text import literal, short, with_units
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BOTH = ("sample", "compound")
+
+
+def calibrated(result: xr.Dataset) -> list[int]:
+    """The positions of the compounds that have a calibration line."""
+    if "slope" not in result:
+        return []
+    return np.flatnonzero(np.isfinite(values(result["slope"], "compound"))).tolist()
+
+
+def equation(slope: float, intercept: float) -> str:
+    """A calibration line in words."""
+    offset = f" {'−' if intercept < 0 else '+'} {abs(intercept):.3g}" if intercept else ""
+    return f"y = {slope:.4g} x{offset}"
+
+
+def _chosen(result: xr.Dataset, compounds: Any) -> list[int]:
+    lines = calibrated(result)
+    chosen = positions(result, "compound", compounds, lines[:MOST_PANELS])
+    require_some(bool(chosen) and set(chosen) <= set(lines), "only standards give a calibration")
+    return chosen
+
+
+def _amount_label(result: xr.Dataset, compound: int, name: str) -> str:
+    return literal(with_units(name, values(result["concentration_units"], "compound")[compound]))
+
+
+@view("slope", "intercept", "stated", "response", "in_calibration")
+def calibration(result: xr.Dataset, compounds: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Each calibration line with its standards, and how far each reads from its stated amount.
+
+    Standards that were left out are crosses. Ticks on the horizontal axis are the samples.
+
+    Examples
+    --------
+    >>> labels = {"sample": ["low", "high", "juice"], "compound": ["caffeine"]}
+    >>> areas = xr.DataArray([[20.0], [80.0], [50.0]], labels)
+    >>> fitted = areas.pr.calibrate(xr.DataArray([[10.0], [40.0], [np.nan]], labels))
+    >>> fitted.pr.plot.calibration().get_title("left")
+    'caffeine'
+    """
+    chosen = _chosen(result, compounds)
+    panels = tiles(ax, len(chosen), "compounds", (3.9, 3.9))
+    stated, response, used, found, flags = (
+        values(result[name], *_BOTH)
+        for name in ("stated", "response", "in_calibration", "concentration", "flags")
+    )
+    internal = result.attrs.get("internal_standard")
+    area = with_units("area", result["area"].attrs.get("units") if "area" in result else "")
+    for panel, n in zip(panels, chosen, strict=True):
+        slope, intercept, r_squared, highest = (
+            float(values(result[name], "compound")[n])
+            for name in ("slope", "intercept", "r_squared", "line_highest")
+        )
+        top, below = stack(panel, [3, 1])
+        x, y, kept = stated[:, n], response[:, n], used[:, n].astype(bool)
+        left_out = np.strings.find(flags[:, n].astype(str), "left out of the") >= 0
+        ends = np.array([0, 1.05 * highest])
+        top.plot(ends, intercept + slope * ends, color=INK, linewidth=1)
+        crosses: dict[str, Any] = {"color": RED, "marker": "x", "linestyle": ""}
+        for rows, style in ((kept, {"color": BLUE, "marker": "o", "ls": ""}), (left_out, crosses)):
+            top.plot(x[rows], y[rows], markersize=5, **style)
+            error = 100 * ((y[rows] - intercept) / slope / x[rows] - 1)
+            below.plot(x[rows], error, markersize=4, **style)
+        others = found[samples(result), n][~kept[samples(result)]]
+        others = others[(others > 0) & (others < 1.5 * highest)]
+        top.plot(others, 0 * others + 0.02, "|", color=GREY, transform=top.get_xaxis_transform())
+        words = equation(slope, intercept) + f"\nR² = {r_squared:.5f}" * bool(r_squared >= 0)
+        top.text(0.04, 0.97, words, transform=top.transAxes, va="top", fontsize="small")
+        keys = [("left out", crosses)] * bool(left_out.any())
+        keys += [("samples", {"color": GREY, "marker": "|", "ls": ""})] * bool(others.size)
+        legend(top, keys, loc="lower right", bbox_to_anchor=(1, 0.04))
+        title(top, labels(result, "compound")[n])
+        top.set_ylabel("area × IS amount / IS area" if internal else literal(area))
+        zero_lines(below)
+        reach = max(1.2 * float(np.abs(below.get_ylim()).max()), 1)
+        below.set(xlabel=_amount_label(result, n, "stated amount"), ylabel="error (%)")
+        below.set_ylim(-reach, reach)
+    return panels[0]
+
+
+@view("concentration", "concentration_low", "concentration_high", "flags")
+def concentrations(
+    result: xr.Dataset, compounds: Any = None, *, color: Color = None, ax: Axes | None = None
+) -> Axes:
+    """The concentrations in the samples with their 95 % intervals. Flagged values are ringed.
+
+    Blanks and standards are left out, unless there is nothing else. Of more than eight compounds,
+    the first eight are drawn.
+
+    Examples
+    --------
+    >>> study = specpr.datasets.simulate_study(n_samples=3).pr.analyze()
+    >>> study.pr.plot.concentrations("beta").get_ylabel()
+    'beta\\n(mg/L)'
+    """
+    chosen, rows = _chosen(result, compounds)[: None if compounds else 8], samples(result)
+    shown = result.isel(sample=rows) if "sample" in result.dims else result
+    found, low, high, flags = (
+        values(shown[name], *_BOTH)
+        for name in ("concentration", "concentration_low", "concentration_high", "flags")
+    )
+    size = (float(np.clip(3 + 0.16 * len(rows), 6.5, 11)), 2.2 + 1.15 * len(chosen))
+    panels, at = stack(canvas(ax, size), [1] * len(chosen)), np.arange(len(rows))
+    coloring = Coloring.of(shown, "sample", color)
+    for panel, n in zip(panels, chosen, strict=True):
+        panel.vlines(at, low[:, n], high[:, n], coloring.each(), linewidth=1)
+        coloring.scatter(panel, at, found[:, n])
+        flagged = flags[:, n] != ""
+        ring = 11 if len(rows) < 60 else 7 if len(rows) < 200 else 4
+        panel.plot(at[flagged], found[flagged, n], "o", mfc="none", mec=INK, ms=ring, mew=0.6)
+        name = short(labels(result, "compound"), 16)[n]
+        panel.set_ylabel(f"{name}\n{_amount_label(result, n, '').strip()}".strip())
+        panel.update_datalim([(0, 0)])
+        panel.margins(y=0.14)
+    title(
+        panels[0], "", "95 % intervals" + "; ringed: flagged" * bool((flags[:, chosen] != "").any())
+    )
+    coloring.explain(panels[0])
+    name_ticks(panels[-1], "x", labels(shown, "sample"))
+    panels[-1].set_xlim(-0.6, len(rows) - 0.4)
+    return panels[0]

@@ -1,0 +1,5 @@
+"""A result as one HTML file."""
+
+from .page import report
+
+__all__ = ["report"]

@@ -1,0 +1,115 @@
+"""What a report is made of. All text here is plain: the template escapes it."""
+
+import base64
+import io
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..plot.canvas import RESIZABLE
+from ..plot.text import plain
+
+NOTHING = "–"
+
+
+class Cell(NamedTuple):
+    """`text` with a smaller `note` under it, the `marks` of its flags, and a `link` in the page."""
+
+    text: str
+    note: str = ""
+    marks: str = ""
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. The first `n_text` columns hold words, and the others numbers."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    n_text: int = 1
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot as the address of an embedded image, `width` inches wide."""
+
+    address: str
+    width: float
+    caption: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks side by side as "cards" or "pair", in a "box" or a "fold" that opens."""
+
+    layout: str
+    blocks: Sequence[Any]
+    heading: str = ""
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A sentence that must not be missed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading over blocks, among which a string is a paragraph."""
+
+    heading: str
+    blocks: list[Any] = field(default_factory=list)
+
+    @property
+    def anchor(self) -> str:
+        """The section's name in links."""
+        return self.heading.lower().replace(" ", "-")
+
+
+def picture(draw: Callable[..., Any], data: Any, caption: str, **options: Any) -> Picture:
+    """A plot in Matplotlib's own style, whatever the user's is, and without pyplot."""
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    with matplotlib.style.context(["default", {"svg.hashsalt": "specpr"}]):
+        figure = Figure(layout="constrained", label=RESIZABLE)
+        draw(data, ax=figure.add_subplot(), **options)
+        figure.savefig(buffer := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
+    address = f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return Picture(address, figure.get_figwidth(), caption)
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """A value of any type for a table, a real one to `digits` significant digits."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, float | np.floating):
+        return plain(value)
+    if not math.isfinite(value):
+        return NOTHING if math.isnan(value) else str(value)
+    text = f"{value:.{digits}g}"
+    return f"{float(text):.0f}" if 10**digits <= abs(float(text)) < 1e9 else text
+
+
+def interval(value: float, low: float, high: float) -> tuple[str, str]:
+    """A value and its interval, rounded to two digits of the interval's half-width."""
+    half = max((high - low) / 2, 1e-4 * abs(value))
+    if not 1e-7 < half < 1e9:
+        return number(value), f"{number(low)} to {number(high)}"
+    places = 1 - math.floor(math.log10(half))
+    if value:  # however wide the interval, what was found is not shown as 0
+        places = max(places, 1 - math.floor(math.log10(abs(value))))
+    texts = [f"{round(float(v), places):.{max(places, 0)}f}" for v in (value, low, high)]
+    return texts[0], f"{texts[1]} to {texts[2]}"
+
+
+def counted(count: int | np.integer[Any], noun: str) -> str:
+    """`1 run`, `2 runs`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,162 @@
+"""The report of a model, a validation or any other result: its figures, plots and tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .. import plot
+from ..core import kind_of
+from ..core.dims import CONTINUOUS
+from ..plot.access import is_continuous, labels, samples
+from ..plot.natural import natural_view
+from ..plot.text import heading, plain
+from .blocks import Grid, Notice, Picture, Section, number, picture
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_RUNS = 2000, 8, 12
+_PER_RUN = (plot.resolved, plot.targets, plot.efa, plot.peaks)
+# Arrays that serve `predict` or the plots, and tell a reader nothing.
+_INTERNAL = ("envelope_", "training", "hidden_", "output_", "leaf", "merge_position", "log_priors")
+_PERCENT = ("_rate", "_ratio", "sensitivity", "specificity", "lack_of_fit")
+_NAMES = {
+    "rmse": "RMSE",
+    "r2": "R²",
+    "rmse_calibration": "RMSE on the training data",
+    "r2_calibration": "R² on the training data",
+    "recognition_rate": "recognition rate, on the training data",
+    "prediction_rate_low": "prediction rate, lower 95 % limit",
+    "prediction_rate_high": "prediction rate, upper 95 % limit",
+    "t2_limit": "T² limit",
+    "q_limit": "Q limit",
+    "t2_limit_new": "T² limit for new samples",
+    "q_limit_new": "Q limit for new samples",
+}
+
+
+def _shown(x: xr.DataArray) -> tuple[str, Any]:
+    """A variable's heading and values, with fractions as percentages."""
+    name = str(x.name)
+    if any(part in name for part in _PERCENT) and name != "f_ratio":
+        return heading(x.assign_attrs(units="%"), _NAMES.get(name)), 100 * x.values
+    return heading(x, _NAMES.get(name)), x.values
+
+
+def _figures(result: xr.Dataset) -> list[Grid]:
+    scalars = [_shown(x) for x in result.data_vars.values() if not x.ndim]
+    rows = [[name, number(np.asarray(value)[()])] for name, value in scalars]
+    return [Grid([], rows)] if rows else []
+
+
+def _warnings(result: xr.Dataset) -> Iterator[Notice]:
+    if "converged" in result and not result["converged"].all():
+        yield Notice("The fit has not converged.")
+    if "outlier" in result and (count := int(result["outlier"].sum())):
+        yield Notice(
+            f"Outliers: {count} of {result['outlier'].size}. The model does not describe them."
+        )
+
+
+def _views(result: xr.Dataset) -> Iterator[tuple[Any, str]]:
+    """The plots that suit a result, each with its caption."""
+    kind, plane = kind_of(result), result.sizes.get("component", 1) > 1
+    regression = kind != "ttfa" and "predicted" in result and "group" not in result.dims
+    suited: list[tuple[Any, bool, str]] = [
+        (plot.confusion, "confusion" in result, "Samples by actual and predicted class"),
+        (plot.permutations, "permuted" in result, "The same validation with shuffled labels"),
+        (plot.search, "curve" in result, "The figure for each value that was tried"),
+        (plot.predicted, regression, "Predictions"),
+        (plot.scree, "explained_variance_ratio" in result, "The variance in each component"),
+        (plot.scores, "scores" in result, "Scores; an ellipse holds 95 % of a normal class"),
+        (plot.loadings, "loadings" in result and kind != "simca", "Loadings"),
+        (plot.biplot, kind in ("pca", "factor_analysis") and plane, "Scores with loadings"),
+        (plot.influence, "t2" in result, "Distance within the model, T², and from it, Q"),
+        (plot.acceptance, kind == "simca", "Samples in the shaded area are accepted"),
+        (plot.coomans, kind == "simca" and result.sizes.get("group", 1) > 1, "Coomans plot"),
+        (plot.coefficients, kind in ("pls", "llm"), "The weight of each variable"),
+        (plot.evidence, "evidence" in result, "The evidence for each class"),
+    ]
+    chosen = [(draw, words) for draw, suits, words in suited if suits]
+    if (natural := natural_view(result)) and natural not in dict(chosen):
+        yield natural, natural.__name__.replace("_", " ").capitalize()
+    yield from chosen
+
+
+def _pictures(result: xr.Dataset) -> Iterator[Picture | str]:
+    for draw, words in _views(result):
+        if draw in _PER_RUN and {"sample", "time"} <= set(result.dims):
+            rows = samples(result)
+            for row in rows[:_MOST_RUNS]:
+                name = plain(labels(result, "sample")[row])
+                yield picture(draw, result.isel(sample=row), f"{words}: {name}")
+            if len(rows) > _MOST_RUNS:
+                yield f"The first {_MOST_RUNS} of {len(rows):,} samples are drawn."
+        else:
+            yield picture(draw, result, words)
+
+
+def _table(result: xr.Dataset, dims: tuple[str, ...], names: list[Any]) -> Iterator[Any]:
+    """The variables `names`, with a row for each combination of labels along `dims`."""
+    shape = tuple(result.sizes[dim] for dim in dims)
+    index = np.unravel_index(np.arange(min(int(np.prod(shape)), _MOST_ROWS)), shape)
+    columns = [
+        (heading(result[d]), labels(result, d)[at]) for d, at in zip(dims, index, strict=True)
+    ]
+    for name in names:
+        words, cells = _shown(result[name].transpose(*dims))
+        columns.append((words, cells[index]))
+    lead, rest = columns[: len(dims)], columns[len(dims) :]
+    rest.sort(key=lambda column: column[1].dtype.kind not in "UO")
+    for start in range(0, len(rest), _MOST_COLUMNS):
+        part = lead + rest[start : start + _MOST_COLUMNS]
+        rows = [[*map(number, row)] for row in zip(*(cells for _, cells in part), strict=True)]
+        n_text = len(lead) + sum(cells.dtype.kind in "UO" for _, cells in part[len(lead) :])
+        yield Grid([words for words, _ in part], rows, n_text)
+    if np.prod(shape) > _MOST_ROWS:
+        yield f"These are the first {_MOST_ROWS:,} of {np.prod(shape):,} rows; export writes all."
+
+
+def _matrix(x: xr.DataArray) -> Grid:
+    rows = [
+        [number(label), *map(number, row)]
+        for label, row in zip(x[x.dims[0]].values, x.values, strict=True)
+    ]
+    names = [number(label) if label == label else "none of these" for label in x[x.dims[1]].values]
+    return Grid(["actual ↓, predicted →", *names], rows, caption="Confusion matrix")
+
+
+def _tables(result: xr.Dataset) -> Iterator[Any]:
+    """What lies along labels that a reader can look up, which leaves out curves and matrices."""
+    if "confusion" in result and result["confusion"].ndim == 2:
+        yield _matrix(result["confusion"].transpose(..., "predicted_group"))
+    groups: dict[tuple[str, ...], list[Any]] = {}
+    listed = {"area", "verdict", "match", "retention_time", "appears"}
+    for name, x in result.data_vars.items():
+        dims = tuple(map(str, x.dims))
+        curve = any(d in CONTINUOUS or (d == "feature" and is_continuous(x, d)) for d in dims)
+        if dims and not (curve or str(name).startswith(_INTERNAL) or dims == ("permutation",)):
+            groups.setdefault(dims, []).append(name)
+    for dims in sorted(groups, key=lambda dims: (not listed & {*groups[dims]}, "sample" in dims)):
+        if len(dims) == 1 or listed & set(groups[dims]):
+            yield from _table(result, dims, groups[dims])
+
+
+def result_sections(result: xr.Dataset, validation: xr.Dataset | None) -> list[Section]:
+    """The sections for a result that is no study. A model's `validation` comes first."""
+    sections, notices = [], list(_warnings(result))
+    if validation is not None:
+        blocks = [*_warnings(validation), *_figures(validation), *_pictures(validation)]
+        sections.append(Section("Validation", [*blocks, *_tables(validation)]))
+    elif "samples_per_feature" in result:
+        notices.append(
+            Notice(
+                "This report holds no validation. Figures on the training data flatter a model: "
+                "give the result of cross_validate or evaluate as its validation."
+            )
+        )
+    return [
+        *sections,
+        Section("Summary", [*notices, *_figures(result)]),
+        Section("Plots", list(_pictures(result))),
+        Section("Tables", list(_tables(result))),
+    ]

@@ -1,0 +1,132 @@
+"""The charts of a study: each compound's spectrum, and each run with its resolved peaks."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..plot.access import is_continuous, kinds, labels, other_dim, values
+from ..plot.canvas import INK
+from ..plot.elution import Elution, compound_colors, compound_names, known, mean_response
+from ..plot.text import heading, plain, units
+from .blocks import NOTHING, Cell, Grid, Group, Notice, Section, counted, number
+from .charts import Chart
+from .flags import Flags
+
+_BOTH = ("sample", "compound")
+_OPEN_UNKNOWNS = 12
+
+
+def by_size(study: xr.Dataset) -> list[int]:
+    """The positions of the compounds, that with the largest area first."""
+    largest = values(study["area"], *_BOTH).max(axis=0)
+    return [int(n) for n in np.argsort(-largest, kind="stable")]
+
+
+def _compound_cards(study: xr.Dataset) -> list[Group]:
+    times, areas = (values(study[name], *_BOTH) for name in ("retention_time", "area"))
+    dim, count = other_dim(study["spectra"], "compound"), areas.shape[1]
+    matches = (
+        values(study["library_match"], "compound") if "library_match" in study else [""] * count
+    )
+    drawn = dim in study["spectra"].dims and is_continuous(study, dim)
+    spectra = study["spectra"].sortby(dim) if drawn else None
+    cards = []
+    for n, (name, color) in enumerate(
+        zip(compound_names(study), compound_colors(study), strict=True)
+    ):
+        found, blocks = (areas[:, n] > 0) & np.isfinite(times[:, n]), list[Any]()
+        facts = [f"in {found.sum():,} of {counted(len(found), 'run')}"]
+        if found.any():
+            facts.insert(0, f"{np.median(times[found, n]):.3f} {units(study['time'])}")
+            facts.append(f"area up to {number(areas[:, n].max(), 3)}")
+        if spectra is not None:
+            axis, curve = labels(spectra, dim), values(spectra, "compound", dim)[n]
+            blocks.append(Chart.around((axis[0], axis[-1]), curve, heading(study[dim])))
+            blocks[0].draw(axis, curve, color)
+            facts.append(f"maximum at {axis[np.abs(curve).argmax()]:.0f} {units(study[dim])}")
+        if matches[n] and matches[n] != name:
+            facts.append(f"spectrum like {plain(matches[n])}")
+        cards.append(Group("box", [*blocks, " · ".join(facts)], name))
+    return cards
+
+
+def compounds_section(study: xr.Dataset) -> Section:
+    """The known compounds and the largest unknowns, and the other unknowns folded away."""
+    cards, named = _compound_cards(study), known(study)
+    if not cards:
+        return Section("Compounds")
+    unknowns = [n for n in by_size(study) if not named[n]]
+    shown = [*np.flatnonzero(named), *sorted(unknowns[:_OPEN_UNKNOWNS])]
+    blocks = [
+        f"Spectra are scaled to a maximum of 1. {heading(study['area'], 'Areas')} are at the strongest "
+        "wavelength. Unknowns are named by their retention time.",
+        Group("cards", [cards[n] for n in shown]),
+    ]
+    if rest := sorted(unknowns[_OPEN_UNKNOWNS:]):
+        words = counted(len(rest), "smaller unknown")
+        blocks.append(Group("fold", [Group("cards", [cards[n] for n in rest])], words))
+    return Section("Compounds", blocks)
+
+
+def _chart(
+    run: Elution, span: tuple[float, float], looks: list[tuple[str, str, bool]], *axes: str
+) -> Chart:
+    """The run between the times `span`. `looks` has each compound's name, colour and `known`."""
+    chart = Chart.around(span, run.trace[(run.time >= span[0]) & (run.time <= span[1])], *axes)
+    heights, tall = run.heights, chart.top - chart.bottom
+    found = sorted(
+        np.flatnonzero(heights > 0).tolist(), key=lambda n: (not looks[n][2], -heights[n])
+    )
+    for n in found:
+        (name, color, is_known), inside = looks[n], run.extent(n)
+        if is_known or heights[n] > 0.003 * tall:
+            chart.draw(run.time[inside], run.parts[n, inside], color, True, name)
+        if is_known or heights[n] > 0.06 * tall:
+            apex = np.abs(run.parts[n]).argmax()
+            text = name if is_known else name.removeprefix("unknown ")
+            chart.name(text, run.time[apex], run.trace[apex], color)
+    chart.draw(run.time, run.trace, INK)
+    return chart
+
+
+def runs_section(study: xr.Dataset, flags: Flags) -> Section:
+    """Each run whole, the part with the known compounds enlarged, and the table of its peaks."""
+    names, named = compound_names(study), known(study)
+    looks = list(zip(names, compound_colors(study), named, strict=True))
+    times, areas, low, high = (
+        values(study[name], *_BOTH) for name in ("retention_time", "area", "area_low", "area_high")
+    )
+    axes = heading(study["time"]), units(study["trace"])
+    headings = ["peak", "flags", heading(study["retention_time"]), heading(study["area"]), "range"]
+    response, rest = mean_response(study), values(study["unexplained"], "sample")
+    boxes = []
+    for row, (name, kind, remarks) in enumerate(
+        zip(labels(study, "sample"), kinds(study), flags.of_runs(), strict=True)
+    ):
+        run = Elution.of(study, row, response)
+        spans = [run.span([]), run.span(np.flatnonzero(named))]
+        spans = spans[: 1 + bool(np.ptp(spans[1]) < 0.5 * np.ptp(spans[0]))]
+        found = np.flatnonzero((areas[row] > 0) | (flags.text[row] != ""))
+        peaks = [
+            [
+                names[n],
+                Cell(str(flags.text[row, n])),
+                f"{times[row, n]:.3f}" if np.isfinite(times[row, n]) else NOTHING,
+                number(areas[row, n]),
+                f"{number(low[row, n], 3)} to {number(high[row, n], 3)}",
+            ]
+            for n in found[np.argsort(times[row, found])]
+        ]
+        blocks: list[Any] = [Group("pair", [_chart(run, span, looks, *axes) for span in spans])]
+        blocks += [Notice("; ".join(remarks))] * bool(remarks)
+        words = f"{counted(int((areas[row] > 0).sum()), 'peak')}, {rest[row]:.1f} % unexplained"
+        blocks.append(Group("fold", [Grid(headings, peaks, 2)], words) if peaks else "No peaks.")
+        title = (plain(name) or "the run") + f" ({kind})" * (kind != "sample")
+        boxes.append(Group("box", blocks, title, f"run-{row + 1}"))
+    words = (
+        "The line is the measured absorbance without its baseline, averaged over the wavelengths, "
+        "and the shaded peaks are the resolved compounds. Each chart has its own scale. A second "
+        "chart enlarges the known compounds where they are a small part of the run."
+    )
+    return Section("Runs", [words, *boxes])
