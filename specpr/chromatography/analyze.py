@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..cluster.library import best_matches
 from ..core import (
     LabelError,
     Recipe,
@@ -27,13 +28,21 @@ from ..numerics.arrays import Array
 from ..numerics.calibration import WEIGHTINGS
 from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
 from ..preprocess.blank import nearest_blanks
-from ..cluster.library import best_matches
 from .amounts import Amounts
 from .calibration import Areas, Calibration
 from .detection import Detector, ResolvedRun
 from .inventory import Inventory, Variables, on_scans, targets_of
 from .standards import learn_compounds
 from .tracking import Compound
+
+_CARRY_OVER = (
+    0.01  # of a compound's smaller peaks; less than this in a blank is not worth a second pass
+)
+
+
+def _usual_area(inventory: Inventory, compound: int) -> float:
+    areas = np.array([each.area[compound] for each in inventory.measured])
+    return float(np.quantile(areas[areas > 0], 0.25))
 
 
 def _take_inventory(
@@ -69,7 +78,9 @@ def _take_inventory(
     for row in blanks:
         for number, cluster, profile in inventory.measured[row].pieces:
             compound, each = inventory.compounds[number], inventory.measured[row]
-            if compound.name and each.area[number] > 3 * each.limit[number]:
+            if compound.name and each.area[number] > max(
+                3 * each.limit[number], _CARRY_OVER * _usual_area(inventory, number)
+            ):
                 blanks[row], soiled = blanks[row].copy(), True
                 blanks[row][cluster.start : cluster.stop] -= np.outer(
                     on_scans(cluster, profile), compound.spectrum
@@ -166,11 +177,6 @@ def analyze(
     if strangers := set(times) - set(calibrated) - {target.name for target in spectra}:
         raise LabelError(
             f"retention_times names {listing(sorted(strangers))}, with no standard or target."
-        )
-    if stated.standard.any() and not calibrated and not spectra:
-        raise LabelError(
-            "There are standards, but no amounts for them. Give the sheet a column such as "
-            "'caffeine [mg/L]', or pass amounts."
         )
     if internal_standard is not None:
         require_option("internal_standard", internal_standard, calibrated)

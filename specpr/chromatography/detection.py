@@ -12,20 +12,21 @@ from ..numerics.apportion import Shares, apportion
 from ..numerics.arrays import Array
 from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS, Cluster, survey
-from ..numerics.deconvolution import Fit, Signal, deconvolve
+from ..numerics.deconvolution import deconvolve
 from ..numerics.fingerprints import Fingerprints
+from ..numerics.peak_fit import Fit, Signal
 from ..numerics.shapes import N_PARAMETERS, Prior
-from ..numerics.unmixing import unmix
+from ..numerics.unmixing import Unmixed, unmix
 
 
 class Solution(NamedTuple):
-    """A resolved cluster, without the working arrays of its fit. `misfit` is its surprise."""
+    """A resolved cluster, without the working arrays of its fit."""
 
     cluster: Cluster
     theta: Array
     prior: Prior
+    unmixed: Unmixed
     shares: Shares
-    misfit: float
 
 
 class Peaks(NamedTuple):
@@ -99,37 +100,37 @@ class Detector:
 
     def resolve(self, run: Array, blank: Array | None = None, step: float = 1.0) -> ResolvedRun:
         """Resolve `(time, wavelength)`, less its `blank`. `step` is the time between scans."""
-        for _ in range(self.differentiated):  # peak shapes are fitted to the peaks themselves
-            run, blank = (
-                None if v is None else (v.cumsum(axis=0) - v / 2) * step for v in (run, blank)
-            )  # type: ignore[assignment]
-        seen = survey(
-            run, self.per_au, blank, level=self.level or self.differentiated > 0, signed=self.signed
+        if self.differentiated:  # shapes are fitted to the peaks themselves
+            run, blank = np.subtract(run, 0 if blank is None else blank, dtype=float), None
+            for _ in range(self.differentiated):
+                run = (run.cumsum(axis=0) - run / 2) * step
+        level = self.level or self.differentiated > 0
+        seen = survey(run, self.per_au, blank, level=level, signed=self.signed)
+        clusters = sorted(seen.clusters(), key=lambda cluster: -cluster.height)
+        solutions, usual = [], None
+        peaks, prints = (
+            [_no_peaks(run.shape[1])],
+            [Fingerprints.none(min(run.shape[1], FINE_BANDS))],
         )
-        clear = [cluster for cluster in seen.clusters if cluster.telling]
-        solutions, peaks, prints, usual = [], [], [], None
-        for number, cluster in enumerate(sorted(clear, key=lambda cluster: -cluster.height)):
+        for number, cluster in enumerate(cluster for cluster in clusters if cluster.telling):
             fit = deconvolve(self.signal(cluster, usual))
             unmixed = unmix(fit)
             shares = apportion(fit, [], unmixed)
-            if usual is None and fit.surprises.max() <= 1 and not cluster.saturated.any():
+            if not number and fit.surprises.max() <= 2 and not cluster.saturated.any():
                 usual = fit.theta[fit.heights.argmax()]
-            solutions.append(
-                Solution(cluster, fit.theta, fit.prior, shares, float(fit.surprises.max()))
-            )
-            peaks.append(peaks_of(fit, shares, number, len(run)))
+            solutions.append(Solution(cluster, fit.theta, fit.prior, unmixed, shares))
+            peaks.append(_peaks_of(fit, shares, number, len(run)))
             prints.append(Fingerprints.of(fit, unmixed))
-        n_bands = min(run.shape[1], FINE_BANDS)
         return ResolvedRun(
-            solutions,
-            [cluster for cluster in seen.clusters if not cluster.telling],
-            Peaks(*map(np.concatenate, zip(_no_peaks(run.shape[1]), *peaks, strict=True))),
-            Fingerprints.join([Fingerprints.none(n_bands), *prints]),
-            (seen.values @ np.full(run.shape[1], 1 / run.shape[1])).astype(np.float32),
-            seen.width,
-            seen.noise,
-            seen.spikes,
-            usual,
+            solutions=solutions,
+            faint=[cluster for cluster in clusters if not cluster.telling],
+            peaks=Peaks(*map(np.concatenate, zip(*peaks, strict=True))),
+            fingerprints=Fingerprints.join(prints),
+            trace=seen.mean_trace().astype(np.float32),
+            width=seen.bumps.width,
+            noise=seen.noise,
+            spikes=seen.spikes,
+            usual=usual,
         )
 
 
@@ -139,7 +140,7 @@ def _no_peaks(n_wavelengths: int) -> Peaks:
     return Peaks(index, index, theta, value, spectrum, value, value, mark, mark)
 
 
-def peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
+def _peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
     """The peaks of cluster `number`, in the order of `shares`."""
     cluster, theta = fit.cluster, fit.theta[shares.peaks]
     centre, width = theta[:, 0], np.exp(theta[:, 1])
@@ -153,10 +154,12 @@ def peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
         & (centre < cluster.stop - 1 - width / 4)
     )
     credible &= ~cluster.disturbed[apex] & (width < 3 * cluster.widths.max())
-    if n_scans > 14 * cluster.widths.min():  # in a whole run, half a peak may be anything
-        ends = row_norms(fit.signal.bands[[0, -1]]) * [cluster.start == 0, cluster.stop == n_scans]
+    level = row_norms(fit.signal.bands)
+    credible &= fit.heights[shares.peaks] < 2 * level[apex]  # else two peaks cancel each other
+    if cluster.baseline_error:  # in a whole run, half a peak may be anything
+        ends = level[[0, -1]] * [cluster.start == 0, cluster.stop == n_scans]
         reaches = fit.forms[shares.peaks][:, [0, -1]] > 0.02
-        credible &= (reaches * ends).max(axis=1) < 0.5 * fit.heights[shares.peaks]
+        credible &= (reaches * ends).max(axis=1) < 0.4 * level[apex]
     if not fit.signal.signed:
         credible &= row_norms(np.minimum(coarse, 0)) < 0.35 * row_norms(coarse)
     saturated = (fit.forms[shares.peaks] * cluster.saturated).max(axis=1) > 0.1

@@ -10,8 +10,9 @@ from ..numerics.apportion import Shares, apportion
 from ..numerics.arrays import Array
 from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS, Cluster
-from ..numerics.deconvolution import Fit, deconvolve
+from ..numerics.deconvolution import deconvolve
 from ..numerics.fingerprints import MATCH, Fingerprints
+from ..numerics.peak_fit import Fit
 from ..numerics.shapes import Prior, apex_offsets, dual
 from ..numerics.target_tests import ABSENT, PRESENT, UNDECIDED
 from ..numerics.unmixing import unmix
@@ -80,7 +81,7 @@ class Meter:
             sought = [
                 c
                 for c in missing
-                if cluster.start <= due[c] < cluster.stop or solution and np.isnan(due[c])
+                if cluster.start <= due[c] < cluster.stop or (solution and np.isnan(due[c]))
             ]
             rest = to_bands(cluster.values)
             counts = not cluster.disturbed.all()
@@ -124,7 +125,7 @@ class Meter:
                 larger := self._with_hidden(fit, compound, due[compound])
             ):
                 fit, owners = larger, owners | {compound: len(fit)}
-        blind = unmix(fit)
+        blind = solution.unmixed if solution and fit.theta is solution.theta else unmix(fit)
         prints = Fingerprints.of(fit, blind)
         owners = self._with_blends(fit, prints, owners, sought, due)
         claimed = [

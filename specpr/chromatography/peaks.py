@@ -12,7 +12,7 @@ from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS
-from ..numerics.deconvolution import Fit
+from ..numerics.peak_fit import Fit
 from ..numerics.shapes import apex_offsets, unit_shapes
 from .detection import Detector, ResolvedRun, Solution
 from .inventory import Variables, run_flags

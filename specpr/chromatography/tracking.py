@@ -17,6 +17,7 @@ from .detection import ResolvedRun
 NO_PEAK = -1
 _TIME_LIMIT = 3.5  # tolerances of retention, once the run's own shift is taken out
 _SAME_UNKNOWN = np.radians(12)  # unknowns are often weak, so their spectra scatter more
+_BEYOND_DOUBT = 5  # times the reporting threshold
 _FOLLOW = 0.3  # how fast a compound's expected retention follows its own drift
 
 
@@ -209,12 +210,15 @@ def track(runs: list[ResolvedRun], known: list[Compound], dead: float, keep: int
         counts = (peak != NO_PEAK).sum(axis=0)
     tracks = Tracks(compounds, peak, due, np.array([lone for _, _, lone in rows]))
     _join_strays(tracks, runs, dead)
-    seen = [
-        any(
-            run.peaks.credible[row] for run, row in zip(runs, column, strict=True) if row != NO_PEAK
-        )
-        for column in tracks.peak.T
-    ]
+    clearance = np.array(
+        [
+            np.append(run.peaks.clearance * run.peaks.credible, 0)[row]
+            for run, row in zip(runs, tracks.peak, strict=True)
+        ]
+    )
+    # Over many runs, traces at the very threshold are mostly chance unless they recur.
+    recurs = np.count_nonzero(clearance, axis=0) >= max(1, len(runs) / 8)
+    seen = recurs | (clearance.max(axis=0) >= _BEYOND_DOUBT)
     listed = [n for n, c in enumerate(compounds) if n < keep or c.name or seen[n]]
     return replace(
         tracks, compounds=[compounds[n] for n in listed], peak=peak[:, listed], due=due[:, listed]

@@ -96,9 +96,9 @@ class _Tester:
             return run, whole
         outline = run.cumsum(axis=0) if "time" in self.signed else run
         seen = survey(outline, self.per_au, signed=bool(self.signed - {"time"}))
-        run = run if "time" in self.signed else seen.values
+        run = run if "time" in self.signed else seen.corrected(slice(None))
         clusters = []
-        for cluster in seen.clusters:
+        for cluster in seen.clusters():
             if not cluster.telling:
                 continue
             span = slice(cluster.start, cluster.stop)

@@ -9,10 +9,10 @@ from . import detector
 from .arrays import Array
 from .bumps import row_norms, to_bands
 from .clusters import FINE_BANDS
-from .deconvolution import Fit
+from .peak_fit import Fit
 from .unmixing import Unmixed, unmix
 
-_INTEGRATION = 0.008  # of an area: where a peak's tail ends and the baseline begins is never sure
+_INTEGRATION = 0.006  # of an area: where a peak's tail ends and the baseline begins is never sure
 _SAME_WIDTH = 0.04
 _DEPARTURE = 0.05  # how far a profile may leave its shape, relative to the envelope
 _SPECTRAL_DEGREES = 3.0  # a smooth spectral error is spread over about this many directions
@@ -69,9 +69,12 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
     areas, covered = profiles @ rows, (fit.peaks @ rows)[peaks]
     noise = fit.cluster.noise * row_norms(fit.inverse)[peaks] / row_norms(bands)
     noise *= 2 / np.sqrt(min(bands.shape[1], 9) + 3)
+    variance += (fit.baseline_errors[peaks] / row_norms(bands)) ** 2
     variance += noise**2 + (_INTEGRATION * areas) ** 2
     below, above = 4 * variance, 4 * variance
-    ambiguity = unmixed.errors[peaks] / (row_norms(bands) * np.maximum(np.abs(areas), 1e-100))
+    ambiguity = np.hypot(unmixed.errors, fit.baseline_errors)[peaks] / (
+        row_norms(bands) * np.maximum(np.abs(areas), 1e-100)
+    )
     for row, peak in list(enumerate(peaks))[len(claims) :]:
         for other in np.flatnonzero(unmixed.high[peak] > unmixed.low[peak]):
             theirs = peaks == other
@@ -138,7 +141,7 @@ def _spectral_errors(fit: Fit, bands: Array, peaks: Array, claims: list[Claim]) 
     """The covariance between the errors of the fitted spectra, in any one spectral direction."""
     lengths = row_norms(fit.spectra)
     skewed = fit.derivatives[:, 0] * (detector.SKEW * fit.widths * lengths)[:, None] / 2
-    curved = fit.curves * (detector.curvature(fit.absorbance) * fit.heights)[:, None] / 2
+    curved = fit.curves * ((fit.curvature + 0.003) * fit.heights)[:, None]
     effects = fit.inverse @ np.vstack([skewed, curved]).T
     covariance = effects @ effects.T + fit.cluster.noise**2 * fit.inverse @ fit.inverse.T
     # What no blend of the spectra can fit shows how wrong they are in the other directions too.

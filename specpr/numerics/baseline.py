@@ -1,6 +1,6 @@
 """The baseline of a run: one penalised spline, with one set of peak weights for all wavelengths."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -48,7 +48,8 @@ class _Spline:
         self.products = pieces[:, one] * pieces[:, other]
         self.slots = ((other - one) * size + self.basis.indices[::4, None] + one).ravel()
         density = len(shares) / intervals
-        self.stiffness = _penalty(size, [1, -2, 1]) * density * (_DRIFT / _KNOT_SPACING) ** 4
+        self.rigidity = density * (_DRIFT / _KNOT_SPACING) ** 4
+        self.stiffness = _penalty(size, [1, -2, 1]) * self.rigidity
         self.tension = _penalty(size, [1, -1]) * density * (_WANDER / _KNOT_SPACING) ** 2
 
     def fit(self, values: Array, weights: Array) -> Array:
@@ -57,14 +58,31 @@ class _Spline:
         gram = np.bincount(self.slots, products, self.tension.size).reshape(4, -1)
         solve, right = scipy.linalg.lapack.dpbsv, self.transposed @ (values * weights[:, None])
         drift = solve(gram + self.stiffness, right, lower=1)[1]
-        right = self.transposed @ ((values - self.basis @ drift) * weights[:, None])
+        # By the normal equations, what the drift leaves unfitted is what its penalty holds back.
+        bend = self.rigidity * np.diff(drift, 2, axis=0)
+        right[:] = 0
+        right[:-2] += bend
+        right[1:-1] -= 2 * bend
+        right[2:] += bend
         coefficients: Array = drift + solve(gram + self.tension, right, lower=1)[1]
         return coefficients
 
 
+class Baseline(NamedTuple):
+    """A baseline as a product, which is multiplied out only where it is needed."""
+
+    basis: Any
+    coefficients: Array
+
+    def at(self, scans: slice | None = None) -> Array:
+        """The baseline at some scans, or at all."""
+        values: Array = (self.basis if scans is None else self.basis[scans]) @ self.coefficients
+        return values
+
+
 def run_baseline(
     values: Array, time: Array, width: float | None = None, bumps: Bumps | None = None
-) -> Array:
+) -> Baseline:
     """The baseline of `(time, wavelength)`. `width`, in scans, overrides the measured peak width."""
     bumps = bumps or find_bumps(to_bands(values))
     width = max(width or bumps.width, 2.0)
@@ -74,8 +92,7 @@ def run_baseline(
     spline, cells = _Spline(pool(shares, factor), intervals), pool(values, factor)
     reach = bumps.reach(pool(np.arange(len(time)), factor))
     weights = _peak_weights(spline, to_bands(cells), reach, bumps.noise, width / factor)
-    baseline: Array = _basis(shares, intervals) @ spline.fit(cells, weights)
-    return baseline
+    return Baseline(_basis(shares, intervals), spline.fit(cells, weights))
 
 
 def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, width: float) -> Array:

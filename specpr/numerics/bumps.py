@@ -118,7 +118,11 @@ class _Level:
 def find_bumps(bands: Array) -> Bumps:
     """Peaks, dips and spikes in `(time, band)`: the maxima of curvature over time and width."""
     n_scans, white = len(bands), white_noise(bands)
-    boxes = np.unique(np.round(2 ** np.arange(0, np.log2(max(n_scans / 1.2, 2)), 0.5)).astype(int))
+    boxes = np.unique(
+        np.round(
+            2 ** np.arange(0, np.log2(max(min(n_scans / 1.2, 100 + n_scans / 3), 2)), 0.5)
+        ).astype(int)
+    )
     margin = 3 * int(boxes[-1]) + 2
     padded = np.pad(bands - bands[0], ((margin + 1, margin), (0, 0)), mode="reflect")
     sums = np.cumsum(padded, axis=0, out=padded)

@@ -1,11 +1,11 @@
 """Cut a run into clusters of peaks that can be resolved one at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .arrays import Array
-from .baseline import run_baseline
+from .baseline import Baseline, run_baseline
 from .bumps import Bumps, find_bumps, in_dips, pool, row_norms, to_bands, white_noise
 from .detector import desaturate, find_saturation, find_spikes, without_spikes
 
@@ -13,6 +13,9 @@ FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
 _CELLS_PER_WIDTH = 5.5
 _MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
+_RUN_WIDTHS = 14  # data this many peak widths long is a run, and shorter data a cluster cut out
+_BASELINE_ERROR = 0.15  # of the clear height
+_NOISE_SCANS = 300  # on each side of the middle, enough to measure white noise
 _CLEAR = 8  # times the noise, for a peak that is reported without being asked for
 _REPORTED = 1e-3  # of the tallest peak, likewise
 
@@ -38,6 +41,7 @@ class Cluster:
     height: float
     clear_height: float
     clutter: float
+    baseline_error: float
     saturated: Array
     disturbed: Array
 
@@ -54,13 +58,90 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Survey:
-    """A run without spikes and baseline, and its clusters. `noise` is that of a scan."""
+    """A run without its spikes, its `baseline`, and what stands above that.
+
+    `outline` is the run without baseline on coarse bands, and `trace` its smoothed sum. `noise` is
+    the length of a scan's noise across fine bands.
+    """
 
     values: Array
-    clusters: list[Cluster]
-    width: float
+    baseline: Baseline | None
+    outline: Array
+    trace: Array
+    bumps: Bumps
     noise: float
     spikes: list[slice]
+    saturated: Array | None
+
+    def corrected(self, scans: slice) -> Array:
+        """Some scans without their baseline."""
+        part: Array = self.values[scans] - (0 if self.baseline is None else self.baseline.at(scans))
+        return part
+
+    def mean_trace(self) -> Array:
+        """The mean over wavelengths, without baseline."""
+        share = np.full(self.values.shape[1], 1 / self.values.shape[1])
+        mean: Array = self.values @ share
+        return (
+            mean
+            if self.baseline is None
+            else mean - self.baseline.basis @ (self.baseline.coefficients @ share)
+        )
+
+    def clusters(self) -> list[Cluster]:
+        """The clusters, in order of time."""
+        bumps, trace = self.bumps, self.trace
+        dips = in_dips(trace, bumps.width, bumps.noise)
+        clear = max(_CLEAR * bumps.noise, _REPORTED * bumps.heights.max(initial=0))
+        return [self._cluster(*span, dips, clear) for span in _spans(bumps, trace, clear)]
+
+    def _cluster(self, start: int, stop: int, members: Array, dips: Array, clear: float) -> Cluster:
+        bumps, scans = self.bumps, slice(start, stop)
+        part = self.corrected(scans)
+        spoiled = (
+            np.zeros((len(part), 1), bool) if self.saturated is None else self.saturated[scans]
+        )
+        if spoiled.any():
+            part = desaturate(part, spoiled)
+        height = float(bumps.heights[members].max())
+        members = members[bumps.heights[members] >= min(height, max(clear, 0.002 * height))]
+        apexes, widths = bumps.positions[members], bumps.widths[members]
+        width = widths[np.argmax(bumps.heights[members])]
+        factor = max(1, int(min(width, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
+        in_run = len(self.trace) > _RUN_WIDTHS * width
+        traces = min(_REPORTED * bumps.heights.max(), 0.04 * height)
+        swamped = self._is_disturbance(
+            scans, width, dips[scans].any(), in_run and np.ptp(apexes) < width
+        )
+        return Cluster(
+            start=start,
+            stop=stop,
+            factor=factor,
+            times=pool(np.arange(start, stop, dtype=float), factor),
+            values=pool(part, factor).astype(np.float32),  # a study keeps all of its clusters
+            noise=self.noise / np.sqrt(factor),
+            apexes=apexes,
+            widths=widths,
+            height=height,
+            clear_height=clear,
+            clutter=max(self.noise * (1 if height > 30 * clear else 2), traces) / np.sqrt(factor),
+            baseline_error=_BASELINE_ERROR * min(clear, 30 * bumps.noise) * in_run,
+            saturated=pool(spoiled.any(axis=1), factor) > 0,
+            disturbed=pool(dips[scans] | swamped, factor) > 0,
+        )
+
+    def _is_disturbance(self, scans: slice, width: float, has_dip: bool, is_lone: bool) -> bool:
+        """Whether a cluster swings as far down as up, is partly negative, or is half a lone peak."""
+        trace, margin = self.trace, int(2 * width)
+        around = trace[max(0, scans.start - margin) : scans.stop + margin]
+        top = scans.start + int(trace[scans].argmax())
+        ends = trace[[0, -1]] * [scans.start == 0, scans.stop == len(trace)]
+        negative = np.linalg.norm(np.minimum(self.outline[top], 0))
+        return bool(
+            (has_dip and around.min() < -0.25 * around.max())
+            or negative > 0.4 * np.linalg.norm(self.outline[top])
+            or (is_lone and ends.max() > 0.5 * trace[top])
+        )
 
 
 def survey(
@@ -71,80 +152,41 @@ def survey(
     level: bool = True,
     signed: bool = False,
 ) -> Survey:
-    """Find the clusters in `(time, wavelength)` on an even grid.
+    """Look over `(time, wavelength)` on an even grid, less its `blank`.
 
-    The baseline is removed if `level` is set and there is any to be seen beside the peaks. `per_au`
+    The baseline is found if `level` is set and there is any to be seen beside the peaks. `per_au`
     is the value of 1 AU, if known. `signed` spectra, such as derivatives, may be negative.
     """
     n_scans, saturated = len(raw), find_saturation(raw, per_au)
-    values = np.array(raw, dtype=float) if blank is None else np.subtract(raw, blank, dtype=float)
+    values = np.asarray(raw, dtype=float) if blank is None else np.subtract(raw, blank, dtype=float)
     bands = to_bands(values)
     if spikes := find_spikes(bands):
         bands = to_bands(values := without_spikes(values, spikes))
-        for spike in spikes if saturated is not None else ():
-            saturated[spike] = False  # type: ignore[index]
-    outline = row_norms(bands)[:, None] if signed else bands
+        if saturated is not None:
+            saturated[np.r_[tuple(spikes)]] = False
+    outline, baseline = row_norms(bands)[:, None] if signed else bands, None
     bumps = find_bumps(outline) if n_scans >= SHORTEST_RUN else _no_bumps(outline)
     if level and not signed and _shows_baseline(bumps, bands):
-        values -= run_baseline(values, np.arange(n_scans), bumps=bumps)
-        outline = to_bands(values)
-    fine = to_bands(values[: 40 * SHORTEST_RUN], FINE_BANDS)
-    slow = max(bumps.noise**2 - white_noise(outline) ** 2, 0.0)
-    noise = float(np.sqrt(slow + white_noise(fine) ** 2))
+        baseline = run_baseline(values, np.arange(n_scans), bumps=bumps)
+        outline = bands - baseline.basis @ to_bands(baseline.coefficients)
+    middle = slice(max(0, n_scans // 2 - _NOISE_SCANS), n_scans // 2 + _NOISE_SCANS)
+    slow = max(bumps.noise**2 - white_noise(outline[middle]) ** 2, 0.0)
+    noise = float(np.sqrt(slow + white_noise(to_bands(values[middle], FINE_BANDS)) ** 2))
+    if n_scans < SHORTEST_RUN:  # differences of so few scans are all signal
+        noise = min(noise, _rank_noise(values))
+        bumps = replace(bumps, noise=noise)
     box = np.ones(min(2 * int(bumps.width / 5) + 1, n_scans))
     trace = np.convolve(outline.sum(axis=1), box / len(box), "same") / np.sqrt(outline.shape[1])
-    dips = in_dips(trace, bumps.width, bumps.noise)
-    tallest = bumps.heights.max(initial=0)
-    clear = max(_CLEAR * bumps.noise, _REPORTED * tallest)
-    spans = _spans(bumps, trace, clear)
-    if not spans and trace.max() > 20 * noise and (n_scans < 4 * SHORTEST_RUN or not level):
-        # Too short to tell a peak from a baseline: the user has cut out a cluster.
+    is_cut_out = n_scans < 4 * SHORTEST_RUN or not level
+    if is_cut_out and not (bumps.heights > 0).any() and trace.max() > 20 * noise:
         bumps = _tallest_only(trace, bumps)
-        spans = [(0, n_scans, np.array([0]))]
-    clusters = []
-    for start, stop, members in spans:
-        part = values[start:stop]
-        spoiled = np.zeros((stop - start, 1), bool) if saturated is None else saturated[start:stop]
-        if spoiled.any():
-            part = desaturate(part, spoiled)
-        height = float(bumps.heights[members].max())
-        members = members[bumps.heights[members] >= min(height, max(clear, 0.002 * height))]
-        widths = bumps.widths[members]
-        typical = widths[np.argmax(bumps.heights[members])]
-        factor = max(1, int(min(typical, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
-        around = trace[max(0, start - int(2 * typical)) : stop + int(2 * typical)]
-        swamped = dips[start:stop].any() and around.min() < -0.25 * around.max()
-        top = int(trace[start:stop].argmax())
-        spectrum = outline[start + top]
-        swamped |= np.linalg.norm(np.minimum(spectrum, 0)) > 0.4 * np.linalg.norm(spectrum)
-        ends = trace[[0, -1]] * [start == 0, stop == n_scans]
-        swamped |= (
-            n_scans > 14 * typical
-            and ends.max() > 0.5 * trace[start + top]
-            and np.ptp(bumps.positions[members]) < typical
-        )
-        clusters.append(
-            Cluster(
-                start,
-                stop,
-                factor,
-                pool(np.arange(start, stop, dtype=float), factor),
-                pool(part, factor).astype(np.float32),  # a study keeps all of its clusters
-                noise / np.sqrt(factor),
-                bumps.positions[members],
-                widths,
-                height,
-                clear,
-                max(
-                    noise * (1 if height > 30 * clear else 2),
-                    min(_REPORTED * tallest, 0.04 * height),
-                )
-                / np.sqrt(factor),
-                pool(spoiled.any(axis=1), factor) > 0,
-                pool(dips[start:stop] | swamped, factor) > 0,
-            )
-        )
-    return Survey(values, clusters, bumps.width, noise, spikes)
+    return Survey(values, baseline, outline, trace, bumps, noise, spikes, saturated)
+
+
+def _rank_noise(values: Array) -> float:
+    """The length of a scan's noise if the smallest singular value is noise, within reason."""
+    sizes = np.linalg.svd(values, compute_uv=False)
+    return float(np.clip(2 * sizes[-1], 1e-6 * sizes[0] + 1e-100, 3e-3 * sizes[0] + 1e-100))
 
 
 def _no_bumps(bands: Array) -> Bumps:
@@ -165,7 +207,7 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
         return False
     if not len(bumps.heights):
         return n_scans >= 4 * SHORTEST_RUN
-    if n_scans > 14 * bumps.width:
+    if n_scans > _RUN_WIDTHS * bumps.width:
         return True
     # Ends far beyond the peaks that are nevertheless well off zero can only be baseline.
     reach = bumps.reach(np.array([0, n_scans - 1]))

@@ -8,8 +8,8 @@ import numpy as np
 
 from .arrays import Array
 from .bumps import row_norms
-from .deconvolution import Fit
 from .nnls import nnls
+from .peak_fit import Fit
 from .unmixing import Unmixed
 
 LIBRARY_ERROR = np.radians(1.5)  # a spectrum changes this much with level, solvent and instrument
@@ -32,16 +32,16 @@ class Fingerprints:
     def of(cls, fit: Fit, unmixed: Unmixed) -> Fingerprints:
         """The fingerprints of a fit's peaks."""
         spectra = unmixed.spectra
-        lengths = row_norms(spectra)
+        lengths, errors = row_norms(spectra), np.hypot(unmixed.errors, 1.5 * fit.baseline_errors)
         excuses = np.zeros((len(fit), _EXCUSES, spectra.shape[1]))
         if len(fit) > 1:
-            tolerance = np.hypot(unmixed.errors, LIBRARY_ERROR * lengths)
+            tolerance = np.hypot(errors, LIBRARY_ERROR * lengths)
             spread = np.maximum((unmixed.high - unmixed.low) / 2, 2 * unmixed.leaks)
             leaks = spread[:, :, None] * spectra / tolerance[:, None, None]
             _, sizes, directions = np.linalg.svd(leaks, full_matrices=False)
             shrunk = (directions * (sizes / np.hypot(sizes, 1))[:, :, None])[:, :_EXCUSES]
             excuses[:, : shrunk.shape[1]] = shrunk
-        return cls(spectra, excuses, unmixed.errors, lengths)
+        return cls(spectra, excuses, errors, lengths)
 
     @classmethod
     def join(cls, parts: list[Fingerprints]) -> Fingerprints:

@@ -110,7 +110,7 @@ def dual(rows: Array, ridge: float = 1e-9) -> Array:
 
 
 def fit_shapes(
-    scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float = 0.05
+    scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float = 0.12
 ) -> Array:
     """The parameters that best fit `(time, factor)` scores, by Levenberg-Marquardt from `theta`.
 

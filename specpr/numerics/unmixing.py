@@ -12,12 +12,12 @@ import numpy as np
 
 from .arrays import Array
 from .bumps import row_norms
-from .deconvolution import Fit
+from .peak_fit import Fit
 from .shapes import N_PARAMETERS, NEIGHBOUR_SPREAD
 
 _SHAPE_ERROR = 0.005  # of a peak's height
 _MUTUAL = 0.7  # of a leak, that goes the other way too
-_NEGLIGIBLE = 0.002  # a leak this small, relative to the spectrum it enters, is not worked out
+_NEGLIGIBLE = 0.004  # a leak this small, relative to the spectrum it enters, is not worked out
 # Mixture weights and scales of the prior for how far a spectrum lies inside its zero bound.
 _TOUCHING, _NEAR, _FAR = 0.25, 0.35, 0.03
 _FREEDOM = 12
@@ -64,8 +64,12 @@ def leak_spread(fit: Fit) -> Array:
     # A shape that has taken in part of its neighbour is wrong itself, and leaks back.
     weight = np.minimum(1, 30 * fit.heights[:, None] / np.maximum(fit.heights, 1e-100))
     present = np.abs(fit.inverse) @ (fit.envelopes**2 * fit.tops[:, None]).T
-    mutual: Array = np.minimum(np.hypot(spread, _MUTUAL * weight * spread.T), present / 2)
-    return mutual
+    mutual = np.minimum(np.hypot(spread, _MUTUAL * weight * spread.T), present / 2)
+    # Two peaks with nearly one retention and one spectrum are a peak and an impurity, shared anyhow.
+    units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
+    halves = np.abs(fit.centres - fit.centres[:, None]) < 0.4 * fit.widths
+    halves &= (units @ units.T > 0.99) & (fit.heights[:, None] < fit.heights) & fit.hidden[:, None]
+    return np.where(halves, 1.0, mutual)
 
 
 def unmix(
@@ -84,7 +88,8 @@ def unmix(
     matter = leaks * lengths / np.maximum(lengths, 1e-100)[:, None]
     order = np.dstack(np.unravel_index(np.argsort(-matter, axis=None), matter.shape))[0]
     pairs = [(j, k) for j, k in order if matter[j, k] > _NEGLIGIBLE and j not in known]
-    for j, k in [] if fit.signal.signed else pairs * (2 if len(pairs) > 1 else 1):
+    again = [(j, k) for j, k in pairs if matter[j, k] > 10 * _NEGLIGIBLE]
+    for j, k in [] if fit.signal.signed else pairs + again * (len(pairs) > 1):
         neighbour = spectra[k]
         if k in known:
             neighbour = known[k] * (known[k] @ neighbour) / (known[k] @ known[k])

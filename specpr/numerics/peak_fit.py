@@ -1,0 +1,249 @@
+"""A cluster fitted with some peaks, and how surprising the rest is for a real detector."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import detector
+from .arrays import Array
+from .bumps import row_norms, to_bands
+from .clusters import FINE_BANDS, Cluster
+from .shapes import GENERAL_SPREAD, NEIGHBOUR_SPREAD, USUAL_SHAPE, Prior, dual, fit_shapes, shapes
+
+_FACTORS = 10
+_ALIKE = 0.04  # radians by which a spectrum may change between the apex and the tail of its peak
+_SHAPE_ALLOWANCE = 0.07  # a misfit up to this in a peak's own spectrum is shape, not a neighbour
+_SPILL = 0.12  # a curved response brings further artefacts of this relative size
+_RESTART = 8.0  # the surprise from which shapes are fitted afresh when a peak is added
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A cluster as the fit sees it. `usual` is the shape of the run's tallest peak, if known."""
+
+    cluster: Cluster
+    bands: Array
+    scores: Array
+    per_au: float | None
+    signed: bool
+    usual: Array | None
+
+    @classmethod
+    def of(
+        cls,
+        cluster: Cluster,
+        per_au: float | None,
+        signed: bool = False,
+        usual: Array | None = None,
+    ) -> Signal:
+        """Compress the spectra of `cluster`."""
+        bands = to_bands(cluster.values, FINE_BANDS)
+        coarse = to_bands(cluster.values, 2 * _FACTORS + 4)
+        axes = np.linalg.eigh(coarse.T @ coarse)[1][:, -_FACTORS:]
+        return cls(cluster, bands, coarse @ axes, per_au, signed, usual)
+
+    def prior(self, n_peaks: int) -> Prior:
+        """Neighbouring peaks have much the same shape, and so do the peaks of one run."""
+        shape = USUAL_SHAPE if self.usual is None else self.usual[2:]
+        mean = np.tile([0, np.log(np.median(self.cluster.widths)), *shape], (n_peaks, 1))
+        common = GENERAL_SPREAD * (1 if self.usual is None else [1, 1, 0.4, 0.4, 0.4, 0.4])
+        return Prior(mean, np.tile(NEIGHBOUR_SPREAD, (n_peaks, 1)), common)
+
+    def fit(self, theta: Array, prior: Prior | None = None) -> Fit:
+        """The best peaks near `theta`."""
+        cluster, prior = self.cluster, prior or self.prior(len(theta))
+        theta = fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior)
+        return Fit(self, theta, prior)
+
+
+class Fit:
+    """Peaks of unit area with the parameters `theta`, and the spectra that least squares gives."""
+
+    def __init__(self, signal: Signal, theta: Array, prior: Prior) -> None:
+        self.signal, self.theta, self.prior, self.cluster = signal, theta, prior, signal.cluster
+        self.centres, self.widths = theta[:, 0], np.exp(theta[:, 1])
+        self.peaks, self.derivatives = shapes(theta, self.cluster.times)
+        self.inverse = dual(self.peaks, 1e-7)
+        self.spectra = self.inverse @ signal.bands
+        self.residual = signal.bands - self.peaks.T @ self.spectra
+        self.tops = np.maximum(self.peaks.max(axis=1), 1e-6 / self.widths)
+        self.heights = row_norms(self.spectra) * self.tops
+        self.forms = self.peaks / self.tops[:, None]
+
+    def __len__(self) -> int:
+        return len(self.theta)
+
+    @cached_property
+    def absorbance(self) -> Array:
+        """The height of the whole signal at each peak, in AU; 1 if the unit is unknown."""
+        if self.signal.per_au is None:
+            return np.ones(len(self))
+        rows = self.cluster.values[self.peaks.argmax(axis=1)]
+        height: Array = np.abs(rows).max(axis=1) / self.signal.per_au
+        return height
+
+    @cached_property
+    def baseline_errors(self) -> Array:
+        """The length of what an error in the baseline adds to each spectrum."""
+        errors: Array = self.cluster.baseline_error * np.abs(self.inverse.sum(axis=1))
+        return errors
+
+    @cached_property
+    def hidden(self) -> Array:
+        """Which peaks have no apex of their own."""
+        distance = np.abs(self.centres[:, None] - self.cluster.apexes)
+        hidden: Array = distance.min(axis=1) > 0.4 * self.widths
+        return hidden | ~np.isin(np.arange(len(self)), distance.argmin(axis=0))
+
+    @cached_property
+    def envelopes(self) -> Array:
+        """Where each peak may depart from its shape, relative to its height: mostly in its tail."""
+        away = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
+        tail = 0.3 * np.exp(-np.abs(away) / np.where(away > 0, 2.5, 0.7))
+        envelopes: Array = np.maximum(np.sqrt(np.abs(self.forms)), tail)
+        return envelopes
+
+    @cached_property
+    def _tails(self) -> Array:
+        """The envelopes, with room for the faint tail that can follow a peak for ten widths."""
+        away = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
+        tails: Array = np.maximum(self.envelopes, (away > 0) * 0.15 / (1 + (away / 6) ** 2))
+        return tails
+
+    @cached_property
+    def _sizes(self) -> Array:
+        """Heights, no larger than the signal: two close peaks can cancel in a poor fit."""
+        signal = row_norms(self.signal.bands)[self.peaks.argmax(axis=1)]
+        sizes: Array = np.minimum(self.heights, signal)
+        return sizes
+
+    @cached_property
+    def curves(self) -> Array:
+        """The profile that a curved response adds to each peak, relative to its height."""
+        level = row_norms(self.signal.bands)
+        under = np.maximum((level * self.forms).max(axis=1), 1e-100)
+        curves: Array = self.forms * (level / under[:, None] - 0.7)
+        return curves
+
+    @cached_property
+    def curvature(self) -> Array:
+        """How curved the response under each peak is seen to be, within what detectors do."""
+        allowed = detector.curvature(self.absorbance)
+        rows, inverse = self._designs[-1]
+        found = inverse[len(self) + 2 :] @ self.residual
+        if len(rows) == len(self):
+            return allowed
+        found -= (found @ dual(self.spectra, 1e-4).T) @ self.spectra
+        seen = row_norms(found).max() / self._sizes.max()
+        curvature: Array = np.minimum(seen * self._sizes / self._sizes.max(), allowed)
+        return curvature
+
+    def blur(self, probes: Array) -> Array:
+        """The length of what the detector alone may add to `probes @ bands`."""
+        rows = self.widths / self.cluster.factor
+        local = (probes**2 @ self.forms.T**2) * rows
+        artefact = local * (detector.ARTEFACT**2 + (_SPILL * self.curvature) ** 2)
+        curved = probes @ self.curves.T * detector.curvature(self.absorbance)
+        lengths: Array = np.sqrt((artefact + curved**2) @ self._sizes**2)
+        return lengths
+
+    def surprise(self, probes: Array, found: Array, own: Array | None = None) -> Array:
+        """How many times the spectra `found` by `probes` exceed noise, artefacts and shape errors.
+
+        `own` names a peak for each probe whose shape errors do not count.
+        """
+        n_bands = self.spectra.shape[1]
+        floor = np.full(len(probes), self.cluster.clutter)
+        if own is not None:
+            floor[~self.hidden[own]] = self.cluster.noise
+        noise = detector.noise_margin(n_bands) * floor * row_norms(probes)
+        blur = np.sqrt(noise**2 + self.blur(probes) ** 2 + (_ALIKE * row_norms(found)) ** 2)
+        rows = self.widths / self.cluster.factor
+        shape = _SHAPE_ALLOWANCE * np.sqrt(probes**2 @ self._tails.T**2 * rows)
+        skew = (
+            2
+            * detector.SKEW
+            * np.abs(probes @ (self.derivatives[:, 0].T * self.widths / self.tops))
+        )
+        if own is not None:
+            # So close to another peak, only a different spectrum tells of a second compound.
+            close = np.abs(self.centres[own, None] - self.centres) < 0.9 * self.widths
+            shape = np.where(close, 100 * shape, shape)
+            shape[np.arange(len(own)), own] = skew[np.arange(len(own)), own] = 0
+        units = self.spectra * (self._sizes / np.maximum(row_norms(self.spectra), 1e-300))[:, None]
+        directions = np.vstack([units, units * np.linspace(-1, 1, n_bands)])
+        sizes = np.hstack([shape, skew]) / blur[:, None]
+        return whitened_norms(found / blur[:, None], directions, sizes)
+
+    @cached_property
+    def _designs(self) -> list[tuple[Array, Array]]:
+        """The peaks with a remnant of baseline, then with a curved response too; and their duals."""
+        rise = np.cumsum(self._sizes @ self.forms)
+        rows = np.vstack([self.peaks, np.ones_like(rise), rise / max(rise[-1], 1e-300)])
+        if len(rise) < 4 * len(self) + 8:
+            return [(self.peaks, self.inverse)]
+        curved = np.vstack([rows, self.curves[self._sizes > 0.25 * self._sizes.max()]])
+        return [(design, dual(design, 1e-7)) for design in (rows, curved)]
+
+    @cached_property
+    def need(self) -> Array:
+        """For each peak, the surprise in the signal that it alone explains."""
+        probes = np.vstack([inverse[: len(self)] for _, inverse in self._designs])
+        own = np.arange(len(probes)) % len(self)
+        surprises = self.surprise(probes, probes @ self.signal.bands, own)
+        need: Array = surprises.reshape(-1, len(self)).max(axis=0)
+        return need
+
+    @cached_property
+    def candidates(self) -> tuple[Array, Array]:
+        """Further peaks all along the cluster, and the probes for what each would explain anew."""
+        times, lead = self.cluster.times, self.theta[np.argmax(self._sizes)]
+        width = min(np.exp(lead[1]), np.sort(self.widths)[len(self) // 2])
+        centres = np.arange(times[0], times[-1], max(width / 4, self.cluster.factor / 2))
+        offsets = np.arange(-24, 72) * (width / 8)
+        shape = np.array([0, np.log(width), *lead[2:]])
+        peaks = np.interp(
+            times - centres[:, None], offsets, shapes(shape[None], offsets)[0][0], 0, 0
+        )
+        probes = np.vstack([peaks - (peaks @ inverse.T) @ rows for rows, inverse in self._designs])
+        theta = np.tile(shape, (len(probes), 1))
+        theta[:, 0] = np.tile(centres, len(self._designs))
+        return theta, probes / np.maximum(row_norms(probes), 1e-300)[:, None]
+
+    @cached_property
+    def surprises(self) -> Array:
+        """The surprise of each candidate. Above 1, something is left unexplained."""
+        probes = self.candidates[1]
+        return self.surprise(probes, probes @ self.residual)
+
+    def without(self, peak: int) -> Fit:
+        """The fit with one peak fewer."""
+        return self.signal.fit(np.delete(self.theta, peak, axis=0))
+
+    def plus(self, theta: Array, restart: bool = True) -> Fit:
+        """The fit with one more peak, started at `theta` or a little outside a peak already there."""
+        theta, start = theta.copy(), self.theta.copy()
+        nearest = np.argmin(np.abs(self.centres - theta[0]) / self.widths)
+        gap = (theta[0] - self.centres[nearest]) / self.widths[nearest]
+        if abs(gap) < 0.3:
+            theta[0] = self.centres[nearest] + np.copysign(0.3, gap) * self.widths[nearest]
+        start = np.vstack([start, theta])
+        if restart and self.surprises.max() > _RESTART:
+            # With so much missing, the shapes have been bent to make up for it.
+            start[:, 1:] = self.signal.prior(len(start)).mean[:, 1:]
+            start[:, 1] = np.minimum(start[:, 1], self.theta[:, 1].min()) - 0.2
+        return self.signal.fit(start)
+
+
+def whitened_norms(vectors: Array, directions: Array, sizes: Array) -> Array:
+    """The length of each vector under unit errors plus errors of `sizes` along `directions`."""
+    along = (vectors @ directions.T) * sizes
+    system = (directions @ directions.T) * sizes[:, :, None] * sizes[:, None] + np.eye(
+        len(directions)
+    )
+    excused = np.einsum("ij,ij->i", along, np.linalg.solve(system, along[:, :, None])[:, :, 0])
+    lengths: Array = np.sqrt(np.maximum(row_norms(vectors) ** 2 - excused, 0))
+    return lengths
