@@ -21,7 +21,7 @@ def replay(
     preprocessed: bool = False,
     free: Sequence[str] = (),
 ) -> Table:
-    """`data` as the model's training data was. It keeps its own labels along the dimensions `free`."""
+    """`data` as the model's training data was. It keeps its labels along the dimensions `free`."""
     recipe, x = Recipe.parse(model.attrs), as_array(data)
     if recipe.grid is None:
         raise RecipeError("The model has lost the attributes that hold its steps. Fit it again.")

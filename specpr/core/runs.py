@@ -12,7 +12,7 @@ from ..numerics.arrays import Array
 from ..numerics.interpolation import interpolate
 from .dims import require_dim, spectral_dim
 from .errors import DataError, LabelError, listing
-from .parallel import map_observations
+from .observations import map_observations
 from .physical import Physical, physical
 from .recipe import Recipe
 from .results import make_result

@@ -13,6 +13,7 @@ import xarray as xr
 
 from ..numerics.arrays import Array
 from .errors import RecipeError
+from .parallel import as_worker
 from .recipe import Effect, Entry, Grid, Recipe
 from .storage import to_json
 from .table import Table, as_array
@@ -99,7 +100,8 @@ class Step:
             return self._checked(table, arguments), None
         if self.across_rows:
             return self.apply(table, **arguments), None
-        first = self._checked(next(table.batches()), arguments)
+        first = table.part(table.chunk_rows()[0], table.values.blocks[0].compute())
+        first = self._checked(first, arguments)
         labels = table.with_values(np.empty((0,) * len(table.dims)))
         values = table.values.map_blocks(
             partial(_on_chunk, self.name, labels, table.chunk_rows(), arguments),
@@ -137,7 +139,8 @@ def _on_chunk(
     values: Array,
     number: Array,
 ) -> Any:
-    return Step.named(name)._checked(labels.part(rows[number.item()], values), arguments).values
+    chunk = labels.part(rows[number.item()], values)
+    return as_worker(Step.named(name)._checked, chunk, arguments).values
 
 
 def _input_order(x: xr.DataArray, dims: tuple[str, ...]) -> tuple[str, ...]:

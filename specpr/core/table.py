@@ -11,9 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from ..numerics.arrays import Array
+from .chunks import computed
 from .dims import observation_dim, ordered
 from .errors import DataError, LabelError, SpecprError, listing
 from .memory import require_memory
+from .parallel import track
 
 
 class Coord(NamedTuple):
@@ -158,13 +160,15 @@ class Table:
         matrix: Array = self.loaded(what).require_finite(what).values.reshape(len(self), -1)
         return matrix
 
-    def batches(self) -> Iterator[Table]:
+    def batches(self, description: str = "Computing chunks") -> Iterator[Table]:
         """Consecutive observations in memory: all at once, or a dask array's chunks in turn."""
         if not self.lazy:
             yield self
             return
-        for block, rows in enumerate(self.chunk_rows()):
-            yield self.part(rows, self.values.blocks[block].compute())
+        chunk_bytes = self.values.nbytes // len(self) * self.values.chunksize[0]
+        chunks = computed(self.values.to_delayed().ravel(), chunk_bytes)
+        rows = self.chunk_rows()
+        yield from track(map(self.part, rows, chunks), len(rows), description)
 
     def chunk_rows(self) -> list[slice]:
         """The observations in each chunk of a dask array."""

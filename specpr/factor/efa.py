@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, Table, method, require_count
-from ..core.parallel import map_observations
+from ..core.observations import map_observations
 from ..numerics.arrays import Array
 from ..numerics.evolving import growing_eigenvalues, moving_eigenvalues
 from ..numerics.svd import singular_values

@@ -1,0 +1,43 @@
+"""One piece of work for each observation of a table, wherever its values are."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from .chunks import cluster_client, gathered
+from .parallel import as_worker, process_map, track
+from .table import Table
+
+Result = TypeVar("Result")
+
+
+def map_observations(
+    function: Callable[..., Result], table: Table, description: str, *arguments: Sequence[Any]
+) -> list[Result]:
+    """`function(values, *its arguments)` for each observation. It may run in another process."""
+    if table.lazy and (client := cluster_client()) is not None:
+        results = _on_cluster(client, function, table, arguments)
+    else:
+        rows = (row for batch in table.batches("") for row in batch.values)
+        calls = zip(rows, *arguments, strict=True)
+        results = process_map(function, calls, len(table), table.values.nbytes // len(table))
+    return list(track(results, len(table), description))
+
+
+def _on_cluster(
+    client: Any, function: Callable[..., Result], table: Table, arguments: Sequence[Sequence[Any]]
+) -> Iterator[Result]:
+    import dask
+
+    task = dask.delayed(partial(_on_chunk, function), pure=False)
+    chunks = zip(table.values.to_delayed().ravel(), table.chunk_rows(), strict=True)
+    tasks = [
+        task(chunk, dask.delayed([each[rows] for each in arguments], traverse=False))
+        for chunk, rows in chunks
+    ]
+    return itertools.chain.from_iterable(gathered(client, tasks))
+
+
+def _on_chunk(function: Callable[..., Result], values: Any, arguments: list[Any]) -> list[Result]:
+    return [as_worker(function, *call) for call in zip(values, *arguments, strict=True)]
