@@ -20,7 +20,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030", 
 
 
 class Source:
-    """What is at `path`. Each view of it is made once, however many formats ask."""
+    """What is at `path`. It is decoded once, however many formats ask."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
@@ -37,7 +37,7 @@ class Source:
         with self.path.open("rb") as file:
             return file.read(_HEAD)
 
-    @cached_property
+    @property
     def data(self) -> bytes:
         """The whole file."""
         require_size(self.size, "it takes")

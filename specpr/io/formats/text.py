@@ -53,10 +53,11 @@ def rows_after(text: str, start: int, stop: int | None, separator: str | None) -
 
 def require_last_line(source: Source, cells: Cells) -> None:
     """Refuse a text that stops inside its last number, which no count of rows would show."""
-    if source.text[-1:].isspace() or len(cells) < 12:
+    if source.text[-1:].isspace() or len(cells) < 3:
         return
-    *earlier, last = (re.sub(r"^[^.,]*", "", row[-1]) for row in cells[-12:].rows())
-    if len(last) < min(map(len, earlier)):
+    rows = list(cells[1:][-12:].rows())
+    *earlier, last = (len(re.sub(r"^[^.,]*", "", row[-1])) for row in rows)
+    if len(rows[-1]) < len(rows[-2]) or (len(earlier) > 10 and last < min(earlier)):
         raise FileError(f"it stops in the middle of {cells.place(-1)}: it is cut")
 
 

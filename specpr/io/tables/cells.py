@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import csv
-import io
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import methodcaller
 
 import numpy as np
-import pandas as pd
 
 from ...core import FileError
 from ...numerics.arrays import Array
@@ -169,33 +168,23 @@ class Cells:
         return [known[cell] for cell in cells]
 
     def _plain_numbers(self, width: int, wanted: list[int]) -> Array | None:
-        """The numbers by pandas' compiled parser, or None if some cell needs a closer look."""
-        text, n_cells = "\n".join(self.lines), self.lines[0].count(self.separator) + 1
-        if not self.decimal or n_cells < width or len(self.row(0)) > width or "\0" in text:
+        """The numbers by numpy's compiled parser, or None if some cell needs a closer look."""
+        lines, spare = self.lines, self.lines[0].count(self.separator) + 1 - width
+        if not self.decimal or spare < 0:
             return None
-        spare = range(width, n_cells)  # left by trailing separators
-        unread = sorted(set(range(n_cells)) - set(wanted))
+        # The parser compares the lengths of rows only when it reads every column.
+        columns = wanted if spare or len(wanted) < width else None
+        if columns and set(map(methodcaller("count", self.separator), lines)) != {width + spare - 1}:
+            return None
+        if spare and not all(map(methodcaller("endswith", self.separator * spare), lines)):
+            return None
+        if self.decimal == ",":
+            lines = "\n".join(lines).replace(".", "_").replace(",", ".").split("\n")
         try:
-            frame = pd.read_csv(
-                io.BytesIO(text.encode()),
-                sep=self.separator,
-                decimal=self.decimal,
-                header=None,
-                dtype=dict.fromkeys(unread, object) or None,
-                quoting=csv.QUOTE_NONE,
-                na_filter=False,
-                low_memory=False,
-            )
+            values = np.loadtxt(lines, delimiter=self.separator, comments=None, usecols=columns, ndmin=2)
         except ValueError:
             return None
-        if any(frame[column].to_numpy().any() for column in spare):
-            return None
-        if width - 1 in unread and text.count(self.separator) % len(self):
-            return None
-        values: Array = (frame[wanted] if unread else frame).to_numpy()
-        if values.dtype.kind not in "fi" or not np.isfinite(values).all():
-            return None
-        return np.array(values, float, order="C")
+        return values if np.isfinite(values).all() else None
 
 
 def _unquoted(lines: list[str], separator: str) -> list[str]:
