@@ -17,6 +17,7 @@ _OTHER_UNIT = re.compile(
     r"|1/cm|cm\^?[-−]1|°[cf]|k|bar|psi|[km]?pa|counts|%[tr]|\S+/(?:min|s|h)|分钟|秒",
     re.IGNORECASE,
 )
+_LONGEST = 200  # characters: anything longer is prose
 _BRACKETED = re.compile(r"(.*?)( ?)(?:\[([^\[\]]+)\]|[(（]([^()（）]+)[)）])")
 
 MINUTES_PER = {"": 1.0, "h": 60.0, "hr": 60.0, "hour": 60.0, "分钟": 1.0, "秒": 1 / 60}
@@ -50,6 +51,8 @@ class Heading(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Heading":
         """Split `caffeine [mg/L]`. The brackets of `Cr(VI)` and `benzo[a]` hold no unit."""
+        if len(text) > _LONGEST:
+            return cls(text, text, "")
         if found := _BRACKETED.fullmatch(text):
             name, space, square, round_ = found.groups()
             unit = (square or round_).strip()

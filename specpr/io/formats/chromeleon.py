@@ -44,8 +44,12 @@ def _read(source: Source) -> Signal:
     if fields.find("Data Points"):
         require_declared(len(cells), fields.count("Data Points"))
     require_last_line(source, cells)
-    first = 2 if len(titles) > 2 else 1  # the second column is the step
-    rows = cells.numbers(len(titles), [0, *range(first, len(titles))])
+    first = 2 if len(titles) > 2 else 1  # the second column is the step, which the first row lacks
+    no_step = f"{separator}n.a.{separator}"
+    cells.lines[:1] = [
+        line.replace(no_step, f"{separator}0{separator}") for line in cells.lines[:1]
+    ]
+    rows = cells.numbers(len(titles))
     if len(titles) > 3:
         wavelength = [label_value(title.text) for title in titles[first:]]
         unit = fields.find("Signal Dimension", "Signal Unit")
@@ -53,8 +57,8 @@ def _read(source: Source) -> Signal:
         channel = label_value(fields.find("Wavelength"))
         wavelength = [channel] if channel > 0 else []
         unit = titles[-1].unit or titles[-1].text.partition("(")[2].rstrip(") ")
-        _check_maximum(float(np.nanmax(rows[:, 1])), fields)
-    signal = run(in_minutes(rows[:, 0], titles[0].unit), rows[:, 1:], unit, wavelength or None)
+        _check_maximum(float(np.nanmax(rows[:, first])), fields)
+    signal = run(in_minutes(rows[:, 0], titles[0].unit), rows[:, first:], unit, wavelength or None)
     when = f"{fields.find('Injection Date', 'Date')} {fields.find('Injection Time', 'Time')}"
     return signal.about(fields.find("Injection", "Sample"), iso_time(when), fields)
 

@@ -8,15 +8,15 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import methodcaller
 
 import numpy as np
 
 from ...core import FileError
-from ...numerics.arrays import Array
-from .numbers import decimal_marks, is_number, to_number
+from ...numerics.arrays import Array, row_blocks
+from .numbers import decimal_marks, is_number, parse_rows, to_number
 
 JOIN = "\x1f"  # separates cells that may hold any ordinary separator
+_BLOCK_CELLS = 100_000
 _SEPARATORS = "\t;|,"
 _FILLER = f' \t;,|"\xa0\u3000{JOIN}'
 
@@ -168,23 +168,28 @@ class Cells:
         return [known[cell] for cell in cells]
 
     def _plain_numbers(self, width: int, wanted: list[int]) -> Array | None:
-        """The numbers by numpy's compiled parser, or None if some cell needs a closer look."""
-        lines, spare = self.lines, self.lines[0].count(self.separator) + 1 - width
-        if not self.decimal or spare < 0:
+        """The numbers by pandas' compiled parser, or None if some cell needs a closer look."""
+        if not self.decimal or not self.separator.isascii():
             return None
-        # The parser compares the lengths of rows only when it reads every column.
-        columns = wanted if spare or len(wanted) < width else None
-        if columns and set(map(methodcaller("count", self.separator), lines)) != {width + spare - 1}:
-            return None
-        if spare and not all(map(methodcaller("endswith", self.separator * spare), lines)):
-            return None
-        if self.decimal == ",":
-            lines = "\n".join(lines).replace(".", "_").replace(",", ".").split("\n")
-        try:
-            values = np.loadtxt(lines, delimiter=self.separator, comments=None, usecols=columns, ndmin=2)
-        except ValueError:
-            return None
-        return values if np.isfinite(values).all() else None
+        values = np.empty((len(self), len(wanted)))
+        for rows in row_blocks(len(self), width + 1, _BLOCK_CELLS):
+            try:
+                lines = self._only(self.lines[rows], width, wanted)
+                values[rows] = parse_rows(lines, values[rows].shape, self.separator, self.decimal)
+            except (ValueError, IndexError):
+                return None
+        return values
+
+    def _only(self, lines: list[str], width: int, wanted: list[int]) -> list[str]:
+        """`lines` with the `wanted` cells alone. Rows of another width stay unlike the rest."""
+        mark = self.separator
+        if wanted != list(range(wanted[0], width)):
+            split = [line.split(mark) for line in lines]
+            split = [row for row in split if len(row) >= width and not any(row[width:])]
+            return [mark.join([row[column] for column in wanted]) for row in split]
+        if wanted[0]:
+            lines = [line.split(mark, wanted[0])[wanted[0]] for line in lines]
+        return [line.rstrip(mark) for line in lines] if lines[0].endswith(mark) else lines
 
 
 def _unquoted(lines: list[str], separator: str) -> list[str]:

@@ -1,11 +1,17 @@
 """Numbers as people and spreadsheets spell them."""
 
+import csv
+import io
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
 from ...core import FileError
+from ...numerics.arrays import Array
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "null"})
 
@@ -80,3 +86,29 @@ def to_number(cell: str, decimal: str) -> float:
     if math.isinf(value):
         raise FileError(f"{cell[:40]!r} is too large for a number")
     return value
+
+
+def parse_rows(lines: list[str], shape: tuple[int, ...], separator: str, decimal: str) -> Array:
+    """Rows of plain numbers; a ValueError unless they are finite and have this `shape`.
+
+    pandas pays for every column, so it is given one long column. An infinity closes each row and
+    shows that it was as long as the others.
+    """
+    text = f"{separator}inf{separator}".join([*lines, ""])
+    if "\0" in text:
+        raise ValueError("pandas would end the cell there")
+    column = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep="\0",
+        lineterminator=separator,
+        decimal=decimal,
+        header=None,
+        dtype=float,
+        quoting=csv.QUOTE_NONE,
+        na_filter=False,
+        skip_blank_lines=False,
+    )
+    rows: Array = column.to_numpy().reshape(shape[0], shape[1] + 1)
+    if len(lines) != shape[0] or not np.isfinite(rows[:, :-1]).all():
+        raise ValueError("the rows differ in length")
+    return rows[:, :-1]
