@@ -31,6 +31,7 @@ class Member:
     """One file of a batch: its `signal`, or else the `problem` that kept it from being read.
 
     `certain` says that it is meant as data: the user named it, or an instrument wrote it.
+    `aside` says that it is sound, but another kind of data than the batch is made of.
     """
 
     path: Path
@@ -38,6 +39,7 @@ class Member:
     certain: bool
     signal: Signal | None = None
     problem: str = ""
+    aside: bool = False
 
     def refused(self, cause: str) -> "Member":
         """The member as a bad file."""
@@ -96,7 +98,11 @@ def without_strays(members: Sequence[Member]) -> list[Member]:
     def belongs(member: Member) -> bool:
         if member.signal or member.certain:
             return True
-        if member.path.is_dir() or _PAPERWORK.search(member.path.stem.replace("_", " ")):
+        if (
+            member.aside
+            or member.path.is_dir()
+            or _PAPERWORK.search(member.path.stem.replace("_", " "))
+        ):
             return False
         suffix = member.path.suffix.lower()
         alike = suffix in suffixes if suffixes else suffix in (".csv", ".tsv", ".txt", ".xlsx")

@@ -55,7 +55,7 @@ def _contents(data: xr.Dataset) -> Iterator[tuple[str, str]]:
     for name, variable in data.data_vars.items():
         unit = variable.attrs.get("units")
         shape = " × ".join(map(str, variable.dims)) or "one value"
-        yield str(name), shape + (f", in {unit}" if unit else "")
+        yield str(name), shape + (f", in {unit}" if unit not in (None, "1") else "")
     for name in (*data.dims, *(name for name in data.coords if name not in data.dims)):
         yield str(name), _labels(data[name], is_axis=name in data.dims)
 

@@ -126,7 +126,13 @@ class _Reader:
             time = {"time": found.coords["time"]}
             found = replace(found, values=found.values[0], dims=("time",), coords=time)
         if not found.is_run:
-            return member.refused(f"it holds {' by '.join(found.dims)}, not a run"), None
+            member = member.refused(f"it holds {' by '.join(found.dims)}, not a run")
+            # Spectra with names are a library. Rows without may be a run that has lost a heading.
+            is_library = (
+                found.values.ndim == 1 or found.coords[found.dims[0]].values.dtype.kind == "U"
+            )
+            aside = is_library and "time" not in found.dims and not named
+            return replace(member, certain=False, aside=True) if aside else member, None
         member = replace(member, certain=True)
         if np.isnan(found.values).any():
             gaps = np.isnan(found.values.reshape(len(found.values), -1)).any(axis=1)

@@ -151,14 +151,18 @@ def test_bad_jcamp_is_refused(table, count, cause, tmp_path):
         specpr.read(w.write(tmp_path / "a.jdx", w.jcamp_block(table, count)))
 
 
-@pytest.mark.parametrize("writer", [each for each in ALL if each not in (w.cary, w.table)])
+@pytest.mark.parametrize("writer", [each for each in ALL if each is not w.table])
+@pytest.mark.filterwarnings("ignore:Cannot parse")
 @pytest.mark.parametrize("lost", [0.5, 0.02])
 def test_a_cut_file_is_refused_by_name(writer, lost, tmp_path):
     path = writer(tmp_path)
-    data = path.read_bytes()
+    data = path.read_bytes().partition(b"\r\nmix,\r\n")[0]  # without the log of a Cary
     start = {w.agilent_uv: 4096, w.agilent_ch: 6144}.get(writer, 0)
     kept = len(data) - int(lost * (len(data) - start)) - 1
-    while writer in (w.empower, w.chemstation_csv) and set(data[kept - 4 : kept + 4]) & {10, 13}:
+    while writer in (w.empower, w.chemstation_csv, w.cary) and set(data[kept - 4 : kept + 4]) & {
+        10,
+        13,
+    }:
         kept -= 2  # these state no count, so a cut at the end of a line cannot be noticed
     with pytest.raises(specpr.FileError, match=path.name):
         specpr.read(w.write(path, data[:kept]))

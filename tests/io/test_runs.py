@@ -105,6 +105,8 @@ def test_run_order_and_paperwork(folder):
     runs = specpr.read_runs(folder)
     runs.pr.save(folder / "runs.nc")
     runs.sum("time").pr.export(folder / "areas.csv")
+    w.write(folder / "targets.csv", "nm,a,b\n220,1,2\n230,3,4\n")
+    w.jcamp(folder)
     w.write(folder / "notes.csv", "The column was new.")
     w.write(folder / "method/report.pdf", b"%PDF\0\1")
     assert specpr.read_runs(folder).sample.values.tolist() == ["run1", "run2", "run10"]

@@ -29,6 +29,7 @@ VARIANTS = {
     "mark": CLEAN.encode("utf-8-sig"),
     "bare CR": CLEAN.replace("\n", "\r"),
     "title": f"Hair, by ICP\nOperator,Ann\n\n{CLEAN}\nEnd of the report\n",
+    "wide title": f"Title,Hair,by ICP,2024\n\n{CLEAN}",
     "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),

@@ -15,7 +15,7 @@ from ..signal import Signal, Signals, spectrum
 from ..source import Source
 from ..tables.cells import Cells
 from ..tables.numbers import is_number
-from .text import Fields, distinct
+from .text import Fields, distinct, require_line_end
 
 NAME = "Cary CSV"
 
@@ -35,6 +35,8 @@ def signals(source: Source) -> Signals:
     cells = Cells.of(source.text)
     names, titles = cells.row(0)[::2], cells.row(1)
     stop = next((n for n in range(2, len(cells)) if not _is_data(cells.row(n))), len(cells))
+    if stop >= len(cells) - 1:
+        require_line_end(source, cells)
     rows = cells[2:stop].numbers(len(titles))
     log = "\n".join(" ".join(row) for row in cells[stop:].rows())
     spectra = {}

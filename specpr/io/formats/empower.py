@@ -10,7 +10,7 @@ from ..source import Source
 from ..tables.cells import Cells
 from ..tables.layout import label_value
 from ..tables.numbers import is_number
-from .text import Fields, require_last_line, rows_after
+from .text import Fields, require_last_line, require_line_end, rows_after
 
 NAME = "Empower .arw"
 
@@ -43,7 +43,7 @@ def _read(source: Source) -> Signal:
     if not is_number(cells.row(0)[0]):
         wavelength = [label_value(cell) for cell in cells.row(0)[1:]]
         cells = cells[1 + (len(cells) > 1 and not is_number(cells.row(1, 1)[0])) :]
-    require_last_line(source, cells)
+    (require_last_line if wavelength else require_line_end)(source, cells)
     rows = cells.numbers(2 if wavelength is None else 1 + len(wavelength))
     signal = run(rows[:, 0], rows[:, 1:], fields.find("Det. Units", "Units"), wavelength)
     when = iso_time(fields.find("Date Acquired"), fields.find("Sample Set Start Date"))

@@ -51,6 +51,15 @@ def rows_after(text: str, start: int, stop: int | None, separator: str | None) -
     return Cells.of(text[start:stop], separator, first_line=before + 1)
 
 
+def require_line_end(source: Source, cells: Cells) -> None:
+    """Refuse a text without its last line end: in short rows, the only sign of a cut."""
+    if len(cells) and not source.text[-1:].isspace():
+        raise FileError(
+            f"it stops in the middle of {cells.place(-1)}, so it seems cut. "
+            "If it is whole, add a line end"
+        )
+
+
 def require_last_line(source: Source, cells: Cells) -> None:
     """Refuse a text that stops inside its last number, which no count of rows would show."""
     if source.text[-1:].isspace() or len(cells) < 3:

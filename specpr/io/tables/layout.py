@@ -16,6 +16,7 @@ from .numbers import MISSING, is_censored, is_number, readings
 from .options import SHORTEST_WAVELENGTH
 
 _SEARCHED = 200  # rows above a table
+_PREAMBLE = 20
 _UNIT_WORDS = ("unit", "units", "单位")
 _SAMPLE_LIKE = re.compile(r"(?:s|sample|样品|样本)[ _#-]?\d+", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+\d.,eE]+?) ?(nm|cm-1|1/cm|min)?|[a-z]{0,2}_?([\d.,]+) ?(nm)", re.I)
@@ -45,7 +46,7 @@ def trim(cells: Cells) -> Trimmed:
         return commented or len(row) < 2 or 2 * len(row) <= typical
 
     start = next((n for n in range(min(len(cells), _SEARCHED)) if not is_note(n)), 0)
-    start = _last_heading_row(cells, start)
+    start = _after_a_gap(cells, _last_heading_row(cells, start))
     stop = len(cells)
     while stop > start + 2 and _is_footnote(cells, stop - 1):
         stop -= 1
@@ -65,6 +66,15 @@ def _last_heading_row(cells: Cells, start: int) -> int:
         row = cells.row(index)
         if len(row) >= usual:
             return index if index == start or not _is_data(row) else start
+    return start
+
+
+def _after_a_gap(cells: Cells, start: int) -> int:
+    """Skip a preamble as wide as the table, if an empty line and known headings follow it."""
+    for index in range(start, min(len(cells) - 1, start + _PREAMBLE)):
+        if role := Heading.of(next(iter(cells.row(index, 1)), "")).role:
+            apart = cells.origin[index] - cells.origin[index - 1] > 1
+            return index if apart and role in ("sample", "compound", "feature") else start
     return start
 
 
