@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, LabelError, listing
+from ..core import DataError, LabelError, Table, listing
 from ..core.dims import CONTINUOUS
 from ..core.labels import locate
+from ..core.table import coords_of
 from ..numerics.arrays import Array
+from ..preprocess.blank import kinds_of
 
 Data = xr.DataArray | xr.Dataset
 
@@ -56,9 +58,7 @@ def positions(data: Data, dim: str, wanted: Any, default: Any) -> list[int]:
 
 def kinds(result: Data) -> Array:
     """For each run "blank", "standard" or "sample"."""
-    count = len(labels(result, "sample"))
-    given = result["kind"].values if "kind" in result.coords else np.array("")
-    given = np.broadcast_to(np.strings.lower(np.strings.strip(given.astype(str))), count)
+    given = kinds_of(Table(labels(result, "sample"), ("sample",), coords_of(result)))
     return np.where(np.isin(given, ("blank", "standard")), given, "sample")
 
 

@@ -66,7 +66,7 @@ def tiles(
     """`count` panels of `size` inches each. `choose` is the argument that asks for fewer."""
     if count > MOST_PANELS:
         raise SpecprError(
-            f"{count} panels cannot be read. Choose up to {MOST_PANELS} with {choose}=."
+            f"{count} panels cannot be read. Choose up to {MOST_PANELS} with {choose}."
         )
     columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
     rows = -(-count // columns)
@@ -90,7 +90,7 @@ def name_ticks(ax: Axes, which: str, names: Any, at: Any = None) -> None:
     room = float(inches(ax)[int(which == "y")])
     step = max(int(np.ceil(len(names) * 0.125 / room)), 1)
     step *= 2 if step > 2 else 1
-    texts = short(names)[::step]
+    texts = short(names, 30 if which == "y" else 20)[::step]
     style: dict[str, Any] = {"fontsize": "small" if len(texts) > 8 else "medium"}
     if which == "x" and 0.085 * (max(map(width, texts), default=0) + 1) * len(texts) > room:
         slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
@@ -104,7 +104,8 @@ def along(ax: Axes, data: Data, dim: str, labelled: bool = True) -> Array:
     if labelled:
         ax.set_xlabel(label_of(data[dim]))
     if is_continuous(data, dim):
-        low, high = float(points.min()), float(points.max())
+        margin = 0.03 * float(np.ptp(points)) * (len(points) <= 15)  # for the markers
+        low, high = float(points.min()) - margin, float(points.max()) + margin
         ax.set_xlim((high, low) if dim == "wavenumber" else (low, high))
         return points
     name_ticks(ax, "x", points)
@@ -147,30 +148,59 @@ def title(ax: Axes, name: object, note: str = "") -> None:
 
 def name_points(ax: Axes, points: Array, names: Any, color: str = INK) -> None:
     """Write names beside points, earlier ones first, leaving out those that find no room."""
+    from matplotlib.patheffects import withStroke
+    from matplotlib.text import Annotation
+
     ax.autoscale_view()
-    ax.get_xlim()
-    room = inches(ax) * (0.85, 1)
-    spots = (ax.transData - ax.transAxes).transform(points) * room
-    taken: list[Array] = []
-    for point, spot, name in zip(points, spots, short(names, 22), strict=True):
+    room = inches(ax) * (0.85, 1)  # a legend may yet narrow the axes
+
+    def spot(point: Any) -> Array:
+        return np.asarray((ax.transData - ax.transAxes).transform(point) * room)
+
+    def box(point: Any, name: str, offset: Any) -> Array:
         size = np.array([0.066 * width(name) + 0.05, 0.14])
-        for right, up in ((1, 1), (0, 1), (1, 0), (0, 0)):
-            low = spot - size * (1 - right, 1 - up)
-            box = np.array([low, low + size])
-            inside = low[0] >= 0 and box[1, 0] <= room[0] + 0.1
-            if inside and not any(((box[0] < o[1]) & (o[0] < box[1])).all() for o in taken):
-                taken.append(box)
-                ax.annotate(
-                    name,
-                    tuple(point),
-                    (6 * right - 3, 6 * up - 3),
-                    textcoords="offset points",
-                    ha="left" if right else "right",
-                    va="bottom" if up else "top",
-                    fontsize=8,
-                    color=color,
-                ).set_in_layout(False)
-                break
+        low = spot(point) - size * (np.array(offset) < 0)
+        return np.array([low, low + size])
+
+    earlier = (text for text in ax.texts if isinstance(text, Annotation) and text.get_text())
+    taken = [box(text.xy, text.get_text(), text.xyann) for text in earlier]
+    dots = spot(np.reshape(points, (-1, 2)))
+    for point, name in zip(points, short(names, 22), strict=True):
+        free = {}
+        right, up = np.where(np.asarray(point) < 0, -3, 3).tolist()  # away from the origin
+        for offset in ((right, up), (-right, up), (right, -up), (-right, -up)):
+            low, high = box(point, name, offset)
+            clear = not any(((low < other[1]) & (other[0] < high)).all() for other in taken)
+            if clear and low[0] >= 0 and high[0] <= room[0] + 0.1:
+                free[offset] = ((dots > low + 1e-6) & (dots < high - 1e-6)).all(axis=1).sum()
+        if free:
+            offset = min(free, key=free.__getitem__)
+            taken.append(box(point, name, offset))
+            ax.annotate(
+                name,
+                tuple(point),
+                offset,
+                textcoords="offset points",
+                ha="left" if offset[0] > 0 else "right",
+                va="bottom" if offset[1] > 0 else "top",
+                fontsize=8,
+                color=color,
+                zorder=5,
+                path_effects=[withStroke(linewidth=2, foreground=ax.get_facecolor())],
+            ).set_in_layout(False)
+
+
+def name_peaks(ax: Axes, time: Array, trace: Array, apexes: Array, names: Any) -> None:
+    """Write names upright over a trace, earlier ones first, leaving out those that find no room."""
+    gap, taken = 0.14 * np.ptp(ax.get_xlim()) / inches(ax)[0], list[float]()
+    style: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "bottom", "size": 8}
+    for apex, name in zip(apexes, short(names, 16), strict=True):
+        if all(abs(apex - other) > gap for other in taken):
+            taken.append(apex)
+            height = trace[np.abs(time - apex) < gap / 3].max(initial=np.interp(apex, time, trace))
+            ax.annotate(name, (apex, height), (0, 5), textcoords="offset points", **style)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + 0.12 * (high - low) * bool(taken))
 
 
 def zero_lines(ax: Axes, vertical: bool = False) -> None:

@@ -45,13 +45,17 @@ def point_style(number: int) -> dict[str, Any]:
 
 
 def _natural(table: Table) -> Coord | None:
-    """The first coordinate that sorts the observations into a few classes."""
+    """The first coordinate that sorts the observations into a few classes, else a quantity."""
     found = []
     for name, coord in table.coords.items():
-        if name != table.dim and coord.values.dtype.kind != "f":
-            count = len(set(coord.values.tolist()) - {""})
-            if 1 < count <= min(len(PALETTE), 0.7 * len(table)):
-                found.append((name == "kind", coord))
+        given = coord.values
+        if name == table.dim or "compound" in coord.attrs or name.startswith("true_"):
+            continue
+        if given.dtype.kind != "f":
+            if 1 < len(set(given.tolist()) - {""}) <= min(len(PALETTE), 0.7 * len(table)):
+                found.append((int(name == "kind"), coord))
+        elif np.isfinite(given).all() and np.ptp(given) > 0:
+            found.append((2, coord))
     return min(found, key=lambda pair: pair[0])[1] if found else None
 
 

@@ -26,7 +26,7 @@ from .canvas import (
 )
 from .colors import BLUE, PALETTE, Color, Coloring, line_style
 from .registry import view
-from .text import label_of, plain
+from .text import label_of, number, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +53,8 @@ def overlay(ax: Axes, x: xr.DataArray, dim: str, color: Color = None, key: bool 
     ax.add_collection(curves)
     if len(at) <= 15 and count <= 50:
         ax.scatter(np.tile(at, count), y, 14, [c for c in coloring.each() for _ in at], zorder=3)
+    if not is_continuous(x, dim) and (y > 0).all() and np.ptp(np.log10(y.max(axis=0))) > 1.5:
+        ax.set_yscale("log")  # features of very different size
     ax.autoscale_view(scalex=False)
     ax.set_ylabel(label_of(x))
     if key:
@@ -160,17 +162,16 @@ def paint(ax: Axes, x: xr.DataArray, rows: str, columns: str, **style: Any) -> A
         name_ticks(ax, "y", down)
         down = np.arange(len(down))
         ax.set_ylim(len(down) - 0.5, -0.5)
-    if not is_continuous(x, columns):
-        ax.set_xlim(-0.5, len(across) - 0.5)
+    ax.set_xbound(*_edges(across)[[0, -1]])
     ax.set_ylabel(label_of(x[rows]))
     return ax.pcolormesh(_edges(across), _edges(down), cells, rasterized=True, **style)
 
 
 def _edges(centres: Array) -> Array:
     steps = np.diff(centres) if len(centres) > 1 else np.ones(1)
-    return np.concatenate([centres[:1] - steps[0] / 2, centres + np.append(steps, steps[-1]) / 2])[
-        : len(centres) + 1
-    ]
+    return np.append(
+        centres - np.append(steps[0], np.diff(centres)) / 2, centres[-1] + steps[-1] / 2
+    )
 
 
 def write_cells(ax: Axes, mesh: Any, texts: Any) -> None:
@@ -220,7 +221,7 @@ def run(x: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     key.set_axis_off()
     bar = ax.figure.colorbar(mesh, cax=key.inset_axes((0, 0, 0.12, 1)))
     bar.ax.tick_params(labelsize="small")
-    bar.ax.locator_params(nbins=4)
+    bar.ax.locator_params(nbins=3)
     return ax
 
 
@@ -237,7 +238,7 @@ def heatmap(x: xr.DataArray, order: xr.Dataset | None = None, *, ax: Axes | None
     """
     if x.ndim != 2:
         raise LabelError(f"A map has two dimensions, not {listing(x.dims)}. Use .sel() first.")
-    rows = free_dim(x)
+    rows = next((str(dim) for dim in x.dims if f"{dim}2" in x.dims), free_dim(x))
     columns = other_dim(x, rows)
     square = columns == f"{rows}2"
     if order is not None:
@@ -255,7 +256,10 @@ def heatmap(x: xr.DataArray, order: xr.Dataset | None = None, *, ax: Axes | None
         ax.set_xlabel(ax.get_ylabel())
     if max(x.shape) <= 10 and not (is_continuous(x, rows) or is_continuous(x, columns)):
         cells = values(x, rows, columns).astype(float)
-        write_cells(ax, mesh, np.where(np.isnan(cells), "", np.strings.mod("%.3g", cells)))
+        cells = np.where(np.abs(cells) < 1e-4 * np.abs(np.nan_to_num(cells)).max(), 0, cells)
+        write_cells(
+            ax, mesh, [[number(cell, 2 if abs(cell) < 1 else 3) for cell in row] for row in cells]
+        )
     color_bar(ax, mesh, label_of(x))
     return ax
 

@@ -131,7 +131,9 @@ def scree(result: xr.Dataset, n_components: int = 15, *, ax: Axes | None = None)
     bars = ax.bar(numbers, shares, 0.7, color=BLUE)
     if len(numbers) <= 15:
         texts = [f"{s:.1f}" if s >= 0.05 else "<0.1" for s in shares]
-        ax.bar_label(bars, texts, padding=4, fontsize=8)
+        first, *_ = ax.bar_label(bars, texts, padding=3, fontsize=8)
+        if shares[0] > 12:  # the running total starts on this bar
+            first.set(position=(0, -16), color="white")
     total = {"color": RED, "marker": "o", "markersize": 4}
     ax.plot(numbers, shares.cumsum(), **total)  # type: ignore[arg-type]
     entries = [("each", {"color": BLUE, "linewidth": 7}), ("cumulative", total)]
@@ -142,7 +144,7 @@ def scree(result: xr.Dataset, n_components: int = 15, *, ax: Axes | None = None)
             place = min(number, numbers[-1]) + 0.5
             ax.axvline(place, color=GREY, linestyle=":", linewidth=1)
             words = f"{number}: {rules}" if number <= numbers[-1] else ""
-            ax.text(place + 0.08, 50, words, rotation=90, va="center", fontsize=8)
+            ax.text(place + 0.08, 107, words, rotation=90, va="top", fontsize=8)
     ax.set(xlabel="component", ylabel="explained variance (%)", ylim=(0, 108))
     ax.set_xticks(numbers[:: -(-len(numbers) // 20)])
     legend(ax, entries)
@@ -173,11 +175,14 @@ def _arrows(ax: Axes, tips: Array, names: list[str], curve: bool, color: str) ->
         ax.plot(*tips.T, color=color, linewidth=0.6, alpha=0.5)
         padded = np.pad(length, 1)
         length = length * (length >= np.maximum(padded[:-2], padded[2:]))
-    longest = np.argsort(-length)[: min(6 if curve else 12, np.count_nonzero(length))]
+    longest = np.argsort(-length)[
+        : min(6 if curve else 12, np.count_nonzero(length > 0.2 * length.max()))
+    ]
     style = {"arrowstyle": "-|>", "color": color, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
     for tip in tips[longest]:
-        ax.annotate("", tuple(tip), (0, 0), arrowprops=style)
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=style, zorder=4)
     ax.update_datalim(1.15 * tips[longest])
+    ax.margins(0.08)
     name_points(ax, tips[longest], [names[n] for n in longest], color)
 
 
@@ -218,7 +223,7 @@ def loadings(
         longest = np.argsort(-np.hypot(*tips.T))[:40]
         name_points(ax, tips[longest], [names[n] for n in longest])
         return ax
-    panels = tiles(ax, len(chosen), "components", (4.2, 3.4))
+    panels = tiles(ax, len(chosen), "components=", (4.2, 3.4))
     for panel, number in zip(panels, chosen, strict=True):
         profile(panel, x.isel(component=number), key=False)
         title(panel, headings[number])
@@ -257,7 +262,7 @@ def biplot(
     tips, variables, curve = _variables(result, chosen)
     reach = np.nanmax(np.abs(points), axis=0) + 1e-300
     stretch = 0.85 * reach / (np.nanmax(np.abs(tips), axis=0) + 1e-300)
-    _arrows(ax, tips * stretch, variables, curve, "#555555")
+    _arrows(ax, tips * stretch, variables, curve, "#4d4d4d")
     if names or (names is None and len(points) <= FEW // 2):
         name_points(ax, points, labels(result, dim))
     for add, side, factor in zip(

@@ -137,7 +137,7 @@ def acceptance(
     model, dim = _simca(result, model), other_dim(result["h"], "group")
     names = labels(result, "group")
     chosen = positions(result, "group", groups, range(len(names))[:MOST_PANELS])
-    panels, coloring = tiles(ax, len(chosen), "groups", (4, 3.6)), Coloring.of(result, dim, color)
+    panels, coloring = tiles(ax, len(chosen), "groups=", (4, 3.6)), Coloring.of(result, dim, color)
     for panel, n in zip(panels, chosen, strict=True):
         own = position(model, "group", names[n])
         h0, q0, n_h, n_q, limit = (
@@ -179,6 +179,8 @@ def coomans(
     >>> specpr.datasets.thyroid().pr.simca("diagnosis", 1).pr.plot.coomans().get_xlabel()
     'distance from 1 / limit'
     """
+    from matplotlib.ticker import LogLocator
+
     model, dim = _simca(result, model), other_dim(result["distance"], "group")
     names = labels(result, "group")
     chosen = positions(result, "group", groups, range(len(names))[:2])
@@ -191,6 +193,12 @@ def coomans(
     coloring.explain(ax)
     first, second = (f"distance from {name} / limit" for name in short(names[chosen]))
     ax.set(xscale="log", yscale="log", xlabel=first, ylabel=second)
+    for axis, reach in zip(
+        (ax.xaxis, ax.yaxis), np.ptp(np.log10(points.clip(1e-9)), axis=0), strict=True
+    ):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if reach < 2.5 else (1,)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
     ax.axvline(1, **_LIMIT)
     ax.axhline(1, **_LIMIT)
     return ax
@@ -214,7 +222,8 @@ def predicted(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None
     coloring = Coloring.of(result["predicted"], dim, color)
     if "actual" in result:
         x = values(result["actual"], dim)
-        ax.axline((x.mean(), x.mean()), slope=1, color=GREY, linewidth=0.9)
+        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+        ax.plot(ends, ends, color=GREY, linewidth=0.9)
         ax.set_xlabel(short([with_units(f"actual {target(result)}", units)], 60)[0])
         ending = "" if "rmse" in result else "_calibration"
         rmse, r2 = float(result[f"rmse{ending}"]), float(result[f"r2{ending}"])
@@ -249,7 +258,7 @@ def coefficients(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     elif x.ndim == 2:
         zero_lines(ax := overlay(canvas(ax, (7.5, 4.2)), x, other_dim(x, "group")))
     else:
-        panels = tiles(ax, x.sizes["group"], ".sel(group", (4.2, 3.4))
+        panels = tiles(ax, x.sizes["group"], ".sel(group=...)", (4.2, 3.4))
         for n, panel in enumerate(panels):
             profile(panel, x.isel(group=n), key=False)
             title(panel, labels(x, "group")[n])
@@ -306,5 +315,7 @@ def search(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     ax.axhline(factor * float(result[name]), **_LIMIT)
     name_ticks(ax, "x", labels(result, "value"))
     ax.set(xlabel="value", ylabel=words)
+    if name == "prediction_rate":
+        ax.set_ylim(top=min(ax.get_ylim()[1], 100.9))
     legend(ax, [("each value", {"color": BLUE}), ("best", ring), ("outer validation", _LIMIT)])
     return ax

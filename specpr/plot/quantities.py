@@ -37,6 +37,12 @@ def calibrated(result: xr.Dataset) -> list[int]:
     return np.flatnonzero(np.isfinite(values(result["slope"], "compound"))).tolist()
 
 
+def analytes(result: xr.Dataset) -> list[int]:
+    """The calibrated compounds but for the internal standard, whose line says nothing."""
+    lines, names = calibrated(result), labels(result, "compound")
+    return [n for n in lines if names[n] != result.attrs.get("internal_standard")] or lines
+
+
 def equation(slope: float, intercept: float) -> str:
     """A calibration line in words."""
     offset = f" {'−' if intercept < 0 else '+'} {abs(intercept):.3g}" if intercept else ""
@@ -45,13 +51,15 @@ def equation(slope: float, intercept: float) -> str:
 
 def _chosen(result: xr.Dataset, compounds: Any) -> list[int]:
     lines = calibrated(result)
-    chosen = positions(result, "compound", compounds, lines[:MOST_PANELS])
+    chosen = positions(result, "compound", compounds, analytes(result)[:MOST_PANELS])
     require_some(bool(chosen) and set(chosen) <= set(lines), "only standards give a calibration")
     return chosen
 
 
 def _amount_label(result: xr.Dataset, compound: int, name: str) -> str:
-    return literal(with_units(name, values(result["concentration_units"], "compound")[compound]))
+    return with_units(
+        name, short(values(result["concentration_units"], "compound")[[compound]], 14)[0]
+    )
 
 
 @view("slope", "intercept", "stated", "response", "in_calibration")
@@ -69,7 +77,7 @@ def calibration(result: xr.Dataset, compounds: Any = None, *, ax: Axes | None = 
     'caffeine'
     """
     chosen = _chosen(result, compounds)
-    panels = tiles(ax, len(chosen), "compounds", (3.9, 3.9))
+    panels = tiles(ax, len(chosen), "compounds=", (3.9, 3.9))
     stated, response, used, found, flags = (
         values(result[name], *_BOTH)
         for name in ("stated", "response", "in_calibration", "concentration", "flags")
@@ -123,7 +131,7 @@ def concentrations(
     >>> study.pr.plot.concentrations("beta").get_ylabel()
     'beta\\n(mg/L)'
     """
-    chosen, rows = _chosen(result, compounds)[: None if compounds else 8], samples(result)
+    chosen, rows = _chosen(result, compounds)[: 8 if compounds is None else None], samples(result)
     shown = result.isel(sample=rows) if "sample" in result.dims else result
     found, low, high, flags = (
         values(shown[name], *_BOTH)
@@ -147,5 +155,5 @@ def concentrations(
     )
     coloring.explain(panels[0])
     name_ticks(panels[-1], "x", labels(shown, "sample"))
-    panels[-1].set_xlim(-0.6, len(rows) - 0.4)
+    panels[-1].set(xlabel="sample", xlim=(-0.6, len(rows) - 0.4))
     return panels[0]

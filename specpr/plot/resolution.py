@@ -18,7 +18,7 @@ from .canvas import (
     canvas,
     divide,
     legend,
-    name_points,
+    name_peaks,
     tiles,
     title,
     zero_lines,
@@ -55,7 +55,7 @@ def targets(
     angles, verdicts = (values(run[name], "compound") for name in ("angle", "verdict"))
     chosen = positions(run, "compound", compounds, np.sort(np.argsort(angles)[:MOST_PANELS]))
     given, predicted = (values(run[name], "compound", dim) for name in ("targets", "predicted"))
-    panels = tiles(ax, len(chosen), "compounds")
+    panels = tiles(ax, len(chosen), "compounds=")
     for panel, n in zip(panels, chosen, strict=True):
         at = along(panel, run, dim)
         first: dict[str, Any] = {"color": INK, "marker": "o" if len(at) <= 15 else "", "ms": 4}
@@ -123,10 +123,10 @@ def _parts(ax: Axes, below: Axes, run: xr.Dataset, colors: list[str]) -> list[in
     ax.set_ylabel(label_of(run["trace"], "mean absorbance"))
     below.set_ylabel(label_of(run["trace"], "residual").replace(" (", "\n("))
     below.set_xlabel(label_of(run["time"]))
-    ax.margins(y=0.08)
     strangers = [n for n in shown if not named[n] and named.any()]
-    apexes = time[np.abs(elution.parts[strangers]).argmax(axis=1)]
-    name_points(ax, np.c_[apexes, heights[strangers]], [compound_names(run)[n] for n in strangers])
+    apexes, names = np.abs(elution.parts[strangers]).argmax(axis=1), compound_names(run)
+    texts = [names[n].removeprefix("unknown ") for n in strangers]
+    name_peaks(ax, time, elution.trace, time[apexes], texts)
     return sorted(shown)
 
 
@@ -173,7 +173,7 @@ def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) 
         1 + has_spectra,
         cells,
         height_ratios=[4, 1],
-        width_ratios=[2.1, 1][: 1 + has_spectra],
+        width_ratios=[2, 1][: 1 + has_spectra],
     )
     below.sharex(ax)
     ax.tick_params(labelbottom=False)
@@ -235,9 +235,12 @@ def peaks(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> 
                 time[inside], trace[inside], color=(BLUE, GREEN)[n % 2], alpha=0.25, lw=0
             )
         ax.plot(apex[rows], heights, "v", color=BLUE, markersize=4)
-    ax.margins(y=0.08)
+    if len(rows) > 1:
+        first, last = apex[rows].min(), apex[rows].max()
+        margin = 0.1 * (last - first) + 0.06 * np.ptp(time)
+        ax.set_xlim(max(first - margin, time[0]), min(last + margin, time[-1]))
     ax.set_ylabel(label_of(run["trace"], "mean absorbance"))
-    name_points(ax, np.c_[apex[rows], heights], [f"{t:.3f}" for t in apex[rows]])
+    name_peaks(ax, time, trace, apex[rows], [f"{t:.3f}" for t in apex[rows]])
     title(ax, run_name(run), f"{len(rows)} peak{'s' * (len(rows) != 1)}")
     return ax
 

@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ import xarray as xr
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+NOTHING = "–"
 _PREFERRED = ("Sans CJK SC", "YaHei", "PingFang", "Han Sans", "Sans CJK", "Hei", "Sans")
 
 
@@ -41,16 +43,38 @@ def _elide(text: str, most: int) -> str:
     return f"{text[: keep // 2]}…{text[keep // 2 - keep :]}"
 
 
+def _trimmed(texts: list[str]) -> list[str]:
+    """`texts` without the words that all of them start or end with."""
+    for backwards in (1, -1):
+        turned = [text[::backwards] for text in texts]
+        common = os.path.commonprefix(turned)  # noqa: RUF071
+        whole_words = re.match(r".{4,}[\W_]", common[: min(map(len, texts)) - 1])
+        if whole_words:
+            texts = [f"…{text[whole_words.end() :]}"[::backwards] for text in turned]
+    return texts
+
+
 def short(labels: Iterable[object], most: int = 30) -> list[str]:
     """Literal labels of about `most` letters. Those that differ still do."""
     texts = [plain(label) for label in labels]
-    cut = [_elide(text, most) for text in texts]
-    if len(set(cut)) < len(set(texts)):
-        start = len(os.path.commonprefix(texts))  # noqa: RUF071
-        rest = [f"…{text[start - 4 :]}" for text in texts] if start > 5 else texts
-        while len(set(cut := [_elide(text, most) for text in rest])) < len(set(texts)):
-            most += 6
+    distinct = len(set(texts))
+    if distinct > 1 and max(map(width, texts)) > most:
+        texts = _trimmed(texts)
+    while len(set(cut := [_elide(text, most) for text in texts])) < distinct:
+        most += 6
     return [literal(text) for text in cut]
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """A value of any type for a table, a real one to `digits` significant digits."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, float | np.floating):
+        return plain(value)
+    if not np.isfinite(value):
+        return NOTHING if np.isnan(value) else str(value)
+    text = f"{value:.{digits}g}"
+    return f"{float(text):.0f}" if 10**digits <= abs(float(text)) < 1e7 else text
 
 
 def units(x: xr.DataArray) -> str:
@@ -61,13 +85,15 @@ def units(x: xr.DataArray) -> str:
 def with_units(name: object, unit: object) -> str:
     """`name (units)`, or the name alone for a pure number."""
     unit = re.sub(r"^\((\w+)\)²$", r"\1²", str(unit or "").replace("^2", "²"))
-    return f"{name} ({unit})" if unit not in ("", "1") else str(name)
+    return (
+        f"{name} ({unit})" if unit not in ("", "1") and f"[{unit}]" not in str(name) else str(name)
+    )
 
 
 def heading(x: xr.DataArray, name: str | None = None) -> str:
     """What a variable is, with its units."""
     name = str(name or x.attrs.get("long_name") or str(x.name or "value").replace("_", " "))
-    return with_units(name, None if f"[{units(x)}]" in name else units(x))
+    return with_units(name, units(x))
 
 
 def label_of(x: xr.DataArray, name: str | None = None) -> str:
@@ -87,12 +113,17 @@ def _characters(path: str) -> frozenset[int]:
 
 @cache
 def _fonts_for(missing: frozenset[int]) -> tuple[str, ...]:
-    from matplotlib.font_manager import fontManager
+    from matplotlib.font_manager import findSystemFonts, fontManager
 
     def preference(font: Any) -> tuple[int, str]:
         places = [n for n, part in enumerate(_PREFERRED) if part in font.name]
         return min(places, default=len(_PREFERRED)), font.name
 
+    # Matplotlib lists the fonts once, so it does not know of those installed since.
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        if missing & _characters(path):
+            with suppress(OSError, RuntimeError):  # fonts of coloured bitmaps
+                fontManager.addfont(path)
     names: list[str] = []
     for font in sorted(fontManager.ttflist, key=preference):
         if missing and "Last Resort" not in font.name and missing & _characters(font.fname):

@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..plot.canvas import RESIZABLE
-from ..plot.text import plain
-
-NOTHING = "–"
+from ..plot.text import number
 
 
 class Cell(NamedTuple):
@@ -28,7 +26,7 @@ class Cell(NamedTuple):
 class Grid:
     """A table. The first `n_text` columns hold words, and the others numbers."""
 
-    headings: Sequence[str]
+    headings: Sequence[Cell | str]
     rows: Sequence[Sequence[Cell | str]]
     n_text: int = 1
     caption: str = ""
@@ -86,28 +84,13 @@ def picture(draw: Callable[..., Any], data: Any, caption: str, **options: Any) -
     return Picture(address, figure.get_figwidth(), caption)
 
 
-def number(value: Any, digits: int = 4) -> str:
-    """A value of any type for a table, a real one to `digits` significant digits."""
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if not isinstance(value, float | np.floating):
-        return plain(value)
-    if not math.isfinite(value):
-        return NOTHING if math.isnan(value) else str(value)
-    text = f"{value:.{digits}g}"
-    return f"{float(text):.0f}" if 10**digits <= abs(float(text)) < 1e9 else text
-
-
 def interval(value: float, low: float, high: float) -> tuple[str, str]:
-    """A value and its interval, rounded to two digits of the interval's half-width."""
+    """A value and its interval to three significant digits, or more if the interval is narrower."""
+    if not (1e-6 < abs(value) < 1e7 and math.isfinite(high - low)):
+        return number(value, 5), f"{number(low, 5)} to {number(high, 5)}"
     half = max((high - low) / 2, 1e-4 * abs(value))
-    if not 1e-7 < half < 1e9:
-        return number(value), f"{number(low)} to {number(high)}"
-    places = 1 - math.floor(math.log10(half))
-    if value:  # however wide the interval, what was found is not shown as 0
-        places = max(places, 1 - math.floor(math.log10(abs(value))))
-    texts = [f"{round(float(v), places):.{max(places, 0)}f}" for v in (value, low, high)]
-    return texts[0], f"{texts[1]} to {texts[2]}"
+    places = max(2 - math.floor(math.log10(abs(value))), -math.floor(math.log10(half)), 0)
+    return f"{value:.{places}f}", f"{low:.{places}f} to {high:.{places}f}"
 
 
 def counted(count: int | np.integer[Any], noun: str) -> str:

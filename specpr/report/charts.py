@@ -81,7 +81,9 @@ class Chart:
     @property
     def ticks(self) -> tuple[list[tuple[str, float]], list[tuple[str, float]]]:
         """The text and percentage of each tick on the two axes."""
-        return _ticks(self.left, self.right, 6), _ticks(self.bottom, self.top, 4)
+        return _ticks(self.left, self.right, 6 if self.y_label else 4), _ticks(
+            self.bottom, self.top, 4
+        )
 
     def _place(self, x: Array | float, y: Array | float) -> Array:
         across = (x - self.left) / (self.right - self.left)

@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 
 from ..numerics.arrays import Array
-from ..plot.access import labels, values
+from ..plot.access import kinds, labels, samples, values
 from ..plot.text import plain
 from .blocks import Cell, Grid, Section, counted
 
 _UNDECIDED = "its presence is undecided"
 _MUCH_UNEXPLAINED = 5  # per cent of a run's signal
-_MOST_NAMED = 12
+_MOST_NAMED = 8
 
 
 def remarks(result: xr.Dataset) -> Array:
@@ -32,11 +32,6 @@ def _cause(flag: str) -> str:
     return re.sub(r"\d[\d.]*(, (\d[\d.]*|\.\.\.))*", "…", flag)
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more
-
-
 @dataclass(frozen=True)
 class Flags:
     """The flags of the compounds in the results table, with a letter for each cause."""
@@ -50,7 +45,8 @@ class Flags:
     def of(cls, result: xr.Dataset, columns: list[int]) -> "Flags":
         """The flags of the compounds at the positions `columns`."""
         text = remarks(result)
-        found = (flag for cell in text[:, columns].flat if cell for flag in cell.split("; "))
+        cells = np.append(text[samples(result)][:, columns], text[:, columns])  # samples first
+        found = (flag for cell in cells if cell for flag in cell.split("; "))
         alphabet = string.ascii_lowercase
         causes = dict.fromkeys(map(_cause, found))
         letters = {cause: alphabet[n % 26] * (1 + n // 26) for n, cause in enumerate(causes)}
@@ -66,38 +62,46 @@ class Flags:
         if "run_flags" not in self.result:
             return [[] for _ in self.text]
         given, rest = (values(self.result[name], "sample") for name in ("run_flags", "unexplained"))
+        rest = np.where(kinds(self.result) == "blank", 0, rest)  # a share of next to nothing
         return [
             [*filter(None, str(flags).split("; "))]
             + [f"{share:.0f} % of the signal is unexplained"] * bool(share > _MUCH_UNEXPLAINED)
             for flags, share in zip(given, rest, strict=True)
         ]
 
+    def _runs(self, rows: list[int]) -> str:
+        """The names of some runs, in few words."""
+        names, proper = labels(self.result, "sample"), set(samples(self.result).tolist())
+        rows, parts = list(dict.fromkeys(rows)), []
+        if len(proper) > 2 and proper <= set(rows):
+            rows, parts = [row for row in rows if row not in proper], [f"all {len(proper)} samples"]
+        parts += [plain(names[row]) or "the run" for row in rows[:_MOST_NAMED]]
+        return ", ".join(parts) + f" and {len(rows) - _MOST_NAMED:,} more" * (
+            len(rows) > _MOST_NAMED
+        )
+
     def section(self) -> Section:
         """Each cause with the compounds and runs that it concerns."""
-        runs = [plain(name) or "the run" for name in labels(self.result, "sample")]
-        compounds = labels(self.result, "compound")
-        found: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
-        for column in self.columns:
-            for row in np.flatnonzero(self.text[:, column] != ""):
-                for flag in self.text[row, column].split("; "):
-                    found[_cause(flag), plain(compounds[column])].append((flag, runs[row]))
-        for run, flags in zip(runs, self.of_runs(), strict=True):
-            for flag in flags:
-                found[_cause(flag), ""].append((flag, run))
-        rows = []
-        for (cause, compound), cases in found.items():
-            flags = list(dict.fromkeys(flag for flag, _ in cases))
-            words = Cell(flags[0], f"and {len(flags) - 1} alike; see each run" * (len(flags) > 1))
-            letter = self.letters[cause] if compound else ""
-            where = _some(list(dict.fromkeys(run for _, run in cases)))
-            rows.append([Cell(letter), words, Cell(compound or "whole run"), Cell(where)])
-        rows.sort(key=lambda row: (not row[0].text, len(row[0].text), row[0].text))
-        others = np.count_nonzero(np.delete(self.text, self.columns, axis=1))
-        blocks: list[object] = [
-            Grid(["mark", "what", "compound", "runs"], rows, 4)
-            if rows
-            else "Nothing in the results is flagged."
+        compounds = [f"{plain(name)} in " for name in labels(self.result, "compound")]
+        cases = [
+            (flag, compounds[column], int(row))
+            for column in self.columns
+            for row in np.flatnonzero(self.text[:, column] != "")
+            for flag in self.text[row, column].split("; ")
         ]
+        cases += [(flag, "", row) for row, flags in enumerate(self.of_runs()) for flag in flags]
+        wordings: dict[str, set[str]] = {cause: set() for cause in self.letters}
+        where: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for flag, compound, row in cases:
+            wordings.setdefault(_cause(flag), set()).add(flag)
+            where[_cause(flag)][compound].append(row)
+        rows: list[list[Cell | str]] = []
+        for cause, flags in wordings.items():
+            words = min(flags) if len(flags) == 1 else f"{cause} (the figures are with each run)"
+            lines = [compound + self._runs(runs) for compound, runs in where[cause].items()]
+            rows.append([self.letters.get(cause, "run"), Cell(words, "\n".join(lines))])
+        others = np.count_nonzero(np.delete(self.text, self.columns, axis=1))
+        blocks: list[object] = [Grid([], rows, 2) if rows else "Nothing in the results is flagged."]
         if others:
             blocks.append(f"Flags on {counted(others, 'unknown peak')} are listed with each run.")
         return Section("Needs attention", blocks)

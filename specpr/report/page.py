@@ -18,8 +18,8 @@ from ..core.version import __version__
 from ..io.atomic import atomic_write
 from ..io.source import PathLike
 from ..plot.access import labels, require_some
-from ..plot.text import plain
-from .blocks import Grid, Notice, Section, number
+from ..plot.text import number, plain
+from .blocks import Grid, Notice, Section, counted
 from .charts import HEIGHT, WIDTH
 from .results import result_sections
 from .study import study_sections, summary
@@ -178,7 +178,9 @@ def report(
             sections, subtitle = [*study_sections(result), _chain(result)], summary(result)
         else:
             sections, about = [_chain(result), *result_sections(result, validation)], _about(result)
-            subtitle = f"Predicts {about['by']} by {about['model'] or kind}." * bool(about["by"])
+            facts = [counted(result.sizes["sample"], "sample")] if "sample" in result.dims else []
+            facts += [f"{about['model'] or kind} of {about['by']}"] * bool(about["by"])
+            subtitle = "; ".join(facts)
         template = jinja2.Template(
             files(__package__).joinpath("page.html").read_text(encoding="utf-8"),
             autoescape=True,

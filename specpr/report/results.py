@@ -9,15 +9,25 @@ import xarray as xr
 from .. import plot
 from ..core import kind_of
 from ..core.dims import CONTINUOUS
-from ..plot.access import is_continuous, labels, samples
+from ..plot.access import is_continuous, labels, other_dim, samples, values
 from ..plot.natural import natural_view
-from ..plot.text import heading, plain
-from .blocks import Grid, Notice, Picture, Section, number, picture
+from ..plot.text import heading, number, plain
+from .blocks import Grid, Group, Notice, Picture, Section, picture
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_RUNS = 2000, 8, 12
 _PER_RUN = (plot.resolved, plot.targets, plot.efa, plot.peaks)
 # Arrays that serve `predict` or the plots, and tell a reader nothing.
-_INTERNAL = ("envelope_", "training", "hidden_", "output_", "leaf", "merge_position", "log_priors")
+_INTERNAL = (
+    "envelope_",
+    "training",
+    "center",
+    "y_center",
+    "hidden_",
+    "output_",
+    "leaf",
+    "merge_position",
+    "log_priors",
+)
 _PERCENT = ("_rate", "_ratio", "sensitivity", "specificity", "lack_of_fit")
 _NAMES = {
     "rmse": "RMSE",
@@ -67,7 +77,7 @@ def _views(result: xr.Dataset) -> Iterator[tuple[Any, str]]:
         (plot.search, "curve" in result, "The figure for each value that was tried"),
         (plot.predicted, regression, "Predictions"),
         (plot.scree, "explained_variance_ratio" in result, "The variance in each component"),
-        (plot.scores, "scores" in result, "Scores; an ellipse holds 95 % of a normal class"),
+        (plot.scores, "scores" in result, "Scores"),
         (plot.loadings, "loadings" in result and kind != "simca", "Loadings"),
         (plot.biplot, kind in ("pca", "factor_analysis") and plane, "Scores with loadings"),
         (plot.influence, "t2" in result, "Distance within the model, T², and from it, Q"),
@@ -116,19 +126,27 @@ def _table(result: xr.Dataset, dims: tuple[str, ...], names: list[Any]) -> Itera
         yield f"These are the first {_MOST_ROWS:,} of {np.prod(shape):,} rows; export writes all."
 
 
-def _matrix(x: xr.DataArray) -> Grid:
-    rows = [
-        [number(label), *map(number, row)]
-        for label, row in zip(x[x.dims[0]].values, x.values, strict=True)
-    ]
-    names = [number(label) if label == label else "none of these" for label in x[x.dims[1]].values]
-    return Grid(["actual ↓, predicted →", *names], rows, caption="Confusion matrix")
+def _matrix(result: xr.Dataset, name: str, across: str) -> Iterator[Grid | Group]:
+    """The variable `name` with a column for each label along `across`, if it is such a table."""
+    if name not in result or result[name].ndim != 2 or across not in result[name].dims:
+        return
+    x, counts = result[name], name == "confusion"
+    down = other_dim(x, across)
+    if down in CONTINUOUS or x.sizes[down] > (_MOST_ROWS if down == "sample" else 100):
+        return
+    shown = slice(_MOST_COLUMNS if across == "component" else None)
+    names = [number(n) if n == n else "none of these" for n in labels(x, across)[shown]]
+    cells = zip(labels(x, down), values(x, down, across)[:, shown], strict=True)
+    grid = Grid(
+        ["actual ↓, predicted →" if counts else f"{down} ↓, {across} →", *names],
+        [[number(label), *map(number, row)] for label, row in cells],
+    )
+    yield grid if counts else Group("fold", [grid], heading(x))
 
 
 def _tables(result: xr.Dataset) -> Iterator[Any]:
     """What lies along labels that a reader can look up, which leaves out curves and matrices."""
-    if "confusion" in result and result["confusion"].ndim == 2:
-        yield _matrix(result["confusion"].transpose(..., "predicted_group"))
+    yield from _matrix(result, "confusion", "predicted_group")
     groups: dict[tuple[str, ...], list[Any]] = {}
     listed = {"area", "verdict", "match", "retention_time", "appears"}
     for name, x in result.data_vars.items():
@@ -139,15 +157,17 @@ def _tables(result: xr.Dataset) -> Iterator[Any]:
     for dims in sorted(groups, key=lambda dims: (not listed & {*groups[dims]}, "sample" in dims)):
         if len(dims) == 1 or listed & set(groups[dims]):
             yield from _table(result, dims, groups[dims])
+    for name, across in (("evidence", "group"), ("scores", "component"), ("loadings", "component")):
+        yield from _matrix(result, name, across)
 
 
 def result_sections(result: xr.Dataset, validation: xr.Dataset | None) -> list[Section]:
     """The sections for a result that is no study. A model's `validation` comes first."""
-    sections, notices = [], list(_warnings(result))
+    sections, notices, is_model = [], list(_warnings(result)), "samples_per_feature" in result
     if validation is not None:
         blocks = [*_warnings(validation), *_figures(validation), *_pictures(validation)]
         sections.append(Section("Validation", [*blocks, *_tables(validation)]))
-    elif "samples_per_feature" in result:
+    elif is_model:
         notices.append(
             Notice(
                 "This report holds no validation. Figures on the training data flatter a model: "
@@ -157,6 +177,6 @@ def result_sections(result: xr.Dataset, validation: xr.Dataset | None) -> list[S
     return [
         *sections,
         Section("Summary", [*notices, *_figures(result)]),
-        Section("Plots", list(_pictures(result))),
+        Section("Plots of the training data" if is_model else "Plots", list(_pictures(result))),
         Section("Tables", list(_tables(result))),
     ]

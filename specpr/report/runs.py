@@ -8,8 +8,8 @@ import xarray as xr
 from ..plot.access import is_continuous, kinds, labels, other_dim, values
 from ..plot.canvas import INK
 from ..plot.elution import Elution, compound_colors, compound_names, known, mean_response
-from ..plot.text import heading, plain, units
-from .blocks import NOTHING, Cell, Grid, Group, Notice, Section, counted, number
+from ..plot.text import NOTHING, heading, number, plain, units
+from .blocks import Cell, Grid, Group, Notice, Section, counted, interval
 from .charts import Chart
 from .flags import Flags
 
@@ -47,7 +47,7 @@ def _compound_cards(study: xr.Dataset) -> list[Group]:
             facts.append(f"maximum at {axis[np.abs(curve).argmax()]:.0f} {units(study[dim])}")
         if matches[n] and matches[n] != name:
             facts.append(f"spectrum like {plain(matches[n])}")
-        cards.append(Group("box", [*blocks, " · ".join(facts)], name))
+        cards.append(Group("box", [*blocks, ", ".join(facts)], name))
     return cards
 
 
@@ -58,9 +58,10 @@ def compounds_section(study: xr.Dataset) -> Section:
         return Section("Compounds")
     unknowns = [n for n in by_size(study) if not named[n]]
     shown = [*np.flatnonzero(named), *sorted(unknowns[:_OPEN_UNKNOWNS])]
+    words = f"Unknowns are named by their retention time. Areas are in {units(study['area'])}"
+    scaled = " at the strongest wavelength, where the spectrum is scaled to 1"
     blocks = [
-        f"Spectra are scaled to a maximum of 1. {heading(study['area'], 'Areas')} are at the strongest "
-        "wavelength. Unknowns are named by their retention time.",
+        f"{words}{scaled * (other_dim(study['spectra'], 'compound') in study['spectra'].dims)}.",
         Group("cards", [cards[n] for n in shown]),
     ]
     if rest := sorted(unknowns[_OPEN_UNKNOWNS:]):
@@ -70,10 +71,15 @@ def compounds_section(study: xr.Dataset) -> Section:
 
 
 def _chart(
-    run: Elution, span: tuple[float, float], looks: list[tuple[str, str, bool]], *axes: str
+    run: Elution, spans: list[tuple[float, float]], looks: list[tuple[str, str, bool]], *axes: str
 ) -> Chart:
-    """The run between the times `span`. `looks` has each compound's name, colour and `known`."""
-    chart = Chart.around(span, run.trace[(run.time >= span[0]) & (run.time <= span[1])], *axes)
+    """The run in the first of `spans`; peaks in a later one are named there instead.
+
+    `looks` has each compound's name and colour, and whether it is known.
+    """
+    span, *enlarged = spans
+    seen = (run.time >= span[0]) & (run.time <= span[1])
+    chart = Chart.around(span, np.append(run.trace[seen], run.parts[:, seen].max(initial=0)), *axes)
     heights, tall = run.heights, chart.top - chart.bottom
     found = sorted(
         np.flatnonzero(heights > 0).tolist(), key=lambda n: (not looks[n][2], -heights[n])
@@ -82,8 +88,9 @@ def _chart(
         (name, color, is_known), inside = looks[n], run.extent(n)
         if is_known or heights[n] > 0.003 * tall:
             chart.draw(run.time[inside], run.parts[n, inside], color, True, name)
-        if is_known or heights[n] > 0.06 * tall:
-            apex = np.abs(run.parts[n]).argmax()
+        apex = np.abs(run.parts[n]).argmax()
+        elsewhere = any(start <= run.time[apex] <= end for start, end in enlarged)
+        if (is_known or heights[n] > 0.04 * tall) and not elsewhere:
             text = name if is_known else name.removeprefix("unknown ")
             chart.name(text, run.time[apex], run.trace[apex], color)
     chart.draw(run.time, run.trace, INK)
@@ -98,7 +105,7 @@ def runs_section(study: xr.Dataset, flags: Flags) -> Section:
         values(study[name], *_BOTH) for name in ("retention_time", "area", "area_low", "area_high")
     )
     axes = heading(study["time"]), units(study["trace"])
-    headings = ["peak", "flags", heading(study["retention_time"]), heading(study["area"]), "range"]
+    headings = ["peak", heading(study["retention_time"]), heading(study["area"]), "range"]
     response, rest = mean_response(study), values(study["unexplained"], "sample")
     boxes = []
     for row, (name, kind, remarks) in enumerate(
@@ -108,20 +115,20 @@ def runs_section(study: xr.Dataset, flags: Flags) -> Section:
         spans = [run.span([]), run.span(np.flatnonzero(named))]
         spans = spans[: 1 + bool(np.ptp(spans[1]) < 0.5 * np.ptp(spans[0]))]
         found = np.flatnonzero((areas[row] > 0) | (flags.text[row] != ""))
-        peaks = [
+        peaks: list[list[Cell | str]] = [
             [
-                names[n],
-                Cell(str(flags.text[row, n])),
+                Cell(names[n], str(flags.text[row, n])),
                 f"{times[row, n]:.3f}" if np.isfinite(times[row, n]) else NOTHING,
-                number(areas[row, n]),
-                f"{number(low[row, n], 3)} to {number(high[row, n], 3)}",
+                *interval(areas[row, n], low[row, n], high[row, n]),
             ]
             for n in found[np.argsort(times[row, found])]
         ]
-        blocks: list[Any] = [Group("pair", [_chart(run, span, looks, *axes) for span in spans])]
+        charts = [_chart(run, spans[n:], looks, *axes) for n in range(len(spans))]
+        blocks: list[Any] = [Group("pair", charts)]
         blocks += [Notice("; ".join(remarks))] * bool(remarks)
-        words = f"{counted(int((areas[row] > 0).sum()), 'peak')}, {rest[row]:.1f} % unexplained"
-        blocks.append(Group("fold", [Grid(headings, peaks, 2)], words) if peaks else "No peaks.")
+        words = counted((areas[row] > 0).sum(), "peak")
+        words += f", {rest[row]:.1f} % unexplained" * (kind != "blank")
+        blocks.append(Group("fold", [Grid(headings, peaks)], words) if peaks else "No peaks.")
         title = (plain(name) or "the run") + f" ({kind})" * (kind != "sample")
         boxes.append(Group("box", blocks, title, f"run-{row + 1}"))
     words = (

@@ -11,10 +11,10 @@ from ..factor import pca
 from ..numerics.arrays import Array
 from ..plot.access import kinds, labels, samples, values
 from ..plot.elution import known
-from ..plot.quantities import calibrated, equation
-from ..plot.text import plain, with_units
+from ..plot.quantities import analytes, calibrated, equation
+from ..plot.text import NOTHING, heading, number, plain
 from ..preprocess import pareto_scale
-from .blocks import NOTHING, Cell, Grid, Group, Notice, Section, counted, interval, number, picture
+from .blocks import Cell, Grid, Group, Notice, Section, counted, interval, picture
 from .flags import Flags
 from .runs import by_size, compounds_section, runs_section
 
@@ -48,18 +48,21 @@ def _descriptions(study: xr.Dataset, rows: Array) -> list[str]:
         texts = [number(value, 6).replace(NOTHING, "") for value in coord.values[rows]]
         if len(set(texts)) > 1:
             numeric = coord.dtype.kind in "fiub"
-            heading = f"{coord.attrs.get('long_name', name)} " * numeric
-            parts.append([text and heading + text for text in texts])
+            what = f"{coord.attrs.get('long_name', name)} " * numeric
+            parts.append([text and what + text for text in texts])
     return [" · ".join(filter(None, (part[n] for part in parts[:4]))) for n in range(len(rows))]
 
 
-def _column(study: xr.Dataset, n: int, rows: Array, flags: Flags) -> tuple[str, list[Cell]]:
+def _column(study: xr.Dataset, n: int, rows: Array, flags: Flags) -> tuple[Cell, list[Cell]]:
     """One compound's heading and cells: concentrations if it is calibrated, else areas."""
-    name, has_line = plain(labels(study, "compound")[n]), n in calibrated(study)
+    name = plain(labels(study, "compound")[n])
+    # The internal standard's concentration is given, not found. Its area shows a bad injection.
+    is_internal = name == study.attrs.get("internal_standard") and "area" in study
+    has_line = n in calibrated(study) and not is_internal
     quantity = "concentration" if has_line else "area"
     value, low, high = (values(study[quantity + e], *_BOTH)[:, n] for e in ("", "_low", "_high"))
     detected = values(study["area" if "area" in study else "response"], *_BOTH)[:, n] > 0
-    stated = values(study["stated"], *_BOTH)[:, n] if has_line else np.zeros(len(value))
+    stated = values(study["stated"], *_BOTH)[:, n] if "stated" in study else np.zeros(len(value))
     cells = []
     for row in rows:
         if np.isnan(value[row]):
@@ -68,12 +71,11 @@ def _column(study: xr.Dataset, n: int, rows: Array, flags: Flags) -> tuple[str, 
             text, note = interval(value[row], low[row], high[row])
         else:
             text, note = "n.d.", f"< {number(high[row], 2)}" * bool(high[row] > 0)
-        note += f"\nstated {number(stated[row])}" * bool(stated[row] > 0)
+        note += f"\nstated {number(stated[row])}" * bool(has_line and stated[row] > 0)
         cells.append(Cell(text, note.strip(), flags.marks(row, n)))
-    if not has_line:
-        return with_units(f"{name}, area", study["area"].attrs.get("units")), cells
-    role = ", internal standard" * (name == study.attrs.get("internal_standard"))
-    return with_units(name + role, values(study["concentration_units"], "compound")[n]), cells
+    if has_line:
+        return Cell(name, plain(values(study["concentration_units"], "compound")[n])), cells
+    return Cell(name, "internal standard\n" * is_internal + heading(study["area"])), cells
 
 
 def _tables(study: xr.Dataset, rows: Array, flags: Flags, caption: str = "") -> list[Grid]:
@@ -86,7 +88,7 @@ def _tables(study: xr.Dataset, rows: Array, flags: Flags, caption: str = "") -> 
     parts = (columns[start : start + _COLUMNS] for start in range(0, len(columns), _COLUMNS))
     return [
         Grid(
-            ["run", *(heading for heading, _ in part)],
+            ["run", *(top for top, _ in part)],
             list(zip(first, *(cells for _, cells in part), strict=True)),
             caption=caption,
         )
@@ -124,15 +126,15 @@ def _results(study: xr.Dataset, flags: Flags) -> Section:
 
 
 def _calibration(study: xr.Dataset, flags: Flags) -> Section:
-    lines, names = calibrated(study), labels(study, "compound")
+    lines, names = analytes(study), labels(study, "compound")
     if not lines:
         return Section("Calibration")
     used = values(study["in_calibration"], *_BOTH).sum(axis=0)
     each = ("slope", "intercept", "r_squared", "line_lowest", "line_highest", "lod", "loq")
     slope, intercept, fit, lowest, highest, lod, loq = (values(study[v], "compound") for v in each)
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
-            with_units(plain(names[n]), values(study["concentration_units"], "compound")[n]),
+            Cell(plain(names[n]), plain(values(study["concentration_units"], "compound")[n])),
             equation(slope[n], intercept[n]),
             str(used[n] or NOTHING),
             f"{number(lowest[n])} to {number(highest[n])}",
@@ -142,14 +144,12 @@ def _calibration(study: xr.Dataset, flags: Flags) -> Section:
         ]
         for n in lines
     ]
-    blocks: list[Any] = [
-        Grid(["compound", "line", "standards", "range", "R²", "LOD", "LOQ"], rows, 2)
-    ]
+    blocks: list[Any] = [Grid(["compound", "line", "standards", "range", "R²", "LOD", "LOQ"], rows)]
+    if internal := study.attrs.get("internal_standard"):
+        blocks.append(f"y is the area times the amount of {plain(internal)} over its area.")
     if not used.any():
         blocks.append("These lines rest on standards that are not among these runs.")
-    drawn = [
-        names[n] for n in lines if used[n] and names[n] != study.attrs.get("internal_standard")
-    ]
+    drawn = [names[n] for n in lines if used[n]]
     pictures = [
         picture(plot.calibration, study, f"Calibration of {plain(name)}", compounds=[name])
         for name in drawn[:_MOST_PICTURES]
