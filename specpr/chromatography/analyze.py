@@ -21,6 +21,7 @@ from ..core import (
     require_option,
     require_result,
 )
+from ..core.labels import locate
 from ..core.physical import as_library, without_scaling
 from ..core.replay import replay, replayed_recipe
 from ..core.runs import Runs
@@ -35,6 +36,8 @@ from .inventory import Inventory, Variables, on_scans, targets_of
 from .standards import learn_compounds
 from .tracking import Compound
 
+_ORIGIN = ("source", "metadata")
+_REFERENCES = ("reference_time", "reference_width", "reference_shape", "spectrum_uncertainty")
 _CARRY_OVER = (
     0.01  # of a compound's smaller peaks; less than this in a blank is not worth a second pass
 )
@@ -91,7 +94,7 @@ def _take_inventory(
 def _about(x: xr.DataArray) -> dict[str, Any]:
     """What the runs say of their origin."""
     return {
-        key: x.attrs[key] for key in ("source", "metadata") if isinstance(x.attrs.get(key), str)
+        key: x.attrs[key] for key in _ORIGIN if isinstance(x.attrs.get(key), str)
     }
 
 
@@ -202,61 +205,43 @@ def analyze(
     return _study(inventory, extra, attrs | calibration.attrs() | {"weighting": weighting})
 
 
+def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:
+    """The study's compounds, with their retention and shape in the scans of `runs`."""
+    spectra = study["spectra"].transpose("compound", ...).values
+    if runs.spectral:
+        (dim,) = runs.spectral
+        spectra = spectra[:, locate(study[dim].values, runs.table.labels(dim))]
+    times = runs.time.scans(study["reference_time"].values)
+    widths = np.log(study["reference_width"].values / runs.time.step)
+    thetas = np.column_stack([times, widths, study["reference_shape"].transpose("compound", ...)])
+    names = np.where(study["known"], study["compound"], "")
+    angles = np.radians(study["spectrum_uncertainty"].values)
+    by_spectrum = study["known"].values & np.isnan(study["slope"].values)
+    return [
+        Compound(str(name), spectrum.reshape(-1), None if np.isnan(theta[0]) else theta, angle, unvouched)
+        for name, spectrum, theta, angle, unvouched in zip(names, spectra, thetas, angles, by_spectrum, strict=True)
+    ]
+
+
 @predicts("study")
 def _predict(
-    study: xr.Dataset,
-    data: xr.DataArray,
-    preprocessed: bool = False,
-    amounts: xr.DataArray | None = None,
+    study: xr.Dataset, data: xr.DataArray, preprocessed: bool = False, amounts: xr.DataArray | None = None
 ) -> xr.Dataset:
-    needed = (
-        "spectra",
-        "known",
-        "reference_time",
-        "reference_width",
-        "reference_shape",
-        "spectrum_uncertainty",
-    )
-    study = require_result(study, "study", *needed)
+    study = require_result(study, "study", "spectra", "known", *_REFERENCES)
     if "compound" not in study.dims:
-        study = study.expand_dims("compound").assign_coords(
-            known=("compound", [study["known"].item()])
-        )
+        raise LabelError("Keep the dimension 'compound': select with a list, as in compound=['a'].")
     calibration = Calibration.restore(study)
     x = replay(study, data, preprocessed, free=("time",)).to_array()
     runs = Runs.of(x, "predict", preprocessed, replayed_recipe(study))
+    if runs.spectral and (locate(study[runs.spectral[0]].values, x[runs.spectral[0]].values) < 0).any():
+        raise LabelError(f"The study has lost part of its {runs.spectral[0]} axis. Select before analyze.")
     stated = Amounts.of(runs.table, amounts)
     calibration.require_units(stated)
-    spectra = Table.of(study["spectra"], "compound")
-    spectra = match(spectra, {dim: runs.table.labels(dim) for dim in runs.spectral}, "The study")
-    names, times = (
-        [str(name) for name in spectra.labels()],
-        runs.time.scans(study["reference_time"].values),
-    )
-    widths = np.log(study["reference_width"].values / runs.time.step)
-    thetas = np.column_stack(
-        [times, widths, study["reference_shape"].transpose("compound", ...).values]
-    )
-    compounds = [
-        Compound(
-            name * bool(known),
-            spectrum.reshape(-1),
-            None if np.isnan(theta[0]) else theta,
-            np.radians(angle),
-        )
-        for name, known, spectrum, theta, angle in zip(
-            names,
-            study["known"].values,
-            spectra.values,
-            thetas,
-            study["spectrum_uncertainty"].values,
-            strict=True,
-        )
-    ]
+    names, compounds = study["compound"].values.tolist(), _saved_compounds(study, runs)
     inventory = _take_inventory(runs, stated, lambda _: compounds, names)
-    extra = calibration.apply(_areas(inventory), stated) | _library_matches(inventory, None)
-    for name in ("library_match", "library_similarity"):
-        if name in study:
-            extra[name] = ("compound", np.append(study[name].values, extra[name][1][len(names) :]))
-    kept = {key: value for key, value in study.attrs.items() if key not in ("source", "metadata")}
+    extra = calibration.apply(_areas(inventory), stated)
+    for name, (dim, values) in _library_matches(inventory, None).items():
+        saved = study[name].values if name in study else values[: len(names)]
+        extra[name] = (dim, np.append(saved.astype(str) if values.dtype.kind == "U" else saved, values[len(names) :]))
+    kept = {key: value for key, value in study.attrs.items() if key not in _ORIGIN}
     return _study(inventory, extra, _about(as_array(data)) | kept)

@@ -154,7 +154,7 @@ class Calibration:
                 not own
             )
             margin = line.margin(x)
-            value[:, column] = x
+            value[:, column] = np.where(np.isinf(areas.high[:, column]), np.nan, x)
             low[:, column] = np.where(found, np.maximum(x - np.hypot(below, margin), 0), 0)
             high[:, column] = np.where(
                 found, x + np.hypot(above, margin), np.fmax(above, self.lod[name])

@@ -173,9 +173,9 @@ def _locate(resolved: list[ResolvedRun], known: list[Compound], dead: float) -> 
     placed = [compound for compound in known if compound.theta is not None]
     if len(placed) < len(known):
         targets = [compound for compound in known if compound.theta is None]
-        located = iter(name_targets(track(resolved, placed, dead, len(placed)), resolved, targets))
+        located = iter(name_targets(track(resolved, placed, dead), resolved, targets))
         known = [compound if compound.theta is not None else next(located) for compound in known]
-    return track(resolved, known, dead, len(known))
+    return track(resolved, known, dead)
 
 
 def _doubt_retention(

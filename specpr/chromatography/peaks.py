@@ -53,7 +53,7 @@ def _geometry(run: ResolvedRun, solution: Solution, detector: Detector) -> Colum
     ]
     top = np.array(inside) ** 4
     height = (shares.profiles * top).sum(axis=1) / np.maximum((inside * top).sum(axis=1), 1e-300)
-    last, n_bands = len(run.trace) - 1, min(shares.spectra.shape[1], FINE_BANDS)
+    last = len(run.trace) - 1
     return {
         "start": np.maximum(centre + start * scale, 0),
         "end": np.minimum(centre + end * scale, last),
@@ -63,8 +63,6 @@ def _geometry(run: ResolvedRun, solution: Solution, detector: Detector) -> Colum
         "area_high": shares.high,
         "width": (fall - rise) * scale,
         "tailing": (back - front) / (2 * (lead - front)),
-        # The pharmacopoeias' 2 H / h, with h the range of the noise: five standard deviations.
-        "signal_to_noise": 2 * height / (5 * run.noise / np.sqrt(n_bands)),
         "spectrum": shares.spectra * height[:, None],
     }
 
@@ -93,6 +91,20 @@ def _purity(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns
     }
 
 
+def _noise(values: Array, run: ResolvedRun) -> Array:
+    """The standard deviation at each wavelength, over a peak's width, where there are no peaks."""
+    free, lag = np.ones(len(values), bool), max(1, round(run.width / 2))
+    for solution in run.solutions:
+        free[max(0, solution.cluster.start - lag) : solution.cluster.stop + lag] = False
+    scans = lag + np.flatnonzero(free[lag:-lag])
+    if len(scans) < 20:
+        return np.full(values.shape[1], run.noise / np.sqrt(min(values.shape[1], FINE_BANDS)))
+    scans = scans[:: len(scans) // 400 + 1]
+    bend = values[scans] - (values[scans - lag].astype(float) + values[scans + lag]) / 2
+    spread: Array = np.maximum(1.4826 * np.median(np.abs(bend), axis=0) / np.sqrt(1.5), 1e-3 * run.noise)
+    return spread
+
+
 @dataclass(frozen=True)
 class _Tabulator:
     detector: Detector
@@ -117,6 +129,7 @@ class _Tabulator:
             for name in (parts[0] if parts else ())
         }
         columns |= {"apex": apex, "flags": np.array(flags, str)}
+        columns["noise"] = _noise(values, run)[np.abs(peaks.spectrum).argmax(axis=1)]
         order = np.flatnonzero(peaks.credible)[np.argsort(apex[peaks.credible])]
         return {name: column[order] for name, column in columns.items()}, replace(
             run, solutions=[], faint=[]
@@ -193,7 +206,8 @@ def peaks(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
         "tailing": (both, column("tailing")),
         "plates": (both, 5.54 * (time / width) ** 2),
         "resolution": (both, resolution),
-        "signal_to_noise": (both, column("signal_to_noise")),
+        # The pharmacopoeias' 2 H / h, with h the range of the noise: five standard deviations.
+        "signal_to_noise": (both, 2 * column("height") / (5 * column("noise"))),
     }
     if runs.spectral:
         table["spectrum"] = (

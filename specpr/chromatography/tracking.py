@@ -9,9 +9,9 @@ import scipy
 
 from ..numerics.apportion import Claim
 from ..numerics.arrays import Array
-from ..numerics.bumps import to_bands
+from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS
-from ..numerics.fingerprints import DOUBTFUL_ANGLE, MATCH
+from ..numerics.fingerprints import DOUBTFUL_ANGLE, LIBRARY_ERROR, MATCH
 from .detection import ResolvedRun
 
 NO_PEAK = -1
@@ -97,7 +97,7 @@ class _Follower:
         named = np.array([bool(compound.name) for compound in self.compounds])
         widths = np.array([compound.width for compound in self.compounds])
         ambiguity = np.array([compound.ambiguity for compound in self.compounds])
-        mismatch = np.minimum(mismatch, MATCH * angle / np.maximum(2 * ambiguity, 1e-9))
+        mismatch = np.minimum(mismatch, MATCH * angle / np.clip(2 * ambiguity, 1e-9, DOUBTFUL_ANGLE))
         offset = peaks.centre[:, None] - self.centres
         tolerance = retention_tolerance(widths, self.centres, self.dead)
         lone = self._find_shift(run, mismatch < MATCH, offset, tolerance, widths, named)
@@ -163,44 +163,58 @@ class _Follower:
             distance[best] > 2 and np.count_nonzero(support[best] > 0.2 * support[best].max()) < 2
         )
 
-    def learn(self, run: ResolvedRun, found: Array) -> None:
-        """Start a compound for each credible peak left over, and keep the best spectrum of each."""
+    def learn(self, run: ResolvedRun, found: Array) -> Array:
+        """Keep each unknown's best peak. Credible peaks left over start compounds, and are returned."""
         peaks = run.peaks
-        for number in np.flatnonzero(found != NO_PEAK):
-            compound, row = self.compounds[number], found[number]
-            if (
-                not compound.name
-                and peaks.credible[row]
-                and peaks.ambiguity[row] < compound.ambiguity
-            ):
-                theta = np.append(compound.centre, peaks.theta[row, 1:])
-                self.compounds[number] = Compound(
-                    "", peaks.spectrum[row], theta, peaks.ambiguity[row]
-                )
-        for row in np.setdiff1d(np.flatnonzero(peaks.credible), found):
+
+        def unknown(row: int) -> Compound:
             theta = peaks.theta[row].copy()
             theta[0] -= self.shift[0] + self.shift[1] * (theta[0] + self.dead)
-            self.compounds.append(Compound("", peaks.spectrum[row], theta, peaks.ambiguity[row]))
-            self.centres = np.append(self.centres, theta[0])
+            return Compound("", peaks.spectrum[row], theta, peaks.ambiguity[row])
+
+        for number in np.flatnonzero(found != NO_PEAK):
+            compound, row = self.compounds[number], found[number]
+            if not compound.name and peaks.credible[row] and peaks.ambiguity[row] < compound.ambiguity:
+                self.compounds[number] = unknown(row)
+        fresh = np.setdiff1d(np.flatnonzero(peaks.credible), found)
+        self.compounds += map(unknown, fresh)
+        self.centres = np.append(self.centres, [c.centre for c in self.compounds[len(found) :]])
         self.bands = band_spectra(self.compounds, self.n_wavelengths)
+        return fresh
 
 
-def track(runs: list[ResolvedRun], known: list[Compound], dead: float, keep: int = 0) -> Tracks:
+def _distinct(compounds: list[Compound], counts: Array, keep: int) -> list[int]:
+    """The compounds that are not a better one over again. The first `keep` always are."""
+    kept = list(range(keep))
+    units = band_spectra(compounds, len(compounds[0].spectrum) if compounds else 1)
+    units /= row_norms(units)[:, None]
+    centres = np.array([compound.centre for compound in compounds])
+    for number in sorted(range(keep, len(compounds)), key=lambda n: compounds[n].ambiguity):
+        compound = compounds[number]
+        alike = units[kept] @ units[number] > np.cos(2 * LIBRARY_ERROR + min(compound.ambiguity, 0.2))
+        if counts[number] and not (alike & (np.abs(centres[kept] - compound.centre) < compound.width / 2)).any():
+            kept.append(number)
+    return sorted(kept)
+
+
+def track(runs: list[ResolvedRun], known: list[Compound], dead: float) -> Tracks:
     """Match the peaks of `runs`, in run order, to the `known` compounds and to one another.
 
-    The first `keep` compounds stay listed even if they are never found.
+    The known ones stay listed even if they are never found.
     """
     n_wavelengths = runs[0].peaks.spectrum.shape[1]
     compounds, counts = known, np.zeros(len(known))
     # The second pass knows the best spectra, and starves the compounds that a poor one started.
-    for _ in range(1 if len(runs) == 1 else 2):
+    for again in range(1 if len(runs) == 1 else 2):
+        if again:
+            kept = _distinct(compounds, counts, len(known))
+            compounds, counts = [compounds[n] for n in kept], counts[kept]
         follower, rows = _Follower(compounds, dead, n_wavelengths), []
         for run in runs:
             rarity = np.zeros(len(follower.compounds))
             rarity[: len(counts)] = -1.5 * np.log1p(counts)
             found, due, lone = follower.assign(run, rarity)
-            fresh = np.setdiff1d(np.flatnonzero(run.peaks.credible), found)
-            follower.learn(run, found)
+            fresh = follower.learn(run, found)
             rows.append((np.append(found, fresh), np.append(due, run.peaks.centre[fresh]), lone))
         compounds = follower.compounds
         peak = np.full((len(runs), len(compounds)), NO_PEAK)
@@ -219,7 +233,7 @@ def track(runs: list[ResolvedRun], known: list[Compound], dead: float, keep: int
     # Over many runs, traces at the very threshold are mostly chance unless they recur.
     recurs = np.count_nonzero(clearance, axis=0) >= max(1, len(runs) / 8)
     seen = recurs | (clearance.max(axis=0) >= _BEYOND_DOUBT)
-    listed = [n for n, c in enumerate(compounds) if n < keep or c.name or seen[n]]
+    listed = [n for n in range(len(compounds)) if n < len(known) or seen[n]]
     return replace(
         tracks, compounds=[compounds[n] for n in listed], peak=peak[:, listed], due=due[:, listed]
     )

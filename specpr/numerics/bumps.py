@@ -190,7 +190,9 @@ def _maxima(levels: list[_Level], number: int, white: float, n_scans: int) -> Ar
     if number:
         keep &= levels[number - 1].near(at, unit) <= size[index]
     # A peak curves the other way on both flanks; a bend in the baseline does so on one at most.
-    flanks = level.response[np.minimum(abs(index + np.array([[-side], [side]])), len(size) - 1)]
+    sides = index + np.array([[-side], [side]])
+    sides = np.where((sides < 0) | (sides >= len(size)), sides[::-1], sides)  # the ends are mirrors
+    flanks = level.response[np.clip(sides, 0, len(size) - 1)]
     lobes = np.einsum("sij,ij->si", flanks, unit) / size[index]
     rows = (
         np.minimum(np.maximum(at, 0), n_scans - 1),

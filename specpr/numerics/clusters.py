@@ -16,7 +16,7 @@ _MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
 _RUN_WIDTHS = 14  # data this many peak widths long is a run, and shorter data a cluster cut out
 _BASELINE_ERROR = 0.15  # of the clear height
 _NOISE_SCANS = 300  # on each side of the middle, enough to measure white noise
-_CLEAR = 8  # times the noise, for a peak that is reported without being asked for
+_CLEAR = 10  # times the noise, for a peak that is reported without being asked for
 _REPORTED = 1e-3  # of the tallest peak, likewise
 
 
