@@ -77,11 +77,11 @@ class Outputs:
         writers = {
             "result": specpr.save,
             "table": specpr.export,
-            "report": getattr(specpr, "report", print),
+            "report": specpr.report,
         }
         for (what, write), path in zip(writers.items(), vars(self).values(), strict=True):
             if path:
-                write(result, path)  # type: ignore[operator]
+                write(result, path)
                 terminal.say(f"The {what} is in {path}")
 
 
@@ -168,9 +168,7 @@ def demo(folder: Path) -> None:
     """`specpr demo`."""
     simulated = specpr.datasets.simulate_study(n_samples=9)
     runs, sheet = write_study(simulated, folder)
-    terminal.say(
-        f"This data is simulated. Its runs and sample sheet are in {folder}, and this is the same as:"
-    )
+    terminal.say(f"This data is simulated. Its files are in {folder}, and this is the same as:")
     terminal.say(f"  specpr analyze {terminal.quoted(runs)} --sheet {terminal.quoted(sheet)}\n")
     study = specpr.analyze(
         Source([runs], sheet).runs().assign_attrs(source=simulated.attrs["source"])

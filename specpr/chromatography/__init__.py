@@ -1,7 +1,7 @@
 """Peaks, their resolution, calibration and whole studies."""
 
 from .analyze import analyze
-from .calibration import calibrate
+from .calibrate import calibrate
 from .peaks import peaks, purity
 from .resolve import resolve
 

@@ -54,8 +54,7 @@ class Amounts:
     @property
     def calibrated(self) -> Array:
         """Which compounds are in some standard."""
-        result: Array = (self.values[self.standard] > 0).any(axis=0)
-        return result
+        return np.asarray((self.values[self.standard] > 0).any(axis=0))
 
     def on(self, names: list[str]) -> Array:
         """The values for the compounds `names`, NaN for those that have none."""
@@ -71,7 +70,7 @@ def _from_array(table: Table, given: xr.DataArray) -> tuple[list[str], Array]:
     rows = locate(samples, table.labels())
     if (rows < 0).all() or len(set(samples.tolist())) < len(samples):
         raise LabelError(
-            f"amounts must name each run at most once, and some of {listing(table.labels().tolist())}; "
+            f"amounts must name some of {listing(table.labels().tolist())}, once each; "
             f"it names {listing(samples.tolist())}."
         )
     lacking = (rows < 0) & (kinds_of(table) == "standard")

@@ -15,7 +15,6 @@ from ..core import (
     Table,
     as_array,
     listing,
-    match,
     method,
     predicts,
     require_option,
@@ -31,10 +30,10 @@ from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
 from ..preprocess.blank import nearest_blanks
 from .amounts import Amounts
 from .calibration import Areas, Calibration
+from .compounds import Compound
 from .detection import Detector, ResolvedRun
 from .inventory import Inventory, Variables, on_scans, targets_of
 from .standards import learn_compounds
-from .tracking import Compound
 
 _ORIGIN = ("source", "metadata")
 _REFERENCES = ("reference_time", "reference_width", "reference_shape", "spectrum_uncertainty")
@@ -93,9 +92,7 @@ def _take_inventory(
 
 def _about(x: xr.DataArray) -> dict[str, Any]:
     """What the runs say of their origin."""
-    return {
-        key: x.attrs[key] for key in _ORIGIN if isinstance(x.attrs.get(key), str)
-    }
+    return {key: x.attrs[key] for key in _ORIGIN if isinstance(x.attrs.get(key), str)}
 
 
 def _areas(inventory: Inventory) -> Areas:
@@ -155,7 +152,7 @@ def analyze(
     Each run loses its nearest blank and its baseline and is resolved as by `resolve`. Compounds are
     followed through the runs by spectrum and retention, and calibrated as by `calibrate`.
 
-    Known compounds come from the standards in the sample sheet or in `amounts`, and from the spectra
+    Known compounds come from the standards in the sheet or in `amounts`, and from the spectra
     `targets`. `retention_times` tells which peak is which where mixed standards do not. All other
     peaks follow as unknowns, with areas and the `library_match` among `library` or else `targets`.
     `concentration_low` to `concentration_high` is a 95 % interval, and `flags` says what needs
@@ -218,14 +215,21 @@ def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:
     angles = np.radians(study["spectrum_uncertainty"].values)
     by_spectrum = study["known"].values & np.isnan(study["slope"].values)
     return [
-        Compound(str(name), spectrum.reshape(-1), None if np.isnan(theta[0]) else theta, angle, unvouched)
-        for name, spectrum, theta, angle, unvouched in zip(names, spectra, thetas, angles, by_spectrum, strict=True)
+        Compound(
+            str(name), spectrum.reshape(-1), None if np.isnan(theta[0]) else theta, angle, unvouched
+        )
+        for name, spectrum, theta, angle, unvouched in zip(
+            names, spectra, thetas, angles, by_spectrum, strict=True
+        )
     ]
 
 
 @predicts("study")
 def _predict(
-    study: xr.Dataset, data: xr.DataArray, preprocessed: bool = False, amounts: xr.DataArray | None = None
+    study: xr.Dataset,
+    data: xr.DataArray,
+    preprocessed: bool = False,
+    amounts: xr.DataArray | None = None,
 ) -> xr.Dataset:
     study = require_result(study, "study", "spectra", "known", *_REFERENCES)
     if "compound" not in study.dims:
@@ -233,8 +237,13 @@ def _predict(
     calibration = Calibration.restore(study)
     x = replay(study, data, preprocessed, free=("time",)).to_array()
     runs = Runs.of(x, "predict", preprocessed, replayed_recipe(study))
-    if runs.spectral and (locate(study[runs.spectral[0]].values, x[runs.spectral[0]].values) < 0).any():
-        raise LabelError(f"The study has lost part of its {runs.spectral[0]} axis. Select before analyze.")
+    if (
+        runs.spectral
+        and (locate(study[runs.spectral[0]].values, x[runs.spectral[0]].values) < 0).any()
+    ):
+        raise LabelError(
+            f"The study has lost part of its {runs.spectral[0]} axis. Select before analyze."
+        )
     stated = Amounts.of(runs.table, amounts)
     calibration.require_units(stated)
     names, compounds = study["compound"].values.tolist(), _saved_compounds(study, runs)
@@ -242,6 +251,11 @@ def _predict(
     extra = calibration.apply(_areas(inventory), stated)
     for name, (dim, values) in _library_matches(inventory, None).items():
         saved = study[name].values if name in study else values[: len(names)]
-        extra[name] = (dim, np.append(saved.astype(str) if values.dtype.kind == "U" else saved, values[len(names) :]))
+        extra[name] = (
+            dim,
+            np.append(
+                saved.astype(str) if values.dtype.kind == "U" else saved, values[len(names) :]
+            ),
+        )
     kept = {key: value for key, value in study.attrs.items() if key not in _ORIGIN}
     return _study(inventory, extra, _about(as_array(data)) | kept)

@@ -18,6 +18,14 @@ from ..numerics.peak_fit import Fit, Signal
 from ..numerics.shapes import N_PARAMETERS, Prior
 from ..numerics.unmixing import Unmixed, unmix
 
+SATURATED, CUT = "saturated", "cut by the end of the run"
+
+
+def is_cut(centre: Array, width: Array, n_scans: int) -> Array:
+    """Whether peaks lose part of their area beyond an end of the run."""
+    cut: Array = (centre < 1.2 * width) | (centre > n_scans - 1 - 1.5 * width)
+    return cut
+
 
 class Solution(NamedTuple):
     """A resolved cluster, without the working arrays of its fit."""

@@ -11,10 +11,11 @@ from ..core.runs import Runs, TimeAxis
 from ..numerics.arrays import Array
 from ..numerics.clusters import Cluster
 from ..numerics.fingerprints import MATCH
-from ..numerics.target_tests import ABSENT, UNDECIDED, VERDICTS
+from ..numerics.target_tests import ABSENT, VERDICTS
+from .compounds import Compound, Roster, band_spectra, search_range
 from .detection import Detector, ResolvedRun
-from .measurement import Measured, Meter
-from .tracking import NO_PEAK, Compound, Tracks, band_spectra, name_targets, search_range, track
+from .measurement import Measured, measure
+from .tracking import NO_PEAK, Tracks, name_targets, track
 
 Variables = dict[str, tuple[Any, ...]]
 
@@ -61,11 +62,11 @@ class Inventory:
         """Find the `known` compounds and all others. `names` are those of unknowns among them."""
         dead, n_wavelengths = dead_scans(runs.time), resolved[0].peaks.spectrum.shape[1]
         tracks = _locate(resolved, known, dead)
-        meter = Meter(Detector.of(runs), tracks.compounds, dead, n_wavelengths)
+        roster, detector = Roster(tracks.compounds, dead, n_wavelengths), Detector.of(runs)
         work = progress(
             zip(resolved, tracks.peak, tracks.due, strict=True), len(resolved), "Measuring"
         )
-        measured = [meter(*each) for each in work]
+        measured = [measure(roster, detector, *each) for each in work]
         _doubt_retention(tracks, resolved, measured, runs.time)
         apex = np.array([each.apex for each in measured]).T
         times = [
@@ -169,7 +170,7 @@ def run_flags(run: ResolvedRun, time: TimeAxis) -> str:
 
 
 def _locate(resolved: list[ResolvedRun], known: list[Compound], dead: float) -> Tracks:
-    """Tracks that start with `known`, of which those with no retention yet are found by spectrum."""
+    """Tracks that start with `known`, those with no retention yet being found by spectrum."""
     placed = [compound for compound in known if compound.theta is not None]
     if len(placed) < len(known):
         targets = [compound for compound in known if compound.theta is None]
@@ -209,9 +210,9 @@ def _doubt_retention(
                         tracks.peak[elsewhere][:, tracks.peak[sample] == row] != NO_PEAK
                     ).any()
             if rivals.any():
-                each.verdict[number] = UNDECIDED
-                each.flags[number].append(
-                    f"a peak at {time.at(run.peaks.centre[rivals][0]):.3f} has its spectrum too"
+                each.doubt(
+                    number,
+                    f"a peak at {time.at(run.peaks.centre[rivals][0]):.3f} has its spectrum too",
                 )
 
 

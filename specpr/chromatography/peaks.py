@@ -14,7 +14,7 @@ from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS
 from ..numerics.peak_fit import Fit
 from ..numerics.shapes import apex_offsets, unit_shapes
-from .detection import Detector, ResolvedRun, Solution
+from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
 from .inventory import Variables, run_flags
 
 _OFFSETS = np.arange(-400, 1001) / 100  # in widths
@@ -77,8 +77,7 @@ def _purity(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns
     foreign = (under * (units @ units.T < _DISTINCT)).sum(axis=1) / np.maximum(
         under.sum(axis=1), 1e-300
     )
-    near = np.abs(fit.candidates[0][:, 0] - fit.centres[:, None]) < 1.5 * fit.widths[:, None]
-    misfit = np.where(near, fit.surprises, 0).max(axis=1)
+    misfit = fit.misfits
     saturated = (fit.forms * solution.cluster.saturated).max(axis=1) > 0.1
     faint = fit.heights < 10 * solution.cluster.clear_height
     verdict = np.where((misfit > 1.5) | saturated | faint, "undecided", "pure")
@@ -101,7 +100,9 @@ def _noise(values: Array, run: ResolvedRun) -> Array:
         return np.full(values.shape[1], run.noise / np.sqrt(min(values.shape[1], FINE_BANDS)))
     scans = scans[:: len(scans) // 400 + 1]
     bend = values[scans] - (values[scans - lag].astype(float) + values[scans + lag]) / 2
-    spread: Array = np.maximum(1.4826 * np.median(np.abs(bend), axis=0) / np.sqrt(1.5), 1e-3 * run.noise)
+    spread: Array = np.maximum(
+        1.4826 * np.median(np.abs(bend), axis=0) / np.sqrt(1.5), 1e-3 * run.noise
+    )
     return spread
 
 
@@ -116,14 +117,8 @@ class _Tabulator:
         parts = [self.measure(run, solution, self.detector) for solution in run.solutions]
         peaks = run.peaks
         apex = peaks.centre + apex_offsets(peaks.theta)
-        cut = (peaks.centre < 1.2 * peaks.width) | (
-            peaks.centre > len(values) - 1 - 1.5 * peaks.width
-        )
-        remarks = zip(peaks.saturated, cut, strict=True)
-        flags = [
-            "; ".join(["saturated"] * bool(s) + ["cut by the end of the run"] * bool(c))
-            for s, c in remarks
-        ]
+        remarks = zip(peaks.saturated, is_cut(peaks.centre, peaks.width, len(values)), strict=True)
+        flags = ["; ".join([SATURATED] * bool(s) + [CUT] * bool(c)) for s, c in remarks]
         columns = {
             name: np.concatenate([part[name] for part in parts])
             for name in (parts[0] if parts else ())
@@ -225,7 +220,7 @@ def purity(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     `impurity` is the percentage of the signal, where the peak is above 5 % of its height, that has
     another spectrum. The `verdict` is "impure" from 0.2 %. The test allows for the curved response
     and the scan time of a real detector, which fail a test against white noise. It is "undecided"
-    for a peak that is saturated, too faint, or fitted with a `misfit` over 1.5 times that allowance.
+    for a peak that is saturated, too faint, or whose `misfit` is over 1.5 times that allowance.
     An impurity with the peak's own spectrum or its very profile cannot be seen.
 
     Examples

@@ -11,17 +11,10 @@ from ..core.runs import TimeAxis
 from ..numerics.arrays import Array
 from ..numerics.fingerprints import MATCH
 from .amounts import Amounts
+from .compounds import Compound, band_spectra, retention_tolerance, search_range
 from .detection import ResolvedRun
 from .inventory import dead_scans
-from .tracking import (
-    NO_PEAK,
-    Compound,
-    band_spectra,
-    mismatches,
-    retention_tolerance,
-    search_range,
-    track,
-)
+from .tracking import NO_PEAK, mismatches, track
 
 _MARGIN = 0.5  # how much worse the next best choice of peak must be; as much as half the area
 
@@ -70,7 +63,7 @@ def learn_compounds(
             members, names, _choose(costs, names, lineup, time), strict=True
         ):
             peak = lineup.peaks[column]
-            learned[member] = Compound(name, peak.spectrum, peak.theta, peak.ambiguity)
+            learned[int(member)] = Compound(name, peak.spectrum, peak.theta, peak.ambiguity)
     compounds = [learned[member] for member in sorted(learned)]
     _require_distinct(compounds, time)
     return compounds
@@ -188,5 +181,5 @@ def _require_distinct(compounds: list[Compound], time: TimeAxis) -> None:
             if cosine > np.cos(np.radians(1)) and abs(one.centre - other.centre) < 0.2 * one.width:
                 raise DataError(
                     f"{other.name!r} and {one.name!r} have the same spectrum and retention time "
-                    f"({time.at(one.centre):.3f}), so they cannot be told apart. Check the sample sheet."
+                    f"({time.at(one.centre):.3f}), so they cannot be told apart. Check the sheet."
                 )

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
-from ..numerics.apportion import Claim
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms, to_bands
-from ..numerics.clusters import FINE_BANDS
+from ..numerics.bumps import row_norms
 from ..numerics.fingerprints import DOUBTFUL_ANGLE, LIBRARY_ERROR, MATCH
+from .compounds import Compound, Roster, band_spectra, retention_tolerance, search_range
 from .detection import ResolvedRun
 
 NO_PEAK = -1
@@ -21,61 +20,17 @@ _BEYOND_DOUBT = 5  # times the reporting threshold
 _FOLLOW = 0.3  # how fast a compound's expected retention follows its own drift
 
 
-@dataclass(frozen=True)
-class Compound:
-    """What to look for. `theta` is its peak shape in scans, or None while it has not been seen.
-
-    `ambiguity` is how far off `spectrum` may be, in radians. An unknown has no `name`. A compound
-    located `by_spectrum` has no standard to vouch for its retention.
-    """
-
-    name: str
-    spectrum: Array
-    theta: Array | None = None
-    ambiguity: float = 0.0
-    by_spectrum: bool = False
-
-    def claim(self, peak: int) -> Claim:
-        """That `peak` is this compound."""
-        vouched = self.name and not self.by_spectrum
-        return Claim(peak, self.spectrum, self.ambiguity, self.width if vouched else np.nan)
-
-    @property
-    def centre(self) -> float:
-        """Where it elutes."""
-        return np.nan if self.theta is None else float(self.theta[0])
-
-    @property
-    def width(self) -> float:
-        """Its width at half height."""
-        return np.nan if self.theta is None else float(np.exp(self.theta[1]))
-
-
 @dataclass
 class Tracks:
-    """`peak[run][compound]` is the row in that run's peaks, and `due` where it was expected."""
+    """`peak[run][compound]` is the row in that run's peaks, and `due` where it was expected.
+
+    `lone_shift` marks the runs in which a single peak set a large shift of retention.
+    """
 
     compounds: list[Compound]
     peak: Array
     due: Array
-    lone_shift: Array = field(default_factory=lambda: np.empty(0, bool))
-
-
-def retention_tolerance(width: Array | float, scans: Array | float, dead: float) -> Array:
-    """How far a compound strays from its run's general shift. The run began `dead` scans early."""
-    tolerance: Array = np.hypot(0.3 * np.asarray(width), 0.0015 * np.abs(np.asarray(scans) + dead))
-    return tolerance
-
-
-def search_range(width: Array | float, scans: Array | float, dead: float) -> Array:
-    """How far retention may drift in all."""
-    limit: Array = np.maximum(6 * np.asarray(width), 0.06 * np.abs(np.asarray(scans) + dead))
-    return limit
-
-
-def band_spectra(compounds: list[Compound], n_wavelengths: int) -> Array:
-    """The compounds' spectra on fine bands."""
-    return to_bands(np.reshape([c.spectrum for c in compounds], (-1, n_wavelengths)), FINE_BANDS)
+    lone_shift: Array
 
 
 class _Follower:
@@ -97,7 +52,9 @@ class _Follower:
         named = np.array([bool(compound.name) for compound in self.compounds])
         widths = np.array([compound.width for compound in self.compounds])
         ambiguity = np.array([compound.ambiguity for compound in self.compounds])
-        mismatch = np.minimum(mismatch, MATCH * angle / np.clip(2 * ambiguity, 1e-9, DOUBTFUL_ANGLE))
+        mismatch = np.minimum(
+            mismatch, MATCH * angle / np.clip(2 * ambiguity, 1e-9, DOUBTFUL_ANGLE)
+        )
         offset = peaks.centre[:, None] - self.centres
         tolerance = retention_tolerance(widths, self.centres, self.dead)
         lone = self._find_shift(run, mismatch < MATCH, offset, tolerance, widths, named)
@@ -164,7 +121,7 @@ class _Follower:
         )
 
     def learn(self, run: ResolvedRun, found: Array) -> Array:
-        """Keep each unknown's best peak. Credible peaks left over start compounds, and are returned."""
+        """Keep each unknown's best peak. Return the peaks left over, which start compounds."""
         peaks = run.peaks
 
         def unknown(row: int) -> Compound:
@@ -174,7 +131,11 @@ class _Follower:
 
         for number in np.flatnonzero(found != NO_PEAK):
             compound, row = self.compounds[number], found[number]
-            if not compound.name and peaks.credible[row] and peaks.ambiguity[row] < compound.ambiguity:
+            if (
+                not compound.name
+                and peaks.credible[row]
+                and peaks.ambiguity[row] < compound.ambiguity
+            ):
                 self.compounds[number] = unknown(row)
         fresh = np.setdiff1d(np.flatnonzero(peaks.credible), found)
         self.compounds += map(unknown, fresh)
@@ -191,8 +152,13 @@ def _distinct(compounds: list[Compound], counts: Array, keep: int) -> list[int]:
     centres = np.array([compound.centre for compound in compounds])
     for number in sorted(range(keep, len(compounds)), key=lambda n: compounds[n].ambiguity):
         compound = compounds[number]
-        alike = units[kept] @ units[number] > np.cos(2 * LIBRARY_ERROR + min(compound.ambiguity, 0.2))
-        if counts[number] and not (alike & (np.abs(centres[kept] - compound.centre) < compound.width / 2)).any():
+        alike = units[kept] @ units[number] > np.cos(
+            2 * LIBRARY_ERROR + min(compound.ambiguity, 0.2)
+        )
+        if (
+            counts[number]
+            and not (alike & (np.abs(centres[kept] - compound.centre) < compound.width / 2)).any()
+        ):
             kept.append(number)
     return sorted(kept)
 
@@ -256,19 +222,14 @@ def mismatches(
 
 def _join_strays(tracks: Tracks, runs: list[ResolvedRun], dead: float) -> None:
     """Join two compounds with one spectrum and nearly one retention that never occur together."""
-    compounds, found = tracks.compounds, tracks.peak != NO_PEAK
-    bands = band_spectra(compounds, runs[0].peaks.spectrum.shape[1])
-    centres, widths = (
-        np.array([getattr(c, name) for c in compounds]) for name in ("centre", "width")
-    )
-    reach = search_range(widths, centres, dead) / 3
-    named = np.array([bool(compound.name) for compound in compounds])
+    roster = Roster(tracks.compounds, dead, runs[0].peaks.spectrum.shape[1])
+    found, centres, named = tracks.peak != NO_PEAK, roster.centres, roster.named
     for stray in np.argsort(found.sum(axis=0), kind="stable"):
-        near = (np.abs(centres - centres[stray]) < reach) & (named | found.any(axis=0))
+        near = (np.abs(centres - centres[stray]) < roster.reach / 3) & (named | found.any(axis=0))
         near &= ~(found & found[:, [stray]]).any(axis=0)
         if named[stray] or not found[:, stray].any() or not near.any():
             continue
-        mismatch = np.where(near, mismatches(tracks, runs, stray, bands)[0], np.inf)
+        mismatch = np.where(near, mismatches(tracks, runs, stray, roster.bands)[0], np.inf)
         if mismatch.min() < MATCH:
             home = int(
                 np.argmin(np.where(mismatch < MATCH, np.abs(centres - centres[stray]), np.inf))

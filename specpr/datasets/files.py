@@ -18,7 +18,8 @@ def write_study(runs: xr.DataArray, folder: str | Path) -> tuple[Path, Path]:
 
     Examples
     --------
-    >>> runs, sheet = specpr.datasets.write_study(specpr.datasets.simulate_study(n_samples=1), "demo")
+    >>> simulated = specpr.datasets.simulate_study(n_samples=1)
+    >>> runs, sheet = specpr.datasets.write_study(simulated, "demo")
     >>> specpr.read_runs(runs, sheet=sheet).sizes["sample"]
     15
     """

@@ -83,7 +83,7 @@ class Baseline(NamedTuple):
 def run_baseline(
     values: Array, time: Array, width: float | None = None, bumps: Bumps | None = None
 ) -> Baseline:
-    """The baseline of `(time, wavelength)`. `width`, in scans, overrides the measured peak width."""
+    """The baseline of `(time, wavelength)`. `width`, in scans, overrides the measured width."""
     bumps = bumps or find_bumps(to_bands(values))
     width = max(width or bumps.width, 2.0)
     factor = max(1, min(int(_CELL * width), len(time) // 8))
@@ -123,4 +123,4 @@ def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, wid
         if not sunk.any():
             break
         trust = np.where(sunk, np.clip(20 * trust, 1e-2, 1), trust)
-    return trust
+    return np.asarray(trust)

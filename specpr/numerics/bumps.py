@@ -24,7 +24,8 @@ def band_matrix(n_wavelengths: int, most: int) -> Array:
 
 def to_bands(values: Array, most: int = _BANDS) -> Array:
     """`(time, wavelength)` pooled into bands, as float64."""
-    return np.asarray(values, dtype=float) @ band_matrix(values.shape[1], most)
+    bands: Array = np.asarray(values, dtype=float) @ band_matrix(values.shape[1], most)
+    return bands
 
 
 def row_norms(values: Array) -> Array:
@@ -156,7 +157,7 @@ def find_bumps(bands: Array) -> Bumps:
     peaks = keep & absorbing & inside & (box > 1) & (sure | tall)
     if not peaks.any():
         typical = max(3.0, n_scans / 200)
-        felt = levels[min(np.searchsorted(boxes, typical), len(levels) - 1)].noise
+        felt = levels[min(int(np.searchsorted(boxes, typical)), len(levels) - 1)].noise
     else:
         order = np.flatnonzero(peaks)[np.argsort(width[peaks])]
         share = np.cumsum(height[order])

@@ -81,7 +81,8 @@ def fit_line(
     return Line(
         slope,
         offset,
-        *errors,
+        errors[0],
+        errors[1],
         covariance[0, 1],
         np.sqrt(variance),
         power,

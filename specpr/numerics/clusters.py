@@ -1,6 +1,7 @@
 """Cut a run into clusters of peaks that can be resolved one at a time."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -111,7 +112,7 @@ class Survey:
         in_run = len(self.trace) > _RUN_WIDTHS * width
         traces = min(_REPORTED * bumps.heights.max(), 0.04 * height)
         swamped = self._is_disturbance(
-            scans, width, dips[scans].any(), in_run and np.ptp(apexes) < width
+            scans, width, bool(dips[scans].any()), in_run and np.ptp(apexes) < width
         )
         return Cluster(
             start=start,
@@ -126,12 +127,12 @@ class Survey:
             clear_height=clear,
             clutter=max(self.noise * (1 if height > 30 * clear else 2), traces) / np.sqrt(factor),
             baseline_error=_BASELINE_ERROR * min(clear, 30 * bumps.noise) * in_run,
-            saturated=pool(spoiled.any(axis=1), factor) > 0,
+            saturated=pool(spoiled.sum(axis=1), factor) > 0,
             disturbed=pool(dips[scans] | swamped, factor) > 0,
         )
 
     def _is_disturbance(self, scans: slice, width: float, has_dip: bool, is_lone: bool) -> bool:
-        """Whether a cluster swings as far down as up, is partly negative, or is half a lone peak."""
+        """Whether a cluster swings far below zero, is partly negative, or is half a lone peak."""
         trace, margin = self.trace, int(2 * width)
         around = trace[max(0, scans.start - margin) : scans.stop + margin]
         top = scans.start + int(trace[scans].argmax())
@@ -232,7 +233,7 @@ def _spans(bumps: Bumps, trace: Array, clear: float) -> list[tuple[int, int, Arr
     starts = np.maximum(quiet[np.searchsorted(quiet, starts, "right") - 1], starts - margin)
     stops = np.minimum(quiet[np.searchsorted(quiet, stops)], stops + margin)
     apex = np.round(position).astype(int)
-    valleys = [a + int(np.argmin(trace[a : b + 1])) for a, b in zip(apex, apex[1:], strict=False)]
+    valleys = [a + int(np.argmin(trace[a : b + 1])) for a, b in pairwise(apex)]
     lower = np.maximum(np.minimum(trace[apex[:-1]], trace[apex[1:]]), bumps.noise)
     apart = np.diff(position) > 1.5 * (width[:-1] + width[1:])
     depth = np.where(

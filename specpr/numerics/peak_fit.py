@@ -180,7 +180,7 @@ class Fit:
 
     @cached_property
     def _designs(self) -> list[tuple[Array, Array]]:
-        """The peaks with a remnant of baseline, then with a curved response too; and their duals."""
+        """The peaks with a remnant of baseline, then with a curved response too, and duals."""
         rise = np.cumsum(self._sizes @ self.forms)
         rows = np.vstack([self.peaks, np.ones_like(rise), rise / max(rise[-1], 1e-300)])
         if len(rise) < 4 * len(self) + 8:
@@ -219,12 +219,19 @@ class Fit:
         probes = self.candidates[1]
         return self.surprise(probes, probes @ self.residual)
 
+    @cached_property
+    def misfits(self) -> Array:
+        """The largest surprise under each peak."""
+        near = np.abs(self.candidates[0][:, 0] - self.centres[:, None]) < 1.5 * self.widths[:, None]
+        misfits: Array = np.where(near, self.surprises, 0).max(axis=1)
+        return misfits
+
     def without(self, peak: int) -> Fit:
         """The fit with one peak fewer."""
         return self.signal.fit(np.delete(self.theta, peak, axis=0))
 
     def plus(self, theta: Array, restart: bool = True) -> Fit:
-        """The fit with one more peak, started at `theta` or a little outside a peak already there."""
+        """The fit with one more peak, started at `theta` or just outside a peak already there."""
         theta, start = theta.copy(), self.theta.copy()
         nearest = np.argmin(np.abs(self.centres - theta[0]) / self.widths)
         gap = (theta[0] - self.centres[nearest]) / self.widths[nearest]

@@ -95,7 +95,7 @@ def _doubt(
                 UNDECIDED
             )
         else:
-            kept.append(target)
+            kept.append(int(target))
     # A compound just too weak to count as a factor shows in the next one.
     with_next = _angles(units, units @ wider.T @ wider)
     if len(wider) < targets.shape[1] / 2:

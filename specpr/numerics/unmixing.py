@@ -65,7 +65,7 @@ def leak_spread(fit: Fit) -> Array:
     weight = np.minimum(1, 30 * fit.heights[:, None] / np.maximum(fit.heights, 1e-100))
     present = np.abs(fit.inverse) @ (fit.envelopes**2 * fit.tops[:, None]).T
     mutual = np.minimum(np.hypot(spread, _MUTUAL * weight * spread.T), present / 2)
-    # Two peaks with nearly one retention and one spectrum are a peak and an impurity, shared anyhow.
+    # Two peaks of nearly one retention and spectrum are a peak and an impurity, shared anyhow.
     units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
     halves = np.abs(fit.centres - fit.centres[:, None]) < 0.4 * fit.widths
     halves &= (units @ units.T > 0.99) & (fit.heights[:, None] < fit.heights) & fit.hidden[:, None]
@@ -127,7 +127,7 @@ def _leak(mixed: Array, neighbour: Array, spread: float, error: float, their_err
     def quantiles(freedom: float, shares: list[float]) -> Array:
         weighted = density * (1 + (grid / spread) ** 2 / freedom) ** (-(freedom + 1) / 2)
         mass = np.concatenate([[0], np.cumsum((weighted[1:] + weighted[:-1]) * np.diff(grid))])
-        return np.interp(np.multiply(shares, mass[-1]), mass, grid)
+        return np.asarray(np.interp(np.multiply(shares, mass[-1]), mass, grid))
 
     # The range allows for a shape far off; the estimate does not expect one.
     low, high = quantiles(3, [0.025, 0.975])

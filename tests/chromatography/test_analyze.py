@@ -93,7 +93,10 @@ def test_an_unknown_neighbour_does_not_bias(gap, area):
 
 def test_known_compounds_that_elute_exactly_together():
     rows = standards("a", 1.5, (5, 10)) | standards("b", 1.5, (5, 10))
-    rows |= {"x": sample(("a", 1.5, 8), ("b", 1.5, 6)), "y": sample(("a", 1.5, 10), ("b", 1.5, 0.3))}
+    rows |= {
+        "x": sample(("a", 1.5, 8), ("b", 1.5, 6)),
+        "y": sample(("a", 1.5, 10), ("b", 1.5, 0.3)),
+    }
     result = study(rows).pr.analyze()
     np.testing.assert_allclose(result.concentration[-2:], [[8, 6], [10, 0.3]], rtol=0.03)
 
@@ -117,10 +120,18 @@ def test_mixed_standards_are_told_apart_by_their_amounts():
 
 
 @pytest.mark.parametrize(
-    "hint", [{"retention_times": {"a": 2.0, "b": 1.2}}, {"retention_times": {"a": 2}}, {"targets": library("a", "b")}]
+    "hint",
+    [
+        {"retention_times": {"a": 2.0, "b": 1.2}},
+        {"retention_times": {"a": 2}},
+        {"targets": library("a", "b")},
+    ],
 )
 def test_a_dilution_series_of_a_mixture_needs_a_hint(hint):
-    rows = {f"s{n}": ("standard", {"a": n, "b": n}, [("a", 2.0, n), ("b", 1.2, 3 * n)]) for n in (2, 4, 8)}
+    rows = {
+        f"s{n}": ("standard", {"a": n, "b": n}, [("a", 2.0, n), ("b", 1.2, 3 * n)])
+        for n in (2, 4, 8)
+    }
     runs = study(rows | {"x": sample(("a", 2.0, 5), ("b", 1.2, 9))})
     with pytest.raises(specpr.LabelError, match=r"1\.21\d .*2\.01\d .*retention_times"):
         runs.pr.analyze()
@@ -163,7 +174,10 @@ def test_a_clipped_sample_is_flagged_and_measured_at_other_wavelengths(ceiling):
 
 def test_values_outside_the_calibration_are_flagged():
     rows = standards("a", 1.5)
-    rows |= {name: sample(("a", 1.5, area)) for name, area in [("high", 40), ("low", 1), ("trace", 0.025)]}
+    rows |= {
+        name: sample(("a", 1.5, area))
+        for name, area in [("high", 40), ("low", 1), ("trace", 0.025)]
+    }
     result = study(rows | {"none": sample(), "control": sample(("a", 1.5, 8), a=10)}).pr.analyze()
     flags = result.flags.sel(compound="a").to_series()
     assert flags["high"] == "extrapolated above the standards"
@@ -191,7 +205,10 @@ def test_an_internal_standard_cancels_the_injected_volume():
 
 def test_a_blank_removes_system_peaks_but_not_its_carry_over():
     ghost = ("d", 1.53, 3)
-    rows = {n: (k, s, [*p, ghost]) for n, (k, s, p) in (standards("a", 1.5) | {"x": sample(("a", 1.5, 3))}).items()}
+    rows = {
+        n: (k, s, [*p, ghost])
+        for n, (k, s, p) in (standards("a", 1.5) | {"x": sample(("a", 1.5, 3))}).items()
+    }
     result = study(rows | {"blank": ("blank", {}, [ghost, ("a", 1.5, 0.4)])}).pr.analyze()
     assert_reads(result, "x", "a", 3)
     assert "found where stated absent" in cell(result, "blank", "a").flags.item()
@@ -259,7 +276,10 @@ def test_new_runs_in_other_units_or_too_short_are_not_misread():
         ({"retention_times": {"z": 1}}, "names 'z'"),
         ({"retention_times": {"a": 3}}, "no peak near 3"),
         ({"weighting": "x"}, "weighting must be"),
-        ({"amounts": xr.DataArray([[1.0]], {"sample": ["a2"], "compound": ["a"]})}, "lacks the standards 'a5'"),
+        (
+            {"amounts": xr.DataArray([[1.0]], {"sample": ["a2"], "compound": ["a"]})},
+            "lacks the standards 'a5'",
+        ),
         ({"targets": library("a").sel(wavelength=slice(250, 300))}, "lacks wavelength 210"),
     ],
 )

@@ -30,7 +30,9 @@ def test_a_window_cut_close_keeps_its_area():
     assert cut.pr.baseline().integrate("time").max() == pytest.approx(10, rel=0.02)
 
 
-@pytest.mark.parametrize(("method", "options"), [("arpls", {}), ("asls", {"lam": 1e3}), ("modpoly", {"poly_order": 1})])
+@pytest.mark.parametrize(
+    ("method", "options"), [("arpls", {}), ("asls", {"lam": 1e3}), ("modpoly", {"poly_order": 1})]
+)
 def test_single_traces_are_pybaselines(method, options):
     x = spectra()[:3]
     fit = getattr(pybaselines.Baseline(x.wavelength.values), method)
@@ -38,7 +40,9 @@ def test_single_traces_are_pybaselines(method, options):
     np.testing.assert_allclose(x.pr.baseline(method, **options), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("options", [{"method": "nope"}, {"lam": 3}, {"width": -1}, {"method": "asls", "nope": 1}])
+@pytest.mark.parametrize(
+    "options", [{"method": "nope"}, {"lam": 3}, {"width": -1}, {"method": "asls", "nope": 1}]
+)
 def test_bad_options_are_refused(options):
     with pytest.raises(specpr.SpecprError, match=r"nope|width"):
         run().pr.baseline(**options)

@@ -20,7 +20,9 @@ def test_aldehydes(shared):
     folder = shared / "data/aldehydes"
     runs = specpr.read_runs(folder / "runs", sheet=folder / "sheet.csv")
     study, reference = runs.pr.analyze(), pd.read_csv(folder / "reference_mM.csv", index_col=0)
-    errors = np.abs(study.concentration.to_pandas().loc[reference.index, reference.columns] / reference - 1)
+    errors = np.abs(
+        study.concentration.to_pandas().loc[reference.index, reference.columns] / reference - 1
+    )
     assert np.median(errors) <= 0.02
     assert errors.to_numpy().max() <= 0.07
     assert study.concentration.where(study.stated == 0).max() <= 0.02
@@ -34,7 +36,9 @@ def test_aldehydes(shared):
 def test_aldehydes_without_the_sheet(shared):
     study = specpr.read_runs(shared / "data/aldehydes/runs").pr.analyze()
     major = study.isel(compound=(study.area.max("sample") > 10).values)
-    np.testing.assert_allclose(major.retention_time.median("sample"), [2.28, 2.31, 2.34, 2.53], atol=0.006)
+    np.testing.assert_allclose(
+        major.retention_time.median("sample"), [2.28, 2.31, 2.34, 2.53], atol=0.006
+    )
     assert (major.area > 1).sum("sample").values.tolist() == [12] * 4
 
 

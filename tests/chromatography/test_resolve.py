@@ -61,7 +61,9 @@ def test_areas_are_integrals_over_the_coordinate(time):
     result = run(("a", centre, 10), time=time, drift=5).pr.resolve()
     fine = np.linspace(centre - 0.1, centre + 0.1, 2001)
     assert result.area.item() == pytest.approx(10, rel=0.01)
-    assert result.retention_time.item() == pytest.approx(fine[profile(fine, centre).argmax()], abs=1e-3)
+    assert result.retention_time.item() == pytest.approx(
+        fine[profile(fine, centre).argmax()], abs=1e-3
+    )
     assert result.area.units == "mAU min"
 
 
@@ -94,9 +96,13 @@ def test_a_logarithm_is_refused():
 
 def test_seven_scans_of_five_wavelengths():
     targets, time = specpr.datasets.pah_targets(), specpr.datasets.pah().time
-    profiles = np.exp(-0.5 * ((time - xr.DataArray([6.72, 6.6, 6.84], dims="compound")) / 0.09) ** 2)
+    profiles = np.exp(
+        -0.5 * ((time - xr.DataArray([6.72, 6.6, 6.84], dims="compound")) / 0.09) ** 2
+    )
     result = xr.dot(profiles, targets[:3]).pr.resolve(targets[:3])
-    np.testing.assert_allclose(result.area, profiles.sum("time") * 0.1 * targets[:3].max("wavelength").values, rtol=0.03)
+    np.testing.assert_allclose(
+        result.area, profiles.sum("time") * 0.1 * targets[:3].max("wavelength").values, rtol=0.03
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -146,7 +152,9 @@ def test_a_peak_that_loses_its_tail_is_flagged():
     assert_covers(result, [10, 10])
 
 
-@pytest.mark.parametrize("bend", [lambda x: x.clip(max=2600), lambda x: -1e3 * np.log10(10 ** (-x / 1e3) + 1e-3)])
+@pytest.mark.parametrize(
+    "bend", [lambda x: x.clip(max=2600), lambda x: -1e3 * np.log10(10 ** (-x / 1e3) + 1e-3)]
+)
 def test_a_saturated_peak_is_one_flagged_peak(bend):
     table = bend(run(("a", 2, 220))).assign_attrs(units="mAU").pr.peaks()
     assert table.flags.item() == "saturated"
@@ -162,12 +170,16 @@ def test_the_peak_table_of_gaussians(sigma, trace):
     width = np.sqrt(8 * np.log(2)) * sigma
     np.testing.assert_allclose(table.retention_time, [1.5, 2.5], atol=sigma / 20)
     np.testing.assert_allclose(table.height, [100, 40], rtol=0.01)
-    np.testing.assert_allclose(table.area, np.sqrt(2 * np.pi) * sigma * np.array([100, 40]), rtol=0.01)
+    np.testing.assert_allclose(
+        table.area, np.sqrt(2 * np.pi) * sigma * np.array([100, 40]), rtol=0.01
+    )
     np.testing.assert_allclose(table.width, width, rtol=0.01)
     np.testing.assert_allclose(table.tailing, 1, atol=0.03)
     np.testing.assert_allclose(table.plates, (np.array([1.5, 2.5]) / sigma) ** 2, rtol=0.02)
     np.testing.assert_allclose(table.resolution, [np.nan, 1 / (4 * sigma)], rtol=0.02)
-    np.testing.assert_allclose(table.end - table.start, 2 * np.sqrt(2 * np.log(100)) * sigma, rtol=0.06)
+    np.testing.assert_allclose(
+        table.end - table.start, 2 * np.sqrt(2 * np.log(100)) * sigma, rtol=0.06
+    )
     np.testing.assert_allclose(table.signal_to_noise, 2 * np.array([100, 40]) / 0.25, rtol=0.4)
 
 

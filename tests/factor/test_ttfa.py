@@ -29,7 +29,9 @@ def test_the_lecture_s_table(data):
         [274.61, 28.35, -24.93, 10.65, 1.38],
     ]
     np.testing.assert_allclose(result.predicted, printed, atol=0.006)
-    np.testing.assert_allclose(result.relative_deviation, [0.0014, 0.0111, 0.022, 0.2444], atol=6e-5)
+    np.testing.assert_allclose(
+        result.relative_deviation, [0.0014, 0.0111, 0.022, 0.2444], atol=6e-5
+    )
     assert result.verdict.values.tolist() == ["present"] * 3 + ["absent"]
     physical = data.pr.ttfa(TARGETS).relative_deviation
     np.testing.assert_allclose(physical, [0.300, 0.132, 0.148, 0.108], atol=6e-4)
@@ -39,12 +41,16 @@ def test_the_lecture_s_table(data):
 def test_only_the_default_is_right_on_a_true_mixture(time):
     centres = xr.DataArray([6.72, 6.6, 6.84], dims="compound")
     profiles = np.exp(-0.5 * ((xr.DataArray(time, {"time": time}) - centres) / 0.09) ** 2)
-    mixture = xr.dot(profiles, TARGETS[:3]) + np.random.default_rng(0).normal(0, 0.1, (len(time), 5))
+    mixture = xr.dot(profiles, TARGETS[:3]) + np.random.default_rng(0).normal(
+        0, 0.1, (len(time), 5)
+    )
     result = mixture.pr.autoscale().pr.ttfa(TARGETS)
     assert result.verdict.values.tolist() == ["present"] * 3 + ["absent"]
     assert (result.relative_deviation[:3] < 0.003).all()
     assert result.relative_deviation[3] == pytest.approx(0.30, abs=0.01)
-    np.testing.assert_allclose(result.profiles[:3] / TARGETS[:3].max("wavelength"), profiles.T, atol=0.01)
+    np.testing.assert_allclose(
+        result.profiles[:3] / TARGETS[:3].max("wavelength"), profiles.T, atol=0.01
+    )
     textbook = mixture.pr.ttfa(TARGETS, 3, method="textbook").relative_deviation
     assert textbook[3] < textbook[1]
 
@@ -67,7 +73,9 @@ def test_a_whole_run_is_tested_cluster_by_cluster():
 
 
 def test_each_run_of_a_cube_and_its_pca():
-    cube = xr.concat([run(("a", 1.6, 9), time=WINDOW), run(("a", 1.6, 3), ("d", 1.65, 5), time=WINDOW)], "sample")
+    cube = xr.concat(
+        [run(("a", 1.6, 9), time=WINDOW), run(("a", 1.6, 3), ("d", 1.65, 5), time=WINDOW)], "sample"
+    )
     for data in (cube, cube.pr.center().pr.pca()):
         result = data.pr.ttfa(ALL)
         assert [present(result.isel(sample=n)) for n in range(2)] == ["a", "ad"]
@@ -98,7 +106,9 @@ def test_targets_on_another_grid_follow_a_derivative(along):
 
 
 def test_a_table_of_mixtures():
-    stranger = xr.DataArray(np.interp(case.WAVELENGTH, ALL.wavelength, SPECTRA["d"]), {"wavelength": case.WAVELENGTH})
+    stranger = xr.DataArray(
+        np.interp(case.WAVELENGTH, ALL.wavelength, SPECTRA["d"]), {"wavelength": case.WAVELENGTH}
+    )
     targets = xr.concat([case.library(), stranger.assign_coords(compound="z")], "compound")
     assert present((case.spectra() - 5).pr.ttfa(targets)) == "abc"
 

@@ -1,0 +1,70 @@
+"""What a study looks for: compounds with their spectra, retention and shape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..numerics.apportion import Claim
+from ..numerics.arrays import Array
+from ..numerics.bumps import row_norms, to_bands
+from ..numerics.clusters import FINE_BANDS
+
+
+@dataclass(frozen=True)
+class Compound:
+    """What to look for. `theta` is its peak shape in scans, or None while it has not been seen.
+
+    `ambiguity` is how far off `spectrum` may be, in radians. An unknown has no `name`. A compound
+    located `by_spectrum` has no standard to vouch for its retention.
+    """
+
+    name: str
+    spectrum: Array
+    theta: Array | None = None
+    ambiguity: float = 0.0
+    by_spectrum: bool = False
+
+    def claim(self, peak: int) -> Claim:
+        """That `peak` is this compound."""
+        vouched = self.name and not self.by_spectrum
+        return Claim(peak, self.spectrum, self.ambiguity, self.width if vouched else np.nan)
+
+    @property
+    def centre(self) -> float:
+        """Where it elutes."""
+        return np.nan if self.theta is None else float(self.theta[0])
+
+    @property
+    def width(self) -> float:
+        """Its width at half height."""
+        return np.nan if self.theta is None else float(np.exp(self.theta[1]))
+
+
+def retention_tolerance(width: Array | float, scans: Array | float, dead: float) -> Array:
+    """How far a compound strays from its run's general shift. The run began `dead` scans early."""
+    tolerance: Array = np.hypot(0.3 * np.asarray(width), 0.0015 * np.abs(np.asarray(scans) + dead))
+    return tolerance
+
+
+def search_range(width: Array | float, scans: Array | float, dead: float) -> Array:
+    """How far retention may drift in all."""
+    limit: Array = np.maximum(6 * np.asarray(width), 0.06 * np.abs(np.asarray(scans) + dead))
+    return limit
+
+
+def band_spectra(compounds: list[Compound], n_wavelengths: int) -> Array:
+    """The compounds' spectra on fine bands."""
+    return to_bands(np.reshape([c.spectrum for c in compounds], (-1, n_wavelengths)), FINE_BANDS)
+
+
+class Roster:
+    """Compounds as arrays, for runs that began `dead` scans after their injection."""
+
+    def __init__(self, compounds: list[Compound], dead: float, n_wavelengths: int) -> None:
+        self.compounds, self.bands = compounds, band_spectra(compounds, n_wavelengths)
+        self.units = self.bands / row_norms(self.bands)[:, None]
+        self.named = np.array([bool(compound.name) for compound in compounds], bool)
+        self.centres = np.array([compound.centre for compound in compounds])
+        self.widths = np.array([compound.width for compound in compounds])
+        self.tolerance = retention_tolerance(self.widths, self.centres, dead)
+        self.reach = search_range(self.widths, self.centres, dead)
