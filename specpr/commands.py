@@ -81,7 +81,7 @@ class Outputs:
         }
         for (what, write), path in zip(writers.items(), vars(self).values(), strict=True):
             if path:
-                write(result, path)
+                write(result, path)  # type: ignore[operator]
                 terminal.say(f"The {what} is in {path}")
 
 

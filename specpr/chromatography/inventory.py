@@ -192,7 +192,7 @@ def _doubt_retention(
         alike = (run.fingerprints.compare(bands)[0] < MATCH) & (spare & (run.peaks.clearance > 5))[
             :, None
         ]
-        for number, rivals in zip(named, alike.T, strict=True):
+        for number, rivals in zip(named.tolist(), alike.T, strict=True):
             compound, due = tracks.compounds[number], tracks.due[sample, number]
             if each.verdict[number] != ABSENT:
                 if tracks.lone_shift[sample] or abs(each.apex[number] - due) > 1.5 * compound.width:

@@ -52,7 +52,7 @@ class Sharer:
     def share(
         self, cluster: Cluster, solution: Solution | None, owners: Owners, sought: list[int]
     ) -> Shared:
-        """Fit again with what the study knows. `sought` compounds are due here, but have no peak."""
+        """Fit again with what the study knows. `sought` compounds are due here without a peak."""
         named = self.roster.named
         if (
             solution
@@ -122,7 +122,7 @@ class Sharer:
         return fit.signal.fit(theta, Prior(mean, own, common)), moved
 
     def _with_hidden(self, fit: Fit, compound: int) -> Fit | None:
-        """The fit with a further peak, if the residual has the compound's spectrum where it is due."""
+        """The fit with a further peak, if the residual has the compound's spectrum when due."""
         seeds, probes = fit.candidates
         near = self._near(compound, seeds[:, 0]) & (fit.surprises > _FAINTEST_HIDDEN)
         if not near.any():
