@@ -61,7 +61,7 @@ def _about(result: xr.Dataset) -> dict[str, Any]:
 
 
 def _is_simulated(result: xr.Dataset) -> bool:
-    """Results do not keep their data's attributes, but do keep the truth of `simulate_study`."""
+    """Results that do not keep their data's `source` still keep the truth of a simulation."""
     says_so = str(result.attrs.get("source", "")).startswith("simulated")
     return says_so or {"true_alpha", "true_impurity"} <= set(result.coords)
 
