@@ -159,6 +159,10 @@ def _departures(fit: Fit, peaks: Array, bands: Array, amounts: Array) -> Array:
     blur = np.hypot(fit.cluster.noise / 2, detector.ARTEFACT * row_norms(fit.signal.bands))
     reach = np.minimum(reach / blur[:, None], 1e3 / row_norms(bands))
     system = (bands @ bands.T) * reach[:, :, None] * reach[:, None] + np.eye(len(bands))
-    right = (fit.residual @ bands.T * reach)[:, :, None]
+    residual = fit.residual
+    if fit.cluster.baseline_error:  # a level that the peaks leave all along is baseline, not tail
+        level = np.ones(len(residual)) - fit.inverse.sum(axis=1) @ fit.peaks
+        residual = residual - np.outer(level, level @ residual / (level @ level + 0.1 * len(level)))
+    right = (residual @ bands.T * reach)[:, :, None]
     departures: Array = (np.linalg.solve(system, right)[:, :, 0] * reach).T
     return departures
