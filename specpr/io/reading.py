@@ -77,11 +77,13 @@ def read(
         is_batch = source.is_folder and source.path.suffix.lower() not in (".d", ".raw")
         is_batch = is_batch and identify(source) is None
     if is_batch:
-        members = batch.read_members(batch.find_files(path), signal, options)
-        if any(member.signal and member.signal.is_run for member in members):
+        files = batch.find_files(path)
+        probes = (batch.read_member(*file, signal, options).signal for file in files.items())
+        if any(probe and probe.is_run for probe in probes):
             return read_runs(
                 path, signal=signal, wavelength=wavelength, skip_bad=skip_bad, decimal=decimal
             )
+        members = batch.read_members(files, signal, options)
         data = stack_spectra(source.path, members, span, skip_bad).to_array()
     else:
         data = _saved_array(source.path) if is_saved(source.path) else _one(source, signal, options)

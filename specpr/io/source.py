@@ -24,6 +24,7 @@ class Source:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
+        self.decimal = ""  # the decimal mark, if the user has given it
         self.is_folder = self.path.is_dir()
         if not self.is_folder and not self.path.is_file():
             raise FileError("it is not a file" if self.path.exists() else "it does not exist")

@@ -69,6 +69,20 @@ def test_the_diode_array_is_the_default_among_signals(tmp_path):
         specpr.read(folder, "DAD1Z")
 
 
+def test_half_a_channel_is_not_stretched_over_the_run(tmp_path):
+    path = w.openlab_ch(tmp_path)
+    np.testing.assert_allclose(specpr.read(path).sel(time=w.TIME, method="nearest"), w.TRACE)
+    with pytest.raises(specpr.FileError, match=r"DAD1A\.ch.*cut"):
+        specpr.read(w.write(path, path.read_bytes()[:-1200]))
+
+
+def test_the_decimal_mark_can_be_given_for_an_instrument_too(tmp_path):
+    path = w.write(tmp_path / "a.txt", ">>>>>Begin<<<<<\n400,125\t1,500\n401,125\t2,500\n")
+    with pytest.raises(specpr.FileError, match="decimal="):
+        specpr.read(path)
+    assert specpr.read(path, decimal=",").values.tolist() == [1.5, 2.5]
+
+
 def test_a_multiplier_is_applied(tmp_path):
     x = specpr.read(w.shimadzu(tmp_path), "LC Chromatogram(Detector A-Ch1)")
     assert (x.values.tolist(), x.units) == ([2, 3], "mV")

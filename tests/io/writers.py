@@ -61,6 +61,16 @@ def agilent_ch(folder):
     return write(folder / "mix.D/DAD1A.ch", ch_bytes())
 
 
+def openlab_ch(folder):
+    """Plain floats, with nothing but a count of blocks to show their end."""
+    fields = {347: "OL DATA FILE", 4172: "mAU", 4213: "DAD1A,Sig=230,4 Ref=off"}
+    data = _agilent_header(b"179", 6144, "mix", "26-Jan-22, 19:49:32", fields)
+    data += np.tile(TRACE, 10).astype("<f8").tobytes()
+    struct.pack_into(">Iff", data, 278, -(-len(data) // 512) - 2, 0, 600 * 299)
+    struct.pack_into(">d", data, 4732, 1)
+    return write(folder / "mix.D/DAD1A.ch", bytes(data))
+
+
 def chemstation_csv(folder):
     return write(folder / "mix.D/DAD1.CSV", ",220,230,240\r\n" + rows(TIME, CUBE), "utf-16")
 

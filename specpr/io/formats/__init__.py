@@ -110,6 +110,7 @@ def identify(source: Source) -> Format | None:
 
 def open_source(source: Source, options: TableOptions) -> Opened:
     """`source` as an instrument's file, else as a table."""
+    source.decimal = options.decimal
     if module := identify(source):
         return Opened(module.NAME, module.signals(source))
     if not source.is_folder and not source.size:

@@ -32,7 +32,7 @@ def recognises(source: Source) -> bool:
 
 def signals(source: Source) -> Signals:
     """Each sample by name. If they were measured alike, `all` comes first and holds every one."""
-    cells = Cells.of(source.text)
+    cells = Cells.of(source.text, decimal=source.decimal)
     names, titles = cells.row(0)[::2], cells.row(1)
     stop = next((n for n in range(2, len(cells)) if not _is_data(cells.row(n))), len(cells))
     if stop >= len(cells) - 1:

@@ -40,7 +40,7 @@ def _read(source: Source) -> Signal:
     titles = [
         Heading.of(cell.strip(' "')) for cell in found[1].strip(f"{separator} ").split(separator)
     ]
-    cells = rows_after(source.text, found.end(), None, separator)
+    cells = rows_after(source, found.end(), None, separator)
     if fields.find("Data Points"):
         require_declared(len(cells), fields.count("Data Points"))
     require_last_line(source, cells)

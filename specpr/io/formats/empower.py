@@ -33,7 +33,7 @@ def signals(source: Source) -> Signals:
 def _read(source: Source) -> Signal:
     if not (found := _FIRST_DATA.search(source.text)):
         raise FileError("it ends before its data: it is cut")
-    cells = rows_after(source.text, found.start(), None, None)
+    cells = rows_after(source, found.start(), None, None)
     header = list(Cells.of(source.text[: found.start()]).rows())
     # The user chooses whether names and values are two rows or two columns.
     in_rows = len(header) == 2 and "SampleName" not in header[1]

@@ -33,7 +33,7 @@ def _read(source: Source) -> Signal:
     separator = mark[1] if mark else "\t"
     fields = Fields.of(text[: found.start()].splitlines(), separator)
     footer = _FOOTER.search(text, found.end())
-    cells = rows_after(text, found.end(), footer.start() if footer else None, separator)
+    cells = rows_after(source, found.end(), footer.start() if footer else None, separator)
     require_declared(len(cells), fields.count("NPOINTS"))
     require_last_line(source, cells)
     x, y = cells.numbers(len(cells.row(0)) if len(cells) else 2, [0, 1]).T

@@ -28,7 +28,7 @@ def signals(source: Source) -> Signals:
 def _read(source: Source) -> Signal:
     opening, *closing = _MARK.finditer(source.text)
     fields = Fields.of(source.text[: opening.start()].splitlines(), ":")
-    cells = rows_after(source.text, opening.end(), closing[0].start() if closing else None, None)
+    cells = rows_after(source, opening.end(), closing[0].start() if closing else None, None)
     if not closing:
         require_last_line(source, cells)
         # A spliced spectrum has more rows than the detector has pixels, but none has fewer.

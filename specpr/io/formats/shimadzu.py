@@ -70,7 +70,7 @@ def _read(
     declared = own.count("# of Time Axis Points" if is_cube else "# of Points")
     width = own.count("# of Wavelength Axis Points") if is_cube else 1
     require_values(declared * width)
-    cells = rows_after(text, title.end(), stop, separator)
+    cells = rows_after(source, title.end(), stop, separator)
     require_declared(max(len(cells) - is_cube, 0), declared, "times")
     require_last_line(source, cells)
     rows = cells[is_cube:].numbers(width + 1)

@@ -45,15 +45,20 @@ class Fields(dict[str, str]):
         return int(digits) if digits.isdecimal() else int(self.number(name))
 
 
-def rows_after(text: str, start: int, stop: int | None, separator: str | None) -> Cells:
-    """The cells of `text[start:stop]`, which know their lines in the whole text."""
+def rows_after(source: Source, start: int, stop: int | None, separator: str | None) -> Cells:
+    """The cells of a stretch of the text, which know their lines in the whole of it."""
+    text = source.text
     before = max(text.count("\n", 0, start), text.count("\r", 0, start))
-    return Cells.of(text[start:stop], separator, first_line=before + 1)
+    return Cells.of(text[start:stop], separator, source.decimal, first_line=before + 1)
+
+
+def _ends_line(source: Source) -> bool:
+    return source.text[-200:].rstrip(" \t").endswith(("\r", "\n"))
 
 
 def require_line_end(source: Source, cells: Cells) -> None:
     """Refuse a text without its last line end: in short rows, the only sign of a cut."""
-    if len(cells) and not source.text[-1:].isspace():
+    if len(cells) and not _ends_line(source):
         raise FileError(
             f"it stops in the middle of {cells.place(-1)}, so it seems cut. "
             "If it is whole, add a line end"
@@ -62,7 +67,7 @@ def require_line_end(source: Source, cells: Cells) -> None:
 
 def require_last_line(source: Source, cells: Cells) -> None:
     """Refuse a text that stops inside its last number, which no count of rows would show."""
-    if source.text[-1:].isspace() or len(cells) < 3:
+    if _ends_line(source) or len(cells) < 3:
         return
     rows = list(cells[1:][-12:].rows())
     *earlier, last = (len(re.sub(r"^[^.,]*", "", row[-1])) for row in rows)
