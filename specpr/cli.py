@@ -95,11 +95,12 @@ def predict(
 def write_report(
     result: Annotated[Path, Argument(help="A saved result.")],
     out: Annotated[Path | None, Option(help="The report; by default beside the result.")] = None,
+    validation: Annotated[Path | None, Option(help="A model's saved cross-validation.")] = None,
 ) -> None:
     """Write a saved result as one HTML file."""
     from specpr import commands
 
-    commands.report(result, out or result.with_suffix(".html"))
+    commands.report(result, out or result.with_suffix(".html"), validation)
 
 
 @app.command()

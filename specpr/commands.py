@@ -154,9 +154,13 @@ def predict(path: Path, source: Source, chunks: str | None, outputs: Outputs) ->
     outputs.write(result)
 
 
-def report(path: Path, out: Path) -> None:
+def report(path: Path, out: Path, validation: Path | None) -> None:
     """`specpr report`."""
-    Outputs(report=out).checked(path).write(specpr.load(path))
+    Outputs(report=out).checked(path, validation)
+    specpr.report(
+        specpr.load(path), out, validation=specpr.load(validation) if validation else None
+    )
+    terminal.say(f"The report is in {out}")
 
 
 def convert(source: Source, outputs: Outputs) -> None:

@@ -197,9 +197,15 @@ def analyze(
     calibration, used = Calibration.fit(areas, stated, internal_standard, weighting, intercept)
     extra = calibration.apply(areas, stated, used)
     extra |= _library_matches(inventory, targets if library is None else library)
+    settings = {
+        "weighting": weighting,
+        "intercept": {None: "if significant", True: "fitted", False: "none"}[intercept],
+        "targets": ", ".join(target.name for target in spectra) or None,
+        "retention_times": ", ".join(f"{name}={time:g}" for name, time in times.items()) or None,
+    }
     steps = Recipe() if preprocessed else without_scaling(recipe)
     attrs = _about(x) | steps.for_model(data.table)
-    return _study(inventory, extra, attrs | calibration.attrs() | {"weighting": weighting})
+    return _study(inventory, extra, attrs | calibration.attrs() | settings)
 
 
 def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:

@@ -153,10 +153,12 @@ def run_flags(run: ResolvedRun, time: TimeAxis) -> str:
     aside = ~peaks.credible & (peaks.clearance > 5)
     at = np.append(peaks.centre[aside], [c.times[c.values.sum(axis=1).argmax()] for c in spoiled])
     cut = np.minimum(at, last - at) < run.width
+    # Before the first peak it is the injection, which every run has.
+    later = at > peaks.centre[peaks.credible].min(initial=last)
     found = {
         "spike bridged": np.array([spike.start for spike in run.spikes]),
         "peak cut by the end of the run": np.clip(at[cut], 0, last),
-        "disturbance left out": at[~cut],
+        "disturbance left out": at[~cut & later],
     }
     places = {
         what: list(dict.fromkeys(f"{t:.2f}" for t in np.sort(time.at(scans))))

@@ -110,6 +110,7 @@ class Survey:
         width = widths[np.argmax(bumps.heights[members])]
         factor = max(1, int(min(width, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
         in_run = len(self.trace) > _RUN_WIDTHS * width
+        clear *= 1 if in_run else 0.6  # with no stretch of baseline, the noise is overestimated
         traces = min(_REPORTED * bumps.heights.max(), 0.04 * height)
         swamped = self._is_disturbance(
             scans, width, bool(dips[scans].any()), in_run and np.ptp(apexes) < width

@@ -123,8 +123,8 @@ def spiked(x):
     return x
 
 
-def with_solvent(x):
-    swing = -profile(TIME, 0.5) + 0.8 * profile(TIME, 0.56) - 0.5 * profile(TIME, 0.63)
+def with_solvent(x, at=0.5):
+    swing = -profile(TIME, at) + 0.8 * profile(TIME, at + 0.06) - 0.5 * profile(TIME, at + 0.13)
     return x + 3 * np.outer(swing, np.exp(-(WAVELENGTH - 210) / 80))
 
 
@@ -132,7 +132,8 @@ def with_solvent(x):
     ("spoil", "remark"),
     [
         (spiked, "spike"),
-        (with_solvent, "disturbance"),
+        (with_solvent, ""),
+        (lambda x: with_solvent(x, 3), "disturbance"),
         (lambda x: x + run(("c", 1, -4), noise=0), ""),
         (lambda x: x + run(("b", 4.0, 10), noise=0), "cut by the end"),
         (lambda x: x + run(("b", -0.02, 10), noise=0), "cut by the end"),
