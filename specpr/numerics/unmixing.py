@@ -21,6 +21,7 @@ _NEGLIGIBLE = 0.004  # a leak this small, relative to the spectrum it enters, is
 # Mixture weights and scales of the prior for how far a spectrum lies inside its zero bound.
 _TOUCHING, _NEAR, _FAR = 0.25, 0.35, 0.03
 _FREEDOM = 12
+_ALIKE = 0.1  # radians
 _VOUCHED = 0.4
 _NEAR_SCALE = 0.25
 _T_GRID = np.sinh(np.linspace(-4, 4, 81))
@@ -65,8 +66,10 @@ def leak_spread(fit: Fit) -> Array:
     weight = np.minimum(1, 30 * fit.heights[:, None] / np.maximum(fit.heights, 1e-100))
     present = np.abs(fit.inverse) @ (fit.envelopes**2 * fit.tops[:, None]).T
     mutual = np.minimum(np.hypot(spread, _MUTUAL * weight * spread.T), present / 2)
-    # Two peaks of nearly one retention and spectrum are a peak and an impurity, shared anyhow.
     units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
+    # Where two spectra are alike, neither peak shows its shape by itself.
+    mutual *= 1 + 2 * np.exp(-np.maximum(1 - (units @ units.T) ** 2, 0) / _ALIKE**2)
+    # Two peaks of nearly one retention and spectrum are a peak and an impurity, shared anyhow.
     halves = np.abs(fit.centres - fit.centres[:, None]) < 0.4 * fit.widths
     halves &= (units @ units.T > 0.99) & (fit.heights[:, None] < fit.heights) & fit.hidden[:, None]
     return np.where(halves, 1.0, mutual)
