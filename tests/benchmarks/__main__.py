@@ -1,59 +1,64 @@
-"""Time specpr beside its peers: `python -m tests.benchmarks [words in a row's name]`."""
+"""Time specpr beside its peers. The method is in docs/speed.md."""
 
-import importlib
+import argparse
+import itertools
+import os
+import re
 import sys
-import time
-import tracemalloc
 from pathlib import Path
 
-from tests.benchmarks.harness import UnavailableError
-
-BUDGET = 1.5  # seconds of repeats for each side
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def best_time(call):
-    """The result, and the least wall time of as many repeats as fit the budget."""
-    times = []
-    while (
-        not times or (sum(times) < BUDGET and len(times) < 200) or (len(times) < 2 and times[0] < 5)
-    ):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return result, min(times)
+def limit_threads(count):
+    """Hold both sides, and the processes that they start, to `count` cores. BLAS must not be loaded."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = str(count)
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
 
 
-def peak_megabytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+def shown(lines):
+    for line in itertools.chain(lines, [""]):
+        print(line, flush=True)
+        yield line
 
 
-def measure(row):
-    try:
-        contest = row.prepare()
-    except (ImportError, UnavailableError) as reason:
-        return f"skipped: {reason} | | | | |"
-    (ours, our_time), (theirs, their_time) = best_time(contest.ours), best_time(contest.peer)
-    ratio = their_time / our_time
-    target = "" if row.target is None else f"{row.target:g}×" + " (short)" * (ratio < row.target)
-    same = "yes" if contest.agree(ours, theirs) else "NO"
-    memory = peak_megabytes(contest.ours)
-    return f"{our_time:.3g} | {their_time:.3g} | {ratio:.3g}× | {target} | {same} | {memory:.0f}"
+def write(page, sections):
+    """Replace what stands between `<!-- name -->` and `<!-- end -->` in the page."""
+    text = page.read_text(encoding="utf-8")
+    for name, section in sections.items():
+        before, after = re.split(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", text)
+        text = f"{before}\n{section}\n{after}"
+    page.write_text(text, encoding="utf-8")
 
 
-def main(words):
-    print("| Work | Size | Peer | specpr, s | Peer, s | Ratio | Target | Same | Peak MB |")
-    print("| --- " * 9 + "|")
-    for path in sorted(Path(__file__).parent.glob("rows_*.py")):
-        for row in importlib.import_module(f"tests.benchmarks.{path.stem}").ROWS:
-            if not words or any(
-                word.lower() in f"{path.stem} {row.work}".lower() for word in words
-            ):
-                print(f"| {row.work} | {row.size} | {row.peer} | {measure(row)} |", flush=True)
+def main():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("words", nargs="*", help="run only the rows with one of these in their name")
+    add("--threads", type=int, help="cores for each side; by default 1, and all with --scale")
+    add("--scale", type=int, nargs="?", const=1000, metavar="RUNS", help="run the large study")
+    add("--write", action="store_true", help="put the tables in the manual")
+    options = parser.parse_args()
+    if options.write and options.words:
+        parser.error("--write needs a full run")
+    if options.threads or not options.scale:
+        limit_threads(options.threads or 1)
+    from tests.benchmarks import scale, tables
+
+    if options.scale:
+        page, parts = "scale.md", {"scale": scale.table(options.scale)}
+    else:
+        page, words = "speed.md", options.words
+        parts = {"peers": tables.beside_peers(words), "methods": tables.every_method(words)}
+    parts = {"hardware": tables.hardware()} | parts
+    sections = {name: "\n".join(shown(lines)) for name, lines in parts.items()}
+    if options.write:
+        write(DOCS / page, sections)
+    if any("| NO |" in section for section in sections.values()):
+        sys.exit("Some answers differ: see the rows with NO.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -1,8 +1,12 @@
 """What a benchmark row is. Each `rows_*.py` lists some in `ROWS`."""
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 # SpectroChemPy looks for updates when it is imported.
@@ -19,23 +23,36 @@ class Contest:
     """
 
     ours: Callable
-    peer: Callable
-    agree: Callable
+    peer: Callable | None = None
+    agree: Callable | None = None
 
 
 @dataclass(frozen=True)
 class Row:
-    """`prepare()` builds the input and imports the peer, untimed, and returns a `Contest`."""
+    """`prepare()` builds the input and imports the peer, untimed, and returns a `Contest`.
+
+    `why` is shown if the row falls short: of its target, or without one, of the peer's speed.
+    """
 
     work: str
     size: str
     peer: str
     target: float | None  # the peer's time over ours
     prepare: Callable = field(repr=False)
+    why: str = ""
+    most_seconds: float | None = None
 
 
 class UnavailableError(Exception):
     """A row cannot run here."""
+
+
+@cache
+def scratch():
+    """A folder that lasts as long as the benchmark."""
+    path = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, path)
+    return path
 
 
 def public_data():
