@@ -84,7 +84,10 @@ class Step:
         x = as_array(data)
         table = Table.of(x, dim)
         entry = self.fit(table, json.loads(to_json(params)), given)
-        result, first_chunk = self._transform(table, entry)
+        if entry.learned and not table.lazy:  # learning has checked the values
+            result, first_chunk = self.apply(table, **entry.params | entry.stats), None
+        else:
+            result, first_chunk = self._transform(table, entry)
         if table.dim not in x.dims:
             lone = result.take(0)
             coords = {n: c for n, c in lone.coords.items() if n != table.dim or n in x.coords}

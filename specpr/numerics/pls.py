@@ -40,7 +40,7 @@ def components(
     earlier = np.zeros((len(mask), count, len(centred)))
     fitted = np.broadcast_to(mean, deviations.shape)
     for number in range(count):
-        strengths, mixes = np.linalg.eigh(cross @ cross.mT)
+        strengths, mixes = np.linalg.eigh(np.vecdot(cross[:, None], cross[:, :, None]))
         live = strengths[:, -1] > smallest
         mix = mixes[:, :, -1] / np.sqrt(np.where(live, strengths[:, -1], np.inf))[:, None]
         weights = (mix[:, None] @ cross)[:, 0]
@@ -50,9 +50,11 @@ def components(
         scores -= (((scores * mask)[:, None] @ basis.mT) @ basis)[:, 0]
         length = np.sqrt(np.where(live, np.vecdot(scores * mask, scores), np.inf))[:, None]
         unit = earlier[:, number] = scores / length
-        along = (unit * mask) @ centred * scaling
+        along = (unit * mask) @ centred
+        along *= scaling
         explained = deviations @ unit[:, :, None]
-        cross -= explained * along[:, None]
+        for response in range(cross.shape[1]):  # one at a time stays in the cache
+            cross[:, response] -= explained[:, response] * along
         fitted = fitted + explained * unit[:, None]
         yield Component(weights, along / length, scores, explained[..., 0] / length, fitted)
 
