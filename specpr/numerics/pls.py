@@ -36,7 +36,7 @@ def components(
     deviations = (responses.T - mean) * mask[:, None]
     cross = (deviations.reshape(-1, len(centred)) @ centred).reshape(*mean.shape[:2], -1)
     cross *= scaling[:, None]
-    smallest = _EXHAUSTED**2 * np.einsum("fmp,fmp->f", cross, cross)
+    smallest = _EXHAUSTED**2 * np.vecdot(cross, cross).sum(axis=1)
     earlier = np.zeros((len(mask), count, len(centred)))
     fitted = np.broadcast_to(mean, deviations.shape)
     for number in range(count):

@@ -21,12 +21,18 @@ def spreads_without(scaled: Array, tests: Sequence[Array]) -> Array:
     """
     sizes = np.array([len(rows) for rows in tests])
     held, starts = scaled[np.concatenate(tests)], np.cumsum(sizes) - sizes
-    sums, squares = held, held**2
+    sums, remaining = held, np.square(held)
     if sizes.max() > 1:
-        sums, squares = np.add.reduceat(sums, starts), np.add.reduceat(squares, starts)
+        sums, remaining = np.add.reduceat(sums, starts), np.add.reduceat(remaining, starts)
     total, left = np.einsum("ij,ij->j", scaled, scaled), len(scaled) - sizes[:, None]
-    remaining = total - squares - (scaled.sum(axis=0) - sums) ** 2 / left
+    # In place throughout: with a row for each fold, fresh memory would take most of the time.
+    sums -= scaled.sum(axis=0)
+    np.square(sums, out=sums)
+    sums /= left
+    remaining += sums
+    np.subtract(total, remaining, out=remaining)
     remaining[remaining < 1e-4 * total] = np.nan
-    spreads: Array = np.sqrt(remaining / np.maximum(left - 1, 1))
+    remaining /= np.maximum(left - 1, 1)
+    spreads: Array = np.sqrt(remaining, out=remaining)
     spreads[:, total < 0.5] = 1  # constant columns
     return spreads

@@ -4,6 +4,7 @@ from collections import deque
 from typing import Any
 
 import numpy as np
+import scipy
 import xarray as xr
 
 from ..core import DataError, Table, method, require_count
@@ -61,6 +62,9 @@ def _held_out(
     if n_components is None or n_components >= fewest:
         return None
     matrix, responses = folds.compressed(table.matrix()), _responses(target)
+    if target.groups is not None:  # memberships add up to 1, so one contrast fewer holds them all
+        contrasts = scipy.linalg.helmert(len(target.groups))
+        responses = responses @ contrasts.T
     spreads = folds.spreads if folds.rescaled else None
     centred, fold = matrix - matrix.mean(axis=0), folds.of_rows(len(matrix))
     fitted, numbers = np.empty_like(responses), np.arange(len(folds.tests))
@@ -71,7 +75,9 @@ def _held_out(
         owners, rows = np.nonzero(~training)
         fitted[rows] = last.fitted[owners, :, rows]
     fitted = fitted[np.concatenate(folds.tests)]
-    return _decide(fitted[:, 0] if target.groups is None else fitted)
+    return _decide(
+        fitted[:, 0] if target.groups is None else fitted @ contrasts + 1 / len(contrasts.T)
+    )
 
 
 def _state(*response: str) -> Layout:

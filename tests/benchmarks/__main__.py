@@ -5,13 +5,14 @@ import itertools
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 
 def limit_threads(count):
-    """Hold both sides, and the processes that they start, to `count` cores. BLAS must not be loaded."""
+    """Hold both sides and their child processes to `count` cores, before BLAS is loaded."""
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = str(count)
     if hasattr(os, "sched_setaffinity"):
@@ -43,6 +44,7 @@ def main():
     options = parser.parse_args()
     if options.write and options.words:
         parser.error("--write needs a full run")
+    warnings.filterwarnings("ignore", module="mocca2|sklearn|spectrochempy|tensorly|xeofs")
     if options.threads or not options.scale:
         limit_threads(options.threads or 1)
     from tests.benchmarks import scale, tables

@@ -75,7 +75,7 @@ FEATURES = [
         lambda x: x.pr.export(scratch() / "ours.csv", overwrite=True),
         "pandas",
         lambda x: x.to_dataframe().to_csv(scratch() / "theirs.csv"),
-        same_files(lambda path: pd.read_csv(path)["absorbance"], "csv"),
+        same_files(lambda path: pd.read_csv(path).filter(like="absorbance"), "csv"),
         lambda x: (x.rename("absorbance"),),
         "It calls pandas, guards text against spreadsheets, and waits for the disk",
     ),

@@ -82,9 +82,10 @@ FEATURES = [
     Feature(
         "bin",
         SPECTRA,
-        lambda x: x.pr.bin(5 * 180 / (x.shape[1] - 1)),
+        lambda x: x.pr.bin(5),
         "xarray",
         lambda x: x.coarsen(wavelength=5).mean(),
+        given=lambda x: (x.assign_coords(wavelength=np.arange(x.shape[1]) + 200.5),),
     ),
     Feature(
         "regrid",

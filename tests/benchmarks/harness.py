@@ -41,6 +41,7 @@ class Row:
     prepare: Callable = field(repr=False)
     why: str = ""
     most_seconds: float | None = None
+    budget: float = 0.8  # seconds of repeats for each side
 
 
 class UnavailableError(Exception):

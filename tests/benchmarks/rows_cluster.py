@@ -66,7 +66,14 @@ def silhouette():
 
 ROWS = [
     *(
-        Row(f"{name.title()} distance", "3,000 × 500", "scipy pdist", 5, partial(distance, name))
+        Row(
+            f"{name.title()} distance",
+            "3,000 × 500",
+            "scipy pdist",
+            5,
+            partial(distance, name),
+            "Most of the time is one matrix product",
+        )
         for name in ("euclidean", "cosine", "tanimoto")
     ),
     # pdist multiplies by the inverse covariance for each pair, too slowly to time at full size.
@@ -91,9 +98,17 @@ ROWS = [
             "fastcluster",
             1.5,
             partial(hca, name),
+            "Over half of the time is scipy's merging, and a tenth the cophenetic correlation",
         )
         for name in ("average", "ward")
     ),
-    Row("K-means, 10 starts", "5,000 × 200", "scikit-learn", None, kmeans),
+    Row(
+        "K-means, 10 starts",
+        "5,000 × 200",
+        "scikit-learn",
+        None,
+        kmeans,
+        "It calls scikit-learn, and runs each start until no sample moves",
+    ),
     Row("Silhouettes", "5,000 × 200", "scikit-learn", None, silhouette),
 ]

@@ -1,4 +1,4 @@
-"""Start-up and each command, as processes of a wheel that is built and installed for the purpose."""
+"""Start-up and each command, run from a wheel that is built and installed for the purpose."""
 
 import os
 import subprocess
@@ -13,6 +13,7 @@ import specpr
 from specpr.datasets.files import write_study
 from tests.benchmarks.harness import Contest, Row, UnavailableError, scratch
 
+IMPORTS = "All of the package's own modules are loaded, so that `.pr` has every method"
 SIZES = {"17 × 960 × 96": (3, 960, 96), "44 × 3,000 × 150": (30, 3000, 150)}
 
 
@@ -81,7 +82,7 @@ COMMANDS = {
     "info runs/blank_1.D": "wavelength",
 }
 ROWS = [
-    Row("`import specpr`", "", "`import xarray`", 1 / 1.25, importing),
+    Row("`import specpr`", "", "`import xarray`", 1 / 1.25, importing, IMPORTS, budget=5),
     Row("`specpr --help`", "", "`import typer`", None, helping, most_seconds=0.3),
     Row("`specpr demo`", "23 × 960 × 96", "", None, partial(command, "demo", "simulated")),
     *(

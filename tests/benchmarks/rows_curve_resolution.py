@@ -110,9 +110,17 @@ def efa():
     return Contest(lambda: x.pr.efa(), lambda: scp.EFA(log_level="ERROR").fit(dataset), agree)
 
 
+SMALL = "After compression the arrays are so small that numpy's cost per call is most of the time"
 ROWS = [
     *(
-        Row("MCR-ALS, non-negative, unimodal", f"{runs} × 600 × 200", peer, 20, partial(make, runs))
+        Row(
+            "MCR-ALS, non-negative, unimodal",
+            f"{runs} × 600 × 200",
+            peer,
+            20,
+            partial(make, runs),
+            SMALL,
+        )
         for peer, make in [
             ("pyMCR, NNLS, 50 iterations", against_pymcr),
             ("SpectroChemPy, NNLS", against_spectrochempy),
@@ -120,6 +128,6 @@ ROWS = [
         for runs in (1, 20)
     ),
     Row("Non-negative PARAFAC", "30 × 200 × 150", "TensorLy, HALS", 10, parafac),
-    Row("PARAFAC2", "30 × 200 × 150", "TensorLy", 10, parafac2),
+    Row("PARAFAC2", "30 × 200 × 150", "TensorLy", 10, parafac2, SMALL),
     Row("EFA", "1,000 × 200", "SpectroChemPy", 3, efa),
 ]

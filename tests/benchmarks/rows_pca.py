@@ -55,6 +55,9 @@ def common_factors():
     )
 
 
+AT_THE_LIMIT = (
+    "Both run at the speed of matrix products; specpr also centres first, and finds T² and Q"
+)
 RANDOMIZED = {"svd_solver": "randomized", "iterated_power": 2}
 ROWS = [
     Row(
@@ -70,6 +73,7 @@ ROWS = [
         "scikit-learn, covariance",
         1,
         partial(beside_sklearn, 12_000, 200, 10, svd_solver="covariance_eigh"),
+        AT_THE_LIMIT,
     ),
     Row("PCA, tall", "12,000 × 200", "xeofs", 3, partial(beside_xeofs, 12_000, 200, 10)),
     Row(
@@ -78,8 +82,16 @@ ROWS = [
         "scikit-learn, randomized",
         1,
         partial(beside_sklearn, 5000, 2000, 10, **RANDOMIZED),
+        AT_THE_LIMIT,
     ),
     Row("PCA, square", "5,000 × 2,000", "xeofs", 3, partial(beside_xeofs, 5000, 2000, 10)),
     Row("PCA, tiny", "9 × 5", "xeofs", 10, partial(beside_xeofs, 9, 5, 2)),
-    Row("Factor analysis, varimax", "2,000 × 60", "scikit-learn, exact SVD", None, common_factors),
+    Row(
+        "Factor analysis, varimax",
+        "2,000 × 60",
+        "scikit-learn, exact SVD",
+        None,
+        common_factors,
+        "It converges further, from two starts",
+    ),
 ]

@@ -99,6 +99,13 @@ ROWS = [
     ),
     Row("Binning", SIZE, "xarray coarsen", None, binned),
     Row("Regridding", SIZE, "xarray interp", None, regrid),
-    Row("Fourier amplitudes", SIZE, "bare scipy", None, fourier),
+    Row(
+        "Fourier amplitudes",
+        SIZE,
+        "bare scipy",
+        None,
+        fourier,
+        "It is scipy's transform, plus the check for bad values and the recipe",
+    ),
     Row("Hadamard transform", SIZE, "a matrix product", None, hadamard),
 ]

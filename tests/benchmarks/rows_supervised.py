@@ -93,6 +93,7 @@ def plsda(scaled):
     return Contest(left_out(x, scaled, lambda x: x.pr.plsda("y", 10)), peer, agree)
 
 
+RESCALED = "Each fold has scales of its own, so no cross product can be shared or downdated"
 ROWS = [
     Row(
         f"Leave-one-out {name}" + ", autoscaled" * scaled,
@@ -100,6 +101,7 @@ ROWS = [
         peer,
         target,
         partial(prepare, scaled),
+        RESCALED * scaled,
     )
     for name, size, peer, target, prepare in (
         ("LDA", "600 × 50", "scikit-learn", 20, lda),

@@ -14,7 +14,7 @@ from tests.benchmarks.features import FEATURES, require_every_method
 from tests.benchmarks.harness import UnavailableError
 from tests.benchmarks.timing import measure
 
-_PEER_BUDGET, _FEATURE_BUDGET = 0.8, 0.15  # seconds of repeats for each side
+_FEATURE_BUDGET = 0.15  # seconds of repeats for each side
 _PACKAGES = (
     "specpr numpy scipy xarray dask scikit-learn pybaselines mocca2 pymcr spectrochempy tensorly "
     "cowarp xeofs chemotools fastcluster ddsimca ikpls"
@@ -100,7 +100,7 @@ def _cells(row):
         contest = row.prepare()
     except (ImportError, UnavailableError) as reason:
         return [*[""] * 6, f"Not run: {reason}"]
-    found = measure(contest, _PEER_BUDGET)
+    found = measure(contest, row.budget)
     if row.most_seconds:
         target, short = f"{1000 * row.most_seconds:g} ms", found.ours.seconds > row.most_seconds
     else:
