@@ -6,8 +6,8 @@ import numpy as np
 
 from ..numerics.apportion import Claim
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS
+from ..numerics.traces import row_norms, to_bands
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ import numpy as np
 from ..core.runs import Runs
 from ..numerics.apportion import Shares, apportion
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS, Cluster, survey
 from ..numerics.deconvolution import deconvolve
 from ..numerics.fingerprints import Fingerprints
 from ..numerics.peak_fit import Fit, Signal
 from ..numerics.shapes import N_PARAMETERS, Prior
+from ..numerics.traces import row_norms, to_bands
 from ..numerics.unmixing import Unmixed, unmix
 
 SATURATED, CUT = "saturated", "cut by the end of the run"
@@ -162,9 +162,10 @@ def _peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
         & (centre < cluster.stop - 1 - width / 4)
     )
     credible &= ~cluster.disturbed[apex] & (width < 3 * cluster.widths.max())
+    credible &= shares.areas > 0.5 * shares.profiles.max(axis=1) * width
     level = row_norms(fit.signal.bands)
     credible &= fit.heights[shares.peaks] < 2 * level[apex]  # else two peaks cancel each other
-    if cluster.baseline_error:  # in a whole run, half a peak may be anything
+    if cluster.in_run:  # in a whole run, half a peak may be anything
         ends = level[[0, -1]] * [cluster.start == 0, cluster.stop == n_scans]
         reaches = fit.forms[shares.peaks][:, [0, -1]] > 0.02
         credible &= (reaches * ends).max(axis=1) < 0.4 * level[apex]

@@ -10,10 +10,10 @@ import xarray as xr
 from ..core import axis, method, spectral_dim
 from ..core.runs import Runs
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms, to_bands
 from ..numerics.clusters import FINE_BANDS
 from ..numerics.peak_fit import Fit
 from ..numerics.shapes import apex_offsets, unit_shapes
+from ..numerics.traces import row_norms, to_bands
 from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
 from .inventory import Variables, run_flags
 

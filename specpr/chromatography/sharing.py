@@ -7,12 +7,12 @@ import numpy as np
 
 from ..numerics.apportion import Shares, apportion
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms
 from ..numerics.clusters import Cluster
 from ..numerics.deconvolution import deconvolve
 from ..numerics.fingerprints import MATCH, Fingerprints
 from ..numerics.peak_fit import Fit
 from ..numerics.shapes import Prior, dual
+from ..numerics.traces import row_norms
 from ..numerics.unmixing import unmix
 from .compounds import Roster
 from .detection import Detector, Solution

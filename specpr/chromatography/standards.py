@@ -53,7 +53,7 @@ def learn_compounds(
         if len(lineup.peaks) < len(names):
             raise DataError(
                 f"The standards of {listing(names)} show {len(lineup.peaks)} peaks"
-                f"{_peak_list(lineup, time)}. Check the sample sheet against the runs."
+                f"{_peak_list(lineup, time)}. Check the sample sheet, and that the runs cover their retention times."
             )
         costs = _costs(lineup, amounts.values[np.ix_(pattern, members)])
         for row, name in enumerate(names):
@@ -76,7 +76,8 @@ def _line_up(
     areas = np.array(
         [np.append(run.peaks.area, 0)[row] for run, row in zip(own, tracks.peak, strict=True)]
     )
-    peaks = [_consensus(own, column) for column in tracks.peak.T]
+    real = np.flatnonzero(areas.max(axis=0) > 0)
+    areas, peaks = areas[:, real], [_consensus(own, column) for column in tracks.peak.T[real]]
     bands, elsewhere = band_spectra(peaks, n_wavelengths), np.zeros(len(peaks))
     centres, widths = np.array([p.centre for p in peaks]), np.array([p.width for p in peaks])
     for run in others:
@@ -90,7 +91,7 @@ def _line_up(
     for row, target in enumerate(library):
         if target is not None:
             wanted = band_spectra([target], n_wavelengths)
-            mismatch[row] = [mismatches(tracks, own, n, wanted)[0][0] for n in range(len(peaks))]
+            mismatch[row] = [mismatches(tracks, own, n, wanted)[0][0] for n in real]
     return _Lineup(peaks, areas, elsewhere, mismatch)
 
 

@@ -8,15 +8,15 @@ import numpy as np
 import scipy
 
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms
 from ..numerics.fingerprints import DOUBTFUL_ANGLE, LIBRARY_ERROR, MATCH
+from ..numerics.traces import row_norms
 from .compounds import Compound, Roster, band_spectra, retention_tolerance, search_range
 from .detection import ResolvedRun
 
 NO_PEAK = -1
 _TIME_LIMIT = 3.5  # tolerances of retention, once the run's own shift is taken out
 _SAME_UNKNOWN = np.radians(12)  # unknowns are often weak, so their spectra scatter more
-_BEYOND_DOUBT = 5  # times the reporting threshold
+_BEYOND_DOUBT = 10  # times the reporting threshold
 _FOLLOW = 0.3  # how fast a compound's expected retention follows its own drift
 
 

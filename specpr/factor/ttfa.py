@@ -20,7 +20,6 @@ from ..core import (
 from ..core import method as register
 from ..core.runs import Runs
 from ..numerics.arrays import Array
-from ..numerics.bumps import row_norms
 from ..numerics.clusters import SHORTEST_RUN, survey
 from ..numerics.detector import ARTEFACT
 from ..numerics.nnls import nnls
@@ -36,6 +35,7 @@ from ..numerics.target_tests import (
     project_targets,
     relative_deviation,
 )
+from ..numerics.traces import row_norms
 from .reconstruction import discarded, fitted
 
 _CROWDED = 3  # with more factors than this, most smooth spectra fit, so narrower windows are tested

@@ -7,9 +7,9 @@ import numpy as np
 
 from . import detector
 from .arrays import Array
-from .bumps import row_norms, to_bands
 from .clusters import FINE_BANDS
 from .peak_fit import Fit
+from .traces import row_norms, to_bands
 from .unmixing import Unmixed, unmix
 
 _INTEGRATION = 0.006  # of an area: where a peak's tail ends and the baseline begins is never sure
@@ -160,7 +160,7 @@ def _departures(fit: Fit, peaks: Array, bands: Array, amounts: Array) -> Array:
     reach = np.minimum(reach / blur[:, None], 1e3 / row_norms(bands))
     system = (bands @ bands.T) * reach[:, :, None] * reach[:, None] + np.eye(len(bands))
     residual = fit.residual
-    if fit.cluster.baseline_error:  # a level that the peaks leave all along is baseline, not tail
+    if fit.cluster.in_run:  # a level that the peaks leave all along is baseline, not tail
         level = np.ones(len(residual)) - fit.inverse.sum(axis=1) @ fit.peaks
         residual = residual - np.outer(level, level @ residual / (level @ level + 0.1 * len(level)))
     right = (residual @ bands.T * reach)[:, :, None]

@@ -6,7 +6,8 @@ import numpy as np
 import scipy
 
 from .arrays import Array
-from .bumps import Bumps, find_bumps, in_dips, pool, quartile, row_norms, running_max, to_bands
+from .bumps import Bumps, find_bumps
+from .traces import in_dips, pool, quartile, row_norms, running_max, to_bands
 
 _CELL = 0.4  # scans are pooled into cells of this many peak widths, which loses no baseline
 _KNOT_SPACING = 1.5  # in peak widths
@@ -102,7 +103,7 @@ def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, wid
     lag = min(max(1, round(0.8 * width)), (n_cells - 1) // 2)
     bend = row_norms(bands[lag:-lag] - (bands[: -2 * lag] + bands[2 * lag :]) / 2)
     excess = np.maximum(
-        np.pad(bend, lag) - 1.5 * max(noise, min(2 * quartile(bend), 10 * noise)), 0
+        np.pad(bend, lag) - 1.5 * max(noise, min(2 * quartile(bend), 30 * noise)), 0
     )
     trust = 1 / (1 + (_WARY * (reach + running_max(excess, lag, 2 * lag)) / noise) ** 2)
     trust = np.maximum(trust / trust.max(), 1e-9)

@@ -1,55 +1,16 @@
 """Find the bumps in a run at every width, without knowing its baseline."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array
+from .traces import noise_norm, row_norms, white_noise
 
-_BANDS = 16
 _BOX_PER_WIDTH = 1.25  # the box length that answers most to a peak, in widths at half height
 _RESPONSE = 0.66  # that answer, as a share of the peak's height
-_QUIETEST = 1e-6  # noise is taken to be at least this share of the signal, for noise-free data
-
-
-@lru_cache(maxsize=32)
-def band_matrix(n_wavelengths: int, most: int) -> Array:
-    """Orthonormal columns that pool neighbouring wavelengths into at most `most` bands."""
-    n_bands = min(n_wavelengths, most)
-    pooled = np.eye(n_bands)[np.arange(n_wavelengths) * n_bands // n_wavelengths]
-    bands: Array = pooled / np.sqrt(pooled.sum(axis=0))
-    return bands
-
-
-def to_bands(values: Array, most: int = _BANDS) -> Array:
-    """`(time, wavelength)` pooled into bands, as float64."""
-    bands: Array = np.asarray(values, dtype=float) @ band_matrix(values.shape[1], most)
-    return bands
-
-
-def row_norms(values: Array) -> Array:
-    """The length of each row."""
-    norms: Array = np.sqrt(np.einsum("ij,ij->i", values, values))
-    return norms
-
-
-def quartile(values: Array) -> float:
-    """The lower quartile, which peaks do not reach unless they fill the run."""
-    return float(np.partition(values, len(values) // 4)[len(values) // 4])
-
-
-def noise_norm(norms: Array, n_bands: int) -> float:
-    """The root mean square of the noise among `norms`, from their lower quartile."""
-    return quartile(norms) * (1 + 2.1 / n_bands)
-
-
-def white_noise(bands: Array) -> float:
-    """The length of one scan's noise across `bands`, from differences that peaks hardly reach."""
-    order = min(4, len(bands) - 1)
-    gain = np.linalg.norm(np.diff(np.eye(2 * order + 1)[order], order))
-    measured = noise_norm(row_norms(np.diff(bands, order, axis=0)), bands.shape[1]) / gain
-    return float(max(measured, _QUIETEST * np.ptp(bands, axis=0).max(), 1e-100))
+_DYNAMIC_RANGE = 5e-5  # no detector shows less than this share of its signal
 
 
 @dataclass(frozen=True)
@@ -116,66 +77,94 @@ class _Level:
         return sizes
 
 
+class _Candidates(NamedTuple):
+    """Maxima of curvature. `lobes` is the mean curvature beside one, relative to its own.
+
+    `noise` is that of its level, and `growth` its response at the next level over its own.
+    """
+
+    position: Array
+    box: Array
+    size: Array
+    sign: Array
+    lobes: Array
+    noise: Array
+    growth: Array
+
+
+def _candidates(bands: Array, white: float) -> tuple[_Candidates, list[_Level]]:
+    n_scans = len(bands)
+    longest = max(min(n_scans / 1.2, 100 + n_scans / 3), 2)
+    boxes = np.unique(np.round(2 ** np.arange(0, np.log2(longest), 0.5)).astype(int)).tolist()
+    margin = 3 * boxes[-1] + 2
+    padded = np.pad(bands - bands[0], ((margin + 1, margin), (0, 0)), mode="reflect")
+    sums = np.cumsum(padded, axis=0, out=padded)
+    levels = [_Level.of(sums, margin, box) for box in boxes]
+    found = [_maxima(levels, number, white, n_scans) for number in range(len(levels) - 1)]
+    return _Candidates(*np.hstack([np.empty((len(_Candidates._fields), 0)), *found])), levels
+
+
+def _is_white(bands: Array) -> bool:
+    """Whether the noise is white in time, as the weakest spectral directions show."""
+    if bands.shape[1] < 8:
+        return False
+    weakest = bands @ np.linalg.eigh(bands.T @ bands)[1][:, : bands.shape[1] // 3]
+    return bool(np.sum(np.diff(weakest, axis=0) ** 2) > 1.5 * np.sum(weakest**2))
+
+
 def find_bumps(bands: Array) -> Bumps:
     """Peaks, dips and spikes in `(time, band)`: the maxima of curvature over time and width."""
     n_scans, white = len(bands), white_noise(bands)
-    boxes = np.unique(
-        np.round(
-            2 ** np.arange(0, np.log2(max(min(n_scans / 1.2, 100 + n_scans / 3), 2)), 0.5)
-        ).astype(int)
-    )
-    margin = 3 * int(boxes[-1]) + 2
-    padded = np.pad(bands - bands[0], ((margin + 1, margin), (0, 0)), mode="reflect")
-    sums = np.cumsum(padded, axis=0, out=padded)
-    levels = [_Level.of(sums, margin, int(box)) for box in boxes]
-    found = np.hstack(
-        [np.empty((7, 0))] + [_maxima(levels, n, white, n_scans) for n in range(len(levels) - 1)]
-    )
-    position, box, size, sign, lobes, noise, growth = found
+    (position, box, size, sign, lobes, noise, growth), levels = _candidates(bands, white)
     width, height = box / _BOX_PER_WIDTH, size / _RESPONSE
-    # A change of refractive index adds at some wavelengths and takes away at others: no peak does.
-    apex, beside = position.astype(int), (3 * width).astype(int) + 1
-    foot = np.minimum(
-        bands[np.maximum(apex - beside, 0)], bands[np.minimum(apex + beside, n_scans - 1)]
-    )
-    absorbing = (sign > 0) & (row_norms(np.minimum(bands[apex] - foot, 0)) < 0.2 * height)
+    span = float(np.linalg.norm(np.ptp(bands, axis=0)))
     clearance = size * np.sqrt(box / 1.5) / (3 + 3 / np.sqrt(bands.shape[1]))
-    keep = (clearance > noise) & (width < n_scans / 8)
     # Where peaks fill the data they raise the measured noise, so judge the tallest by white noise.
-    drift = np.linalg.norm(bands[-1] - bands[0])
-    tall = (sign > 0) & (size > 20 * white) & (height > 2 * drift) & (lobes > -0.75)
-    tall &= (width < n_scans / 2.5) & (height > 0.3 * np.linalg.norm(np.ptp(bands, axis=0)))
+    tall = (sign > 0) & (size > 20 * white) & (height > 0.25 * span) & (lobes > -0.75)
+    tall &= (width < n_scans / 2.5) & (height > 1.5 * np.linalg.norm(bands[-1] - bands[0]))
+    is_filled = tall.any() and n_scans < 30 * width[tall].min()
+    loudest = max((2 if is_filled and _is_white(bands) else 10) * white, 2 * _DYNAMIC_RANGE * span)
+    keep = (clearance > noise) & (width < n_scans / 8)
     if tall.any():
-        keep |= tall | ((clearance > 10 * white) & (box <= box[tall].min()) & (box > 2))
+        keep |= tall | ((clearance > loudest) & (box <= box[tall].min()) & (box > 2))
     # A bump that is still growing counts only if it is not found again, alone, at the next width.
     for i in np.flatnonzero(keep & (growth > 1)):
         again = keep & (box > box[i]) & (box < 1.7 * box[i] + 1) & (sign == sign[i])
         keep[i] = not (again & (np.abs(position - position[i]) < 0.35 * box[i] + 0.6)).any()
+    keep &= height > _DYNAMIC_RANGE * span
     keep[keep] = _not_echoes(position[keep], width[keep], (height * sign)[keep])
-    sure = clearance > 4 * np.where(width < n_scans / 40, np.minimum(noise, 10 * white), noise)
+
+    sure = clearance > 4 * np.where(width < n_scans / 40, np.minimum(noise, loudest), noise)
+    absorbing = (sign > 0) & (_taken_away(bands, position, width) < 0.2 * height)
     inside = np.minimum(position, n_scans - 1 - position) > width / 2
     peaks = keep & absorbing & inside & (box > 1) & (sure | tall)
-    if not peaks.any():
-        typical = max(3.0, n_scans / 200)
-        felt = levels[min(int(np.searchsorted(boxes, typical)), len(levels) - 1)].noise
-    else:
+    if peaks.any():
         order = np.flatnonzero(peaks)[np.argsort(width[peaks])]
         share = np.cumsum(height[order])
-        middle = order[np.searchsorted(share, 0.4 * share[-1])]
-        typical, felt = width[middle], noise[middle]
-    # Late peaks of an isocratic run are wide too, but a column of any quality limits how wide.
+        usual = order[np.searchsorted(share, 0.4 * share[-1])]
+        typical, felt = width[usual], noise[usual]
+    else:
+        typical = max(3.0, n_scans / 200)
+        felt = next((level for level in levels if level.box >= typical), levels[-1]).noise
+    felt = max(min(felt, loudest), white, _DYNAMIC_RANGE * span)
+    # A wide hump is baseline, unless it is late in an isocratic run or stands far above the drift.
     widest = np.where(absorbing & sure, np.maximum(6 * typical, position / 15), 4 * typical)
-    keep &= (width < widest) | peaks & (height > 0.2 * height[keep].max(initial=0)) & (
-        lobes > -0.75
-    )
-    noise_felt = float(np.clip(felt, white, 10 * white))
-    keep &= height > 2.5 * noise_felt * np.sqrt(np.minimum(typical / width, 1))
+    prominent = (height > 0.2 * height[keep].max(initial=0)) | (height > 100 * felt)
+    keep &= (width < widest) | (peaks & prominent & (lobes > -0.75))
+    keep &= height > 2.5 * felt * np.sqrt(np.minimum(typical / width, 1))
     order = np.flatnonzero(keep)[np.argsort(position[keep])]
-    return Bumps(position[order], width[order], (height * sign)[order], float(typical), noise_felt)
+    return Bumps(position[order], width[order], (height * sign)[order], float(typical), float(felt))
+
+
+def _taken_away(bands: Array, position: Array, width: Array) -> Array:
+    """How far bumps lie below both their sides in some bands, as a change of refraction does."""
+    apex, beside = position.astype(int), (3 * width).astype(int) + 1
+    sides = bands[np.maximum(apex - beside, 0)], bands[np.minimum(apex + beside, len(bands) - 1)]
+    return row_norms(np.minimum(bands[apex] - np.minimum(*sides), 0))
 
 
 def _maxima(levels: list[_Level], number: int, white: float, n_scans: int) -> Array:
-    """Position, box, size, sign, mean side lobe, noise and growth of the bumps at one level."""
+    """The candidates at one level, as rows."""
     level = levels[number]
     size, side = level.size, round(level.box / level.stride)
     least = 3 * min(max(level.noise, white), 10 * white) * np.sqrt(1.5 / level.box)
@@ -221,33 +210,3 @@ def _not_echoes(position: Array, width: Array, height: Array) -> Array:
         rival = size[beside].max(initial=0) * (1.4 if height[i] < 0 else 0.7)
         keep[i] = area[parts].sum() < 0.4 * area[i] and rival < size[i]
     return keep
-
-
-def pool(values: Array, factor: int) -> Array:
-    """The means of each `factor` consecutive rows; the last group may be shorter."""
-    if factor == 1:
-        return values
-    whole = len(values) // factor * factor
-    means: Array = values[:whole].reshape(-1, factor, *values.shape[1:]).mean(axis=1, dtype=float)
-    return means if whole == len(values) else np.concatenate([means, [values[whole:].mean(axis=0)]])
-
-
-def running_max(values: Array, before: int, after: int) -> Array:
-    """The largest of each value, the `before` that precede it and the `after` that follow it."""
-    padded = np.concatenate([np.full(before, -np.inf), values, np.full(after, -np.inf)])
-    span = 1
-    while 2 * span <= before + after + 1:
-        padded, span = np.maximum(padded[:-span], padded[span:]), 2 * span
-    largest: Array = np.maximum(padded[: len(values)], padded[-len(values) :])
-    return largest
-
-
-def in_dips(level: Array, width: float, noise: float) -> Array:
-    """Where a trace about zero has a negative peak, as the injection solvent makes."""
-    near = int(3 * width) + 1
-    before, after = running_max(level, near, 0), running_max(level, 0, near)
-    narrow = np.minimum(before, after) > 0.3 * level
-    bottom = (
-        (level < -8 * noise) & narrow & (-level > 0.15 * running_max(level, 2 * near, 2 * near))
-    )
-    return running_max(bottom.astype(float), near // 2, near // 2) > 0

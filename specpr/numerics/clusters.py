@@ -7,8 +7,9 @@ import numpy as np
 
 from .arrays import Array
 from .baseline import Baseline, run_baseline
-from .bumps import Bumps, find_bumps, in_dips, pool, row_norms, to_bands, white_noise
+from .bumps import Bumps, find_bumps
 from .detector import desaturate, find_saturation, find_spikes, without_spikes
+from .traces import effective_width, in_dips, pool, row_norms, to_bands, white_noise
 
 FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
@@ -18,7 +19,8 @@ _RUN_WIDTHS = 14  # data this many peak widths long is a run, and shorter data a
 _BASELINE_ERROR = 0.15  # of the clear height
 _NOISE_SCANS = 300  # on each side of the middle, enough to measure white noise
 _CLEAR = 10  # times the noise, for a peak that is reported without being asked for
-_REPORTED = 1e-3  # of the tallest peak, likewise
+_TRACES = 1e-3  # of the tallest peak: what any real run is full of
+_REPORTED = 4e-4  # of the tallest peak, likewise
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Cluster:
     clear_height: float
     clutter: float
     baseline_error: float
+    in_run: bool
     saturated: Array
     disturbed: Array
 
@@ -108,10 +111,13 @@ class Survey:
         members = members[bumps.heights[members] >= min(height, max(clear, 0.002 * height))]
         apexes, widths = bumps.positions[members], bumps.widths[members]
         width = widths[np.argmax(bumps.heights[members])]
+        # Peaks that merge into one bump are narrower than it, as their curvature tells.
+        if (narrower := effective_width(self.outline[scans], width, bumps.noise)) < 0.65 * width:
+            widths, width = np.minimum(widths, 1.1 * narrower), 1.1 * narrower
         factor = max(1, int(min(width, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
         in_run = len(self.trace) > _RUN_WIDTHS * width
         clear *= 1 if in_run else 0.6  # with no stretch of baseline, the noise is overestimated
-        traces = min(_REPORTED * bumps.heights.max(), 0.04 * height)
+        traces = min(_TRACES * bumps.heights.max(), 0.04 * height)
         swamped = self._is_disturbance(
             scans, width, bool(dips[scans].any()), in_run and np.ptp(apexes) < width
         )
@@ -127,10 +133,20 @@ class Survey:
             height=height,
             clear_height=clear,
             clutter=max(self.noise * (1 if height > 30 * clear else 2), traces) / np.sqrt(factor),
-            baseline_error=_BASELINE_ERROR * min(clear, 30 * bumps.noise) * in_run,
+            baseline_error=_BASELINE_ERROR * min(clear, 30 * bumps.noise) * in_run + self._offset(),
+            in_run=bool(in_run),
             saturated=pool(spoiled.sum(axis=1), factor) > 0,
             disturbed=pool(dips[scans] | swamped, factor) > 0,
         )
+
+    def _offset(self) -> float:
+        """How far off zero data may be whose ends show no baseline to remove."""
+        if self.baseline is not None or not len(self.bumps.heights):
+            return 0.0
+        ends = row_norms(self.outline[[0, -1]]) - self.bumps.reach(
+            np.array([0, len(self.trace) - 1])
+        )
+        return max(float(ends.min()) - 3 * self.bumps.noise, 0.0) / 2
 
     def _is_disturbance(self, scans: slice, width: float, has_dip: bool, is_lone: bool) -> bool:
         """Whether a cluster swings far below zero, is partly negative, or is half a lone peak."""
@@ -211,12 +227,12 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
         return n_scans >= 4 * SHORTEST_RUN
     if n_scans > _RUN_WIDTHS * bumps.width:
         return True
-    # Ends far beyond the peaks that are nevertheless well off zero can only be baseline.
-    reach = bumps.reach(np.array([0, n_scans - 1]))
+    # Flat ends that are well off zero can only be baseline.
+    tallest, lag = bumps.heights.max(), max(1, min(round(bumps.width / 3), n_scans // 16))
     ends = row_norms(bands[[0, -1]])
-    return bool(
-        (ends > 3 * reach + 5 * bumps.noise).all() and reach.max() < 0.03 * bumps.heights.max()
-    )
+    flat = row_norms(bands[[0, -1]] - bands[[lag, -1 - lag]]) < 0.01 * tallest + 3 * bumps.noise
+    tails = np.minimum(3 * bumps.reach(np.array([0, n_scans - 1])), 0.012 * tallest)
+    return bool(flat.all() and (ends > tails + 5 * bumps.noise).any())
 
 
 def _spans(bumps: Bumps, trace: Array, clear: float) -> list[tuple[int, int, Array]]:

@@ -1,17 +1,56 @@
 """Fit a cluster with as many peaks as its signal demands."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .arrays import Array
-from .bumps import row_norms
 from .peak_fit import Fit, Signal
+from .shapes import misfit_floor
+from .traces import row_norms
 
 _MOST_HIDDEN = 5  # peaks beyond those with an apex of their own
 _KEPT = 0.9  # the need from which a peak stays; a little under the surprise of 1 that adds one
+_STRAINED = 2.0  # standard deviations between the widest and the narrowest peak
+_PEAK_PRICE, _UNLIKE_PRICE = 1.5, 1.2  # in the log determinant of the residual
 _ROOMY = 3  # times the clear height; a hidden peak in a lower cluster would not be reported
 
 
 def deconvolve(signal: Signal) -> Fit:
+    """The peaks of a cluster: of much the same shape, unless unlike ones explain it far better."""
+    alike = _grown(signal)
+    if not _is_forced(alike):
+        return alike
+    free = replace(signal, unlike=True)
+    rivals = [_grown(free), _simplest(free.fit(alike.theta))]
+    return min([alike, *rivals], key=_cost)
+
+
+def _is_forced(fit: Fit) -> bool:
+    """Whether peaks of one shape fit badly, are strained, or make up a wide peak between them."""
+    cluster = fit.cluster
+    if cluster.height <= _ROOMY * cluster.clear_height:
+        return False
+    units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
+    pieces = (units @ units.T > 0.97) & (
+        np.abs(fit.centres - fit.centres[:, None]) < 2 * fit.widths
+    )
+    pieces &= fit.hidden & (fit.heights > 0.02 * fit.heights.max())
+    np.fill_diagonal(pieces, False)
+    return bool(pieces.any() or fit.strain > _STRAINED or fit.surprises.max() > 2.5)
+
+
+def _cost(fit: Fit) -> float:
+    """What is left, against the signal in each direction, and a price for each freedom taken."""
+    scores = fit.signal.scores
+    residual = scores - fit.peaks.T @ (fit.inverse @ scores)
+    left = np.linalg.slogdet(misfit_floor(scores, fit.cluster.noise) + residual.T @ residual)[1]
+    negative = row_norms(np.minimum(fit.spectra, 0)) * fit.tops / fit.heights.max()
+    odd = 0 if fit.signal.signed else np.log1p((negative / 0.03) ** 2).sum()
+    return float(left + odd + _PEAK_PRICE * len(fit) + _UNLIKE_PRICE * fit.signal.unlike)
+
+
+def _grown(signal: Signal) -> Fit:
     """Start from the visible apexes, and add peaks while the rest is more than the detector's."""
     cluster = signal.cluster
     theta = signal.prior(len(cluster.apexes)).mean

@@ -6,7 +6,7 @@ The allowances lie a little above what pure peaks show on two makes of instrumen
 import numpy as np
 
 from .arrays import Array
-from .bumps import quartile, row_norms, running_max, to_bands
+from .traces import quartile, row_norms, running_max, to_bands
 
 ARTEFACT = 1.7e-3  # of a peak's signal, in any spectral direction
 SKEW = 4.5e-3  # the scan takes time, so long wavelengths see the peak later than short ones
@@ -25,7 +25,7 @@ def noise_margin(n_bands: int) -> float:
 
 
 def find_spikes(bands: Array) -> list[slice]:
-    """Jumps of one or two scans, which vanish without trace when those scans are bridged."""
+    """Jumps of up to three scans, which vanish without trace when those scans are bridged."""
     if len(bands) < 16:
         return []
     bend = row_norms(np.diff(bands, 2, axis=0))
@@ -34,7 +34,7 @@ def find_spikes(bands: Array) -> list[slice]:
     centres = centres[(centres >= 5) & (centres < len(bands) - 5)]
     around = bands[centres[:, None] + np.arange(-5, 6)]
     spikes = {}
-    for first, last in ((4, 5), (5, 6), (5, 5)):
+    for first, last in ((4, 6), (3, 5), (5, 7), (4, 5), (5, 6), (5, 5)):
         bridged = around.copy()
         bridged[:, first : last + 1] = _bridge(last - first + 1) @ around[:, _anchors(first, last)]
         after = np.linalg.norm(np.diff(bridged, 3, axis=1), axis=(1, 2))

@@ -9,9 +9,18 @@ import numpy as np
 
 from . import detector
 from .arrays import Array
-from .bumps import row_norms, to_bands
 from .clusters import FINE_BANDS, Cluster
-from .shapes import GENERAL_SPREAD, NEIGHBOUR_SPREAD, USUAL_SHAPE, Prior, dual, fit_shapes, shapes
+from .shapes import (
+    GENERAL_SPREAD,
+    NEIGHBOUR_SPREAD,
+    UNLIKE_SPREAD,
+    USUAL_SHAPE,
+    Prior,
+    dual,
+    fit_shapes,
+    shapes,
+)
+from .traces import row_norms, to_bands
 
 _FACTORS = 10
 _ALIKE = 0.04  # radians by which a spectrum may change between the apex and the tail of its peak
@@ -22,7 +31,10 @@ _RESTART = 8.0  # the surprise from which shapes are fitted afresh when a peak i
 
 @dataclass(frozen=True)
 class Signal:
-    """A cluster as the fit sees it. `usual` is the shape of the run's tallest peak, if known."""
+    """A cluster as the fit sees it. `usual` is the shape of the run's tallest peak, if known.
+
+    With `unlike`, its peaks may differ widely in shape, as an overloaded or a late compound does.
+    """
 
     cluster: Cluster
     bands: Array
@@ -30,6 +42,7 @@ class Signal:
     per_au: float | None
     signed: bool
     usual: Array | None
+    unlike: bool = False
 
     @classmethod
     def of(
@@ -49,8 +62,12 @@ class Signal:
         """Neighbouring peaks have much the same shape, and so do the peaks of one run."""
         shape = USUAL_SHAPE if self.usual is None else self.usual[2:]
         mean = np.tile([0, np.log(np.median(self.cluster.widths)), *shape], (n_peaks, 1))
-        common = GENERAL_SPREAD * (1 if self.usual is None else [1, 1, 0.4, 0.4, 0.4, 0.4])
-        return Prior(mean, np.tile(NEIGHBOUR_SPREAD, (n_peaks, 1)), common)
+        common = GENERAL_SPREAD * (
+            1 if self.usual is None or self.unlike else [1, 1, 0.4, 0.4, 0.4, 0.4]
+        )
+        return Prior(
+            mean, np.tile(UNLIKE_SPREAD if self.unlike else NEIGHBOUR_SPREAD, (n_peaks, 1)), common
+        )
 
     def fit(self, theta: Array, prior: Prior | None = None) -> Fit:
         """The best peaks near `theta`."""
@@ -201,17 +218,23 @@ class Fit:
     def candidates(self) -> tuple[Array, Array]:
         """Further peaks all along the cluster, and the probes for what each would explain anew."""
         times, lead = self.cluster.times, self.theta[np.argmax(self._sizes)]
-        width = min(np.exp(lead[1]), np.sort(self.widths)[len(self) // 2])
-        centres = np.arange(times[0], times[-1], max(width / 4, self.cluster.factor / 2))
-        offsets = np.arange(-24, 72) * (width / 8)
-        shape = np.array([0, np.log(width), *lead[2:]])
-        peaks = np.interp(
-            times - centres[:, None], offsets, shapes(shape[None], offsets)[0][0], 0, 0
-        )
-        probes = np.vstack([peaks - (peaks @ inverse.T) @ rows for rows, inverse in self._designs])
-        theta = np.tile(shape, (len(probes), 1))
-        theta[:, 0] = np.tile(centres, len(self._designs))
-        return theta, probes / np.maximum(row_norms(probes), 1e-300)[:, None]
+        usual = min(np.exp(lead[1]), np.sort(self.widths)[len(self) // 2])
+        widths = np.array([1, 0.4, 3] if self.signal.unlike else [1]) * usual
+        seeds, peaks = [], []
+        for width in widths[(widths == usual) | (widths > 2 * self.cluster.factor)]:
+            centres = np.arange(times[0], times[-1], max(width / 4, self.cluster.factor / 2))
+            offsets, shape = (
+                np.arange(-24, 72) * (width / 8),
+                np.array([0, np.log(width), *lead[2:]]),
+            )
+            form = shapes(shape[None], offsets)[0][0]
+            peaks.append(np.interp(times - centres[:, None], offsets, form, 0, 0))
+            seeds.append(shape + np.outer(centres, np.arange(len(shape)) == 0))
+        found = np.vstack(peaks)
+        probes = np.vstack([found - (found @ inverse.T) @ rows for rows, inverse in self._designs])
+        return np.vstack(seeds * len(self._designs)), probes / np.maximum(
+            row_norms(probes), 1e-300
+        )[:, None]
 
     @cached_property
     def surprises(self) -> Array:
@@ -226,6 +249,12 @@ class Fit:
         misfits: Array = np.where(near, self.surprises, 0).max(axis=1)
         return misfits
 
+    @cached_property
+    def strain(self) -> float:
+        """How far the widths lie apart, against what is expected of neighbours."""
+        clear = self.heights > 0.02 * self.heights.max()
+        return float(np.ptp(self.theta[clear, 1]) / NEIGHBOUR_SPREAD[1])
+
     def without(self, peak: int) -> Fit:
         """The fit with one peak fewer."""
         return self.signal.fit(np.delete(self.theta, peak, axis=0))
@@ -238,7 +267,7 @@ class Fit:
         if abs(gap) < 0.3:
             theta[0] = self.centres[nearest] + np.copysign(0.3, gap) * self.widths[nearest]
         start = np.vstack([start, theta])
-        if restart and self.surprises.max() > _RESTART:
+        if restart and not self.signal.unlike and self.surprises.max() > _RESTART:
             # With so much missing, the shapes have been bent to make up for it.
             start[:, 1:] = self.signal.prior(len(start)).mean[:, 1:]
             start[:, 1] = np.minimum(start[:, 1], self.theta[:, 1].min()) - 0.2

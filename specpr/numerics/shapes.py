@@ -15,8 +15,9 @@ from .arrays import Array
 
 N_PARAMETERS = 6
 USUAL_SHAPE = np.array([np.log(0.8), 0.05, 0.02, 0.05])
-# Standard deviations of the parameters between neighbouring peaks, and between runs.
+# Standard deviations of the parameters between neighbouring peaks, alike or not, and between runs.
 NEIGHBOUR_SPREAD = np.array([np.inf, 0.08, 0.12, 0.02, 0.015, 0.015])
+UNLIKE_SPREAD = np.array([np.inf, 0.7, 0.4, 0.05, 0.05, 0.08])
 GENERAL_SPREAD = np.array([0, 0.6, 0.8, 0.12, 0.12, 0.2])
 
 _EVIDENCE = 3.0
@@ -109,6 +110,12 @@ def dual(rows: Array, ridge: float = 1e-9) -> Array:
     return solve_positive(gram, rows)
 
 
+def misfit_floor(scores: Array, noise: float) -> Array:
+    """The cross product of residuals that is too small to mean anything."""
+    energy = np.einsum("ij,ij->j", scores, scores)
+    return np.diag(_SHAPE_FLOOR**2 * energy + _ARTEFACT_FLOOR**2 * energy.max() + noise**2)
+
+
 def fit_shapes(
     scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float = 0.12
 ) -> Array:
@@ -118,8 +125,7 @@ def fit_shapes(
     (1965) 355), so the slight misfit of a large peak cannot pull a small neighbour out of place.
     """
     n_peaks, step = len(theta), (times[-1] - times[0]) / (len(times) - 1)
-    energy = np.einsum("ij,ij->j", scores, scores)
-    floor = np.diag(_SHAPE_FLOOR**2 * energy + _ARTEFACT_FLOOR**2 * energy.max() + noise**2)
+    floor = misfit_floor(scores, noise)
     evidence, precision = _EVIDENCE + 2 * n_peaks, prior.precision()
     span = times[-1] - times[0]
     low = np.array([times[0] - 0.1 * span, np.log(1.2 * step), np.log(0.1), 0, 0, -0.6])

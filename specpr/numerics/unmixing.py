@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
-from .bumps import row_norms
 from .peak_fit import Fit
-from .shapes import N_PARAMETERS, NEIGHBOUR_SPREAD
+from .shapes import N_PARAMETERS
+from .traces import row_norms
 
 _SHAPE_ERROR = 0.005  # of a peak's height
 _MUTUAL = 0.7  # of a leak, that goes the other way too
@@ -56,7 +56,7 @@ def leak_spread(fit: Fit) -> Array:
         [np.broadcast_to(fit.peaks, (n_peaks, *fit.peaks.shape)), fit.derivatives], 1
     )
     precision = (design / variance[:, None]) @ design.transpose(0, 2, 1)
-    own = np.minimum(fit.prior.own, NEIGHBOUR_SPREAD)
+    own = fit.prior.own.copy()
     own[:, 0] = np.minimum(own[:, 0], fit.widths)
     diagonal = np.arange(n_peaks + N_PARAMETERS)
     precision[:, diagonal, diagonal] += np.hstack([np.ones((n_peaks, n_peaks)), 0.5 / own**2])

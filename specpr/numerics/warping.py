@@ -11,7 +11,7 @@ import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .arrays import Array
-from .bumps import quartile, row_norms
+from .traces import quartile, row_norms
 
 _SIGMA_PER_WIDTH = 0.425
 _WEAKEST_SPECTRUM = 0.05  # of the strongest: weaker spectral directions are not amplified further

@@ -1,0 +1,91 @@
+"""Small measures of chromatographic traces: bands, noise, pooling and dips."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from .arrays import Array
+
+_BANDS = 16
+_QUIETEST = 1e-6  # noise is taken to be at least this share of the signal, for noise-free data
+
+
+@lru_cache(maxsize=32)
+def band_matrix(n_wavelengths: int, most: int) -> Array:
+    """Orthonormal columns that pool neighbouring wavelengths into at most `most` bands."""
+    n_bands = min(n_wavelengths, most)
+    pooled = np.eye(n_bands)[np.arange(n_wavelengths) * n_bands // n_wavelengths]
+    bands: Array = pooled / np.sqrt(pooled.sum(axis=0))
+    return bands
+
+
+def to_bands(values: Array, most: int = _BANDS) -> Array:
+    """`(time, wavelength)` pooled into bands, as float64."""
+    bands: Array = np.asarray(values, dtype=float) @ band_matrix(values.shape[1], most)
+    return bands
+
+
+def row_norms(values: Array) -> Array:
+    """The length of each row."""
+    norms: Array = np.sqrt(np.einsum("ij,ij->i", values, values))
+    return norms
+
+
+def quartile(values: Array) -> float:
+    """The lower quartile, which peaks do not reach unless they fill the run."""
+    return float(np.partition(values, len(values) // 4)[len(values) // 4])
+
+
+def noise_norm(norms: Array, n_bands: int) -> float:
+    """The root mean square of the noise among `norms`, from their lower quartile."""
+    return quartile(norms) * (1 + 2.1 / n_bands)
+
+
+def white_noise(bands: Array) -> float:
+    """The length of one scan's noise across `bands`, from differences that peaks hardly reach."""
+    order = min(4, len(bands) - 1)
+    gain = np.linalg.norm(np.diff(np.eye(2 * order + 1)[order], order))
+    measured = noise_norm(row_norms(np.diff(bands, order, axis=0)), bands.shape[1]) / gain
+    return float(max(measured, _QUIETEST * np.ptp(bands, axis=0).max(), 1e-100))
+
+
+def pool(values: Array, factor: int) -> Array:
+    """The means of each `factor` consecutive rows; the last group may be shorter."""
+    if factor == 1:
+        return values
+    whole = len(values) // factor * factor
+    means: Array = values[:whole].reshape(-1, factor, *values.shape[1:]).mean(axis=1, dtype=float)
+    return means if whole == len(values) else np.concatenate([means, [values[whole:].mean(axis=0)]])
+
+
+def running_max(values: Array, before: int, after: int) -> Array:
+    """The largest of each value, the `before` that precede it and the `after` that follow it."""
+    padded = np.concatenate([np.full(before, -np.inf), values, np.full(after, -np.inf)])
+    span = 1
+    while 2 * span <= before + after + 1:
+        padded, span = np.maximum(padded[:-span], padded[span:]), 2 * span
+    largest: Array = np.maximum(padded[: len(values)], padded[-len(values) :])
+    return largest
+
+
+def in_dips(level: Array, width: float, noise: float) -> Array:
+    """Where a trace about zero has a negative peak, as the injection solvent makes."""
+    near = int(3 * width) + 1
+    before, after = running_max(level, near, 0), running_max(level, 0, near)
+    narrow = np.minimum(before, after) > 0.3 * level
+    bottom = (
+        (level < -8 * noise) & narrow & (-level > 0.15 * running_max(level, 2 * near, 2 * near))
+    )
+    return running_max(bottom.astype(float), near // 2, near // 2) > 0
+
+
+def effective_width(bands: Array, guess: float, noise: float) -> float:
+    """The width of the Gaussians that would bend as much as `(time, band)` does; at most `guess`."""
+    width = guess
+    for _ in range(2):
+        lag = max(1, min(round(width / 5), (len(bands) - 1) // 4))
+        bend = np.sum((bands[2 * lag :] - 2 * bands[lag:-lag] + bands[: -2 * lag]) ** 2)
+        if bend < 4 * 6 * noise**2 * len(bands):
+            break
+        width = min(guess, 2.355 * lag * (0.75 * np.sum(bands**2) / bend) ** 0.25)
+    return float(width)
