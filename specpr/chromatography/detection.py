@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Solution(NamedTuple):
     cluster: Cluster
     theta: Array
     prior: Prior
+    unlike: bool
     unmixed: Unmixed
     shares: Shares
 
@@ -102,9 +103,12 @@ class Detector:
         ]
         return cls(runs.per_au, runs.signed, "baseline" not in runs.source.steps, sum(orders))
 
-    def signal(self, cluster: Cluster, usual: Array | None) -> Signal:
-        """`cluster`, ready to be fitted."""
-        return Signal.of(cluster, self.per_au, self.signed, usual)
+    def fit(self, cluster: Cluster, usual: Array | None, solution: Solution | None = None) -> Fit:
+        """The peaks of `cluster`, found anew or as in its `solution`."""
+        signal = Signal.of(cluster, self.per_au, self.signed, usual)
+        if solution is None:
+            return deconvolve(signal)
+        return Fit(replace(signal, unlike=solution.unlike), solution.theta, solution.prior)
 
     def resolve(self, run: Array, blank: Array | None = None, step: float = 1.0) -> ResolvedRun:
         """Resolve `(time, wavelength)`, less its `blank`. `step` is the time between scans."""
@@ -121,12 +125,14 @@ class Detector:
             [Fingerprints.none(min(run.shape[1], FINE_BANDS))],
         )
         for number, cluster in enumerate(cluster for cluster in clusters if cluster.telling):
-            fit = deconvolve(self.signal(cluster, usual))
+            fit = self.fit(cluster, usual)
             unmixed = unmix(fit)
             shares = apportion(fit, [], unmixed)
             if not number and fit.surprises.max() <= 2 and not cluster.saturated.any():
                 usual = fit.theta[fit.heights.argmax()]
-            solutions.append(Solution(cluster, fit.theta, fit.prior, unmixed, shares))
+            solutions.append(
+                Solution(cluster, fit.theta, fit.prior, fit.signal.unlike, unmixed, shares)
+            )
             peaks.append(_peaks_of(fit, shares, number, len(run)))
             prints.append(Fingerprints.of(fit, unmixed))
         return ResolvedRun(
@@ -161,7 +167,9 @@ def _peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
         & (centre > cluster.start + width / 4)
         & (centre < cluster.stop - 1 - width / 4)
     )
-    credible &= ~cluster.disturbed[apex] & (width < 3 * cluster.widths.max())
+    credible &= ~cluster.disturbed[apex] & (
+        width < (8 if fit.signal.unlike else 3) * cluster.widths.max()
+    )
     credible &= shares.areas > 0.5 * shares.profiles.max(axis=1) * width
     level = row_norms(fit.signal.bands)
     credible &= fit.heights[shares.peaks] < 2 * level[apex]  # else two peaks cancel each other

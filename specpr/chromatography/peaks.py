@@ -11,7 +11,6 @@ from ..core import axis, method, spectral_dim
 from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.clusters import FINE_BANDS
-from ..numerics.peak_fit import Fit
 from ..numerics.shapes import apex_offsets, unit_shapes
 from ..numerics.traces import row_norms, to_bands
 from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
@@ -70,7 +69,7 @@ def _geometry(run: ResolvedRun, solution: Solution, detector: Detector) -> Colum
 def _purity(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns:
     """What else lies under the top of each peak."""
     shares = solution.shares
-    fit = Fit(detector.signal(solution.cluster, run.usual), solution.theta, solution.prior)
+    fit = detector.fit(solution.cluster, run.usual, solution)
     bands = to_bands(shares.spectra, FINE_BANDS)
     units = bands / row_norms(bands)[:, None]
     under = (fit.forms > 0.05) @ (np.maximum(shares.profiles, 0).T * row_norms(bands))

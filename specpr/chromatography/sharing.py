@@ -8,8 +8,8 @@ import numpy as np
 from ..numerics.apportion import Shares, apportion
 from ..numerics.arrays import Array
 from ..numerics.clusters import Cluster
-from ..numerics.deconvolution import deconvolve
-from ..numerics.fingerprints import MATCH, Fingerprints
+from ..numerics.fingerprints import LIBRARY_ERROR, MATCH, Fingerprints
+from ..numerics.nnls import nnls
 from ..numerics.peak_fit import Fit
 from ..numerics.shapes import Prior, dual
 from ..numerics.traces import row_norms
@@ -60,15 +60,18 @@ class Sharer:
             and not any(self._lends(c, solution, p) for c, p in owners.items())
         ):
             return Shared(solution.shares, solution.theta, owners, {}, [])
-        signal = self.detector.signal(cluster, self.usual)
-        fit = Fit(signal, solution.theta, solution.prior) if solution else deconvolve(signal)
-        fit, owners = self._with_twins(fit, owners, sought)
+        fit, owners = self._with_twins(
+            self.detector.fit(cluster, self.usual, solution), owners, sought
+        )
         for compound in sought:
             if compound not in owners and (larger := self._with_hidden(fit, compound)):
                 fit, owners = larger, owners | {compound: len(fit)}
         blind = solution.unmixed if solution and fit.theta is solution.theta else unmix(fit)
         prints = Fingerprints.of(fit, blind)
         owners = self._with_blends(fit, prints, owners, sought)
+        if anew := self._from_spectra(fit, prints, owners, sought):
+            (fit, owners), solution = anew, None
+            prints = Fingerprints.of(fit, blind := unmix(fit))
         mismatch, angle = prints.compare(self.roster.bands)
         tenants = Counter(owners.values())
         off = {
@@ -120,6 +123,51 @@ class Sharer:
         moved = {c: kept.index(p) for c, p in owners.items() if c not in twins}
         moved |= {compound: peak for peak, compound in enumerate(twins, first)}
         return fit.signal.fit(theta, Prior(mean, own, common)), moved
+
+    def _from_spectra(
+        self, fit: Fit, prints: Fingerprints, owners: Owners, sought: list[int]
+    ) -> tuple[Fit, Owners] | None:
+        """Start again from the known spectra, if they explain a cluster that shapes have mixed up."""
+        roster, bands = self.roster, fit.signal.bands
+        held = {c: peak for c, peak in owners.items() if roster.named[c]}
+        known = [*held, *(compound for compound in sought if compound not in owners)]
+        if len(known) == len(held) or not 1 < len(known) <= bands.shape[1] / 2:
+            return None
+        mismatch = prints.compare(roster.bands)[0]
+        settled = [
+            p for c, p in held.items() if mismatch[p, c] < MATCH or list(held.values()).count(p) > 1
+        ]
+        if np.delete(fit.heights, settled).max(initial=0) < max(
+            0.03 * fit.heights.max(), fit.cluster.clear_height
+        ):
+            return None
+        units = roster.units[known]
+        profiles = nnls(units @ units.T, units @ bands.T)
+        left = np.linalg.norm(bands - profiles.T @ units)
+        if left > np.hypot(
+            1.3 * np.linalg.norm(fit.residual), LIBRARY_ERROR / 2 * np.linalg.norm(bands)
+        ):
+            return None
+        there = np.flatnonzero(
+            profiles.max(axis=1) > max(0.01 * profiles.max(), fit.cluster.clear_height)
+        )
+        theta = np.tile(fit.theta[fit.heights.argmax()], (len(there), 1))
+        theta[:, 0] = fit.cluster.times[profiles[there].argmax(axis=1)]
+        theta[:, 1] = np.log(
+            (profiles[there] @ fit.cluster.rows) / profiles[there].max(axis=1) / 1.1
+        )
+        if not len(there) or not all(
+            self._near(known[n], at) for n, at in zip(there, theta[:, 0], strict=True)
+        ):
+            return None
+        # The profiles are better known than shapes could tell, so the peaks are held near them.
+        prior = fit.signal.prior(len(theta))
+        mean, own = np.hstack([theta[:, :2], prior.mean[:, 2:]]), prior.own.copy()
+        own[:, 0] = 0.05 * np.exp(theta[:, 1])
+        anew = fit.signal.fit(theta, Prior(mean, own, prior.common))
+        if anew.surprises.max() > max(_POOR_FIT, fit.surprises.max()):
+            return None
+        return anew, {known[n]: peak for peak, n in enumerate(there)}
 
     def _with_hidden(self, fit: Fit, compound: int) -> Fit | None:
         """The fit with a further peak, if the residual has the compound's spectrum when due."""

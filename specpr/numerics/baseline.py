@@ -12,6 +12,7 @@ from .traces import in_dips, pool, quartile, row_norms, running_max, to_bands
 _CELL = 0.4  # scans are pooled into cells of this many peak widths, which loses no baseline
 _KNOT_SPACING = 1.5  # in peak widths
 _DRIFT = 3.0  # the length, in peak widths, over which the smooth part bends
+_OVERLOOKED = 50  # times the noise
 _WARY = 5.0  # a cell is half trusted where peaks add the noise over this
 _WANDER = 1.0  # the length over which the rest is averaged
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
@@ -81,12 +82,30 @@ class Baseline(NamedTuple):
         return values
 
 
-def run_baseline(
-    values: Array, time: Array, width: float | None = None, bumps: Bumps | None = None
-) -> Baseline:
-    """The baseline of `(time, wavelength)`. `width`, in scans, overrides the measured width."""
-    bumps = bumps or find_bumps(to_bands(values))
+def is_cut_out(bumps: Bumps, n_scans: int) -> bool:
+    """Whether this is a window so close around its peaks that it shows no baseline but its ends."""
+    if n_scans > 24 * bumps.width or not (bumps.heights > 0).any():
+        return False
+    free = np.mean(bumps.reach(np.arange(n_scans)) < 0.002 * bumps.heights.max())
+    return bool(n_scans < 11 * bumps.width or free < 0.3)
+
+
+def _line_through_ends(values: Array, time: Array, bumps: Bumps) -> Baseline:
+    count = max(1, min(round(bumps.width / 3), len(time) // 16))
+    shares = (time - time[0]) / (time[-1] - time[0])
+    first, last = (
+        values[end].mean(axis=0, dtype=float) for end in (slice(count), slice(-count, None))
+    )
+    start, stop = shares[:count].mean(), shares[-count:].mean()
+    along = (np.arange(-1, 3) - start) / (stop - start)
+    return Baseline(_basis(shares, 1), first + np.outer(along, last - first))
+
+
+def fit_baseline(values: Array, time: Array, bumps: Bumps, width: float | None = None) -> Baseline:
+    """The baseline of `(time, wavelength)` under `bumps`. `width` overrides their usual one."""
     width = max(width or bumps.width, 2.0)
+    if is_cut_out(bumps, len(time)):
+        return _line_through_ends(values, time, bumps)
     factor = max(1, min(int(_CELL * width), len(time) // 8))
     shares = (time - time[0]) / (time[-1] - time[0])
     intervals = max(1, int(len(time) / (_KNOT_SPACING * width)))
@@ -94,6 +113,52 @@ def run_baseline(
     reach = bumps.reach(pool(np.arange(len(time)), factor))
     weights = _peak_weights(spline, to_bands(cells), reach, bumps.noise, width / factor)
     return Baseline(_basis(shares, intervals), spline.fit(cells, weights))
+
+
+def with_overlooked(bands: Array, time: Array, bumps: Bumps) -> Bumps:
+    """`bumps`, and the peaks that show only once those are out of the way: wide or odd ones."""
+    if is_cut_out(bumps, len(bands)):
+        return bumps
+    line = fit_baseline(bands, time, bumps).at()
+    covered = bumps.reach(np.arange(len(bands))) > 0.2 * row_norms(bands - line)
+    factor = max(1, int(bumps.width / 2))
+    rest = pool(np.where(covered[:, None], line, bands), factor)
+    least = max(_OVERLOOKED * bumps.noise, 0.01 * bumps.heights.max(initial=0))
+    if len(rest) < 24 or np.linalg.norm(np.ptp(rest, axis=0)) < least:
+        return bumps
+    # One that the spline has left standing...
+    level = (rest - pool(line, factor)).sum(axis=1) / np.sqrt(bands.shape[1])
+    top = int(level.argmax())
+    low = np.flatnonzero(np.concatenate([[True], level < level[top] / 2, [True]])) - 1
+    start, stop = low[low < top].max(initial=-1), low[low > top].min(initial=len(level))
+    drift = np.linalg.norm(np.ptp(line, axis=0))
+    if level[top] > max(least, -4 * level.min(), 0.5 * drift) and 0 <= start < stop < len(level):
+        found = np.array([[(top + 0.5) * factor], [(stop - start - 1) * factor], [level[top]]])
+        return (
+            with_overlooked(bands, time, bumps.plus(*found))
+            if not covered[int(found[0, 0]) - 1]
+            else bumps
+        )
+    # ...or one that it has followed, but that stands alone on an otherwise quiet baseline.
+    humps = find_bumps(rest)
+    alone = (humps.heights > max(least, 0.6 * drift)) & (humps.widths < len(rest) / 6)
+    alone &= np.minimum(humps.positions, len(rest) - humps.positions) > 1.5 * humps.widths
+    for hump in np.flatnonzero(alone):
+        elsewhere = rest[
+            np.abs(np.arange(len(rest)) - humps.positions[hump]) > 2 * humps.widths[hump]
+        ]
+        alone[hump] = np.linalg.norm(np.ptp(elsewhere, axis=0)) < 0.5 * humps.heights[hump]
+    if not alone.any():
+        return bumps
+    return bumps.plus(
+        (humps.positions[alone] + 0.5) * factor, humps.widths[alone] * factor, humps.heights[alone]
+    )
+
+
+def run_baseline(values: Array, time: Array, width: float | None = None) -> Array:
+    """The baseline of `(time, wavelength)`. `width`, in scans, overrides the measured width."""
+    bands = to_bands(values)
+    return fit_baseline(values, time, with_overlooked(bands, time, find_bumps(bands)), width).at()
 
 
 def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, width: float) -> Array:
@@ -105,7 +170,10 @@ def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, wid
     excess = np.maximum(
         np.pad(bend, lag) - 1.5 * max(noise, min(2 * quartile(bend), 30 * noise)), 0
     )
-    trust = 1 / (1 + (_WARY * (reach + running_max(excess, lag, 2 * lag)) / noise) ** 2)
+    # Where the drift bends, a long bridge errs more than a faint tail does.
+    free = bend[reach[lag:-lag] < noise]
+    tolerance = max(noise / _WARY, 2 * (quartile(free) - noise) if len(free) > len(bend) / 4 else 0)
+    trust = 1 / (1 + ((reach + running_max(excess, lag, 2 * lag)) / tolerance) ** 2)
     trust = np.maximum(trust / trust.max(), 1e-9)
     if np.ptp(np.flatnonzero(trust > 0.01)) < n_cells / 2:
         # With baseline on one side only, the lowest stretch of the other has to fix the slope.

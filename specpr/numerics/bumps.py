@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .traces import noise_norm, row_norms, white_noise
+from .traces import noise_norm, row_norms, weakest_directions, white_noise
 
 _BOX_PER_WIDTH = 1.25  # the box length that answers most to a peak, in widths at half height
 _RESPONSE = 0.66  # that answer, as a share of the peak's height
@@ -26,6 +26,16 @@ class Bumps:
     heights: Array
     width: float
     noise: float
+
+    def plus(self, positions: Array, widths: Array, heights: Array) -> "Bumps":
+        """These bumps and some more."""
+        added = (
+            np.append(self.positions, positions),
+            np.append(self.widths, widths),
+            np.append(self.heights, heights),
+        )
+        order = np.argsort(added[0])
+        return Bumps(added[0][order], added[1][order], added[2][order], self.width, self.noise)
 
     def reach(self, scans: Array) -> Array:
         """A generous guess at how much the bumps add at each of the ascending `scans`."""
@@ -108,7 +118,7 @@ def _is_white(bands: Array) -> bool:
     """Whether the noise is white in time, as the weakest spectral directions show."""
     if bands.shape[1] < 8:
         return False
-    weakest = bands @ np.linalg.eigh(bands.T @ bands)[1][:, : bands.shape[1] // 3]
+    weakest = weakest_directions(bands)
     return bool(np.sum(np.diff(weakest, axis=0) ** 2) > 1.5 * np.sum(weakest**2))
 
 
@@ -120,8 +130,8 @@ def find_bumps(bands: Array) -> Bumps:
     span = float(np.linalg.norm(np.ptp(bands, axis=0)))
     clearance = size * np.sqrt(box / 1.5) / (3 + 3 / np.sqrt(bands.shape[1]))
     # Where peaks fill the data they raise the measured noise, so judge the tallest by white noise.
-    tall = (sign > 0) & (size > 20 * white) & (height > 0.25 * span) & (lobes > -0.75)
-    tall &= (width < n_scans / 2.5) & (height > 1.5 * np.linalg.norm(bands[-1] - bands[0]))
+    tall = (sign > 0) & (size > 20 * white) & (height > 0.3 * span) & (lobes > -0.75)
+    tall &= (width < n_scans / 2.5) & (height > 2 * np.linalg.norm(bands[-1] - bands[0]))
     is_filled = tall.any() and n_scans < 30 * width[tall].min()
     loudest = max((2 if is_filled and _is_white(bands) else 10) * white, 2 * _DYNAMIC_RANGE * span)
     keep = (clearance > noise) & (width < n_scans / 8)
@@ -149,7 +159,9 @@ def find_bumps(bands: Array) -> Bumps:
     felt = max(min(felt, loudest), white, _DYNAMIC_RANGE * span)
     # A wide hump is baseline, unless it is late in an isocratic run or stands far above the drift.
     widest = np.where(absorbing & sure, np.maximum(6 * typical, position / 15), 4 * typical)
-    prominent = (height > 0.2 * height[keep].max(initial=0)) | (height > 100 * felt)
+    prominent = (height > 0.2 * height[keep].max(initial=0)) | (
+        (height > 100 * felt) & (clearance > 10 * noise)
+    )
     keep &= (width < widest) | (peaks & prominent & (lobes > -0.75))
     keep &= height > 2.5 * felt * np.sqrt(np.minimum(typical / width, 1))
     order = np.flatnonzero(keep)[np.argsort(position[keep])]

@@ -6,17 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 from .arrays import Array
-from .baseline import Baseline, run_baseline
+from .baseline import Baseline, fit_baseline, is_cut_out, with_overlooked
 from .bumps import Bumps, find_bumps
 from .detector import desaturate, find_saturation, find_spikes, without_spikes
-from .traces import effective_width, in_dips, pool, row_norms, to_bands, white_noise
+from .traces import effective_width, in_dips, noise_norm, pool, row_norms, to_bands, white_noise
 
 FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
 _CELLS_PER_WIDTH = 5.5
 _MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
 _RUN_WIDTHS = 14  # data this many peak widths long is a run, and shorter data a cluster cut out
-_BASELINE_ERROR = 0.15  # of the clear height
+_BASELINE_ERROR = 1.5  # times the noise
 _NOISE_SCANS = 300  # on each side of the middle, enough to measure white noise
 _CLEAR = 10  # times the noise, for a peak that is reported without being asked for
 _TRACES = 1e-3  # of the tallest peak: what any real run is full of
@@ -96,7 +96,13 @@ class Survey:
         """The clusters, in order of time."""
         bumps, trace = self.bumps, self.trace
         dips = in_dips(trace, bumps.width, bumps.noise)
-        clear = max(_CLEAR * bumps.noise, _REPORTED * bumps.heights.max(initial=0))
+        # Slow noise limits less than its size at the peaks' width suggests, and white noise least.
+        scatter = noise_norm(row_norms(self.outline), self.outline.shape[1])
+        is_white = bumps.noise < 1.5 * white_noise(self.outline[: 2 * _NOISE_SCANS])
+        noise = (
+            0.7 * bumps.noise if is_white else np.clip(1.5 * scatter, bumps.noise / 2, bumps.noise)
+        )
+        clear = max(_CLEAR * noise, _REPORTED * bumps.heights.max(initial=0))
         return [self._cluster(*span, dips, clear) for span in _spans(bumps, trace, clear)]
 
     def _cluster(self, start: int, stop: int, members: Array, dips: Array, clear: float) -> Cluster:
@@ -117,7 +123,9 @@ class Survey:
         factor = max(1, int(min(width, 1.5 * widths.min()) / _CELLS_PER_WIDTH))
         in_run = len(self.trace) > _RUN_WIDTHS * width
         clear *= 1 if in_run else 0.6  # with no stretch of baseline, the noise is overestimated
-        traces = min(_TRACES * bumps.heights.max(), 0.04 * height)
+        bend = self._bend(scans, width)
+        clear = max(clear, min(bend, max(0.5 * height, 2 * clear)))
+        traces = min(max(_TRACES * bumps.heights.max(), bend / 2), 0.04 * height)
         swamped = self._is_disturbance(
             scans, width, bool(dips[scans].any()), in_run and np.ptp(apexes) < width
         )
@@ -133,11 +141,24 @@ class Survey:
             height=height,
             clear_height=clear,
             clutter=max(self.noise * (1 if height > 30 * clear else 2), traces) / np.sqrt(factor),
-            baseline_error=_BASELINE_ERROR * min(clear, 30 * bumps.noise) * in_run + self._offset(),
+            baseline_error=_BASELINE_ERROR * bumps.noise * in_run + bend / 8 + self._offset(),
             in_run=bool(in_run),
             saturated=pool(spoiled.sum(axis=1), factor) > 0,
             disturbed=pool(dips[scans] | swamped, factor) > 0,
         )
+
+    def _bend(self, scans: slice, width: float) -> float:
+        """How much the baseline bends under a cluster, which limits how well it is known there."""
+        if self.baseline is None:
+            return 0.0
+        knots = self.baseline.coefficients
+        spacing = len(self.trace) / (len(knots) - 3)
+        lag = min(max(1, round(3 * width / spacing)), (len(knots) - 1) // 2)
+        near = to_bands(
+            knots[max(0, int(scans.start / spacing) - lag) : int(scans.stop / spacing) + 3 + lag]
+        )
+        bends = row_norms(near[2 * lag :] - 2 * near[lag:-lag] + near[: -2 * lag])
+        return max(float(bends.max(initial=0)) - 3 * self.bumps.noise, 0.0)
 
     def _offset(self) -> float:
         """How far off zero data may be whose ends show no baseline to remove."""
@@ -185,7 +206,8 @@ def survey(
     outline, baseline = row_norms(bands)[:, None] if signed else bands, None
     bumps = find_bumps(outline) if n_scans >= SHORTEST_RUN else _no_bumps(outline)
     if level and not signed and _shows_baseline(bumps, bands):
-        baseline = run_baseline(values, np.arange(n_scans), bumps=bumps)
+        bumps = with_overlooked(bands, np.arange(n_scans), bumps)
+        baseline = fit_baseline(values, np.arange(n_scans), bumps)
         outline = bands - baseline.basis @ to_bands(baseline.coefficients)
     middle = slice(max(0, n_scans // 2 - _NOISE_SCANS), n_scans // 2 + _NOISE_SCANS)
     slow = max(bumps.noise**2 - white_noise(outline[middle]) ** 2, 0.0)
@@ -195,8 +217,8 @@ def survey(
         bumps = replace(bumps, noise=noise)
     box = np.ones(min(2 * int(bumps.width / 5) + 1, n_scans))
     trace = np.convolve(outline.sum(axis=1), box / len(box), "same") / np.sqrt(outline.shape[1])
-    is_cut_out = n_scans < 4 * SHORTEST_RUN or not level
-    if is_cut_out and not (bumps.heights > 0).any() and trace.max() > 20 * noise:
+    is_short = n_scans < 4 * SHORTEST_RUN or not level
+    if is_short and not (bumps.heights > 0).any() and trace.max() > 20 * noise:
         bumps = _tallest_only(trace, bumps)
     return Survey(values, baseline, outline, trace, bumps, noise, spikes, saturated)
 
@@ -225,12 +247,12 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
         return False
     if not len(bumps.heights):
         return n_scans >= 4 * SHORTEST_RUN
-    if n_scans > _RUN_WIDTHS * bumps.width:
+    if not is_cut_out(bumps, n_scans):
         return True
     # Flat ends that are well off zero can only be baseline.
     tallest, lag = bumps.heights.max(), max(1, min(round(bumps.width / 3), n_scans // 16))
     ends = row_norms(bands[[0, -1]])
-    flat = row_norms(bands[[0, -1]] - bands[[lag, -1 - lag]]) < 0.01 * tallest + 3 * bumps.noise
+    flat = row_norms(bands[[0, -1]] - bands[[lag, -1 - lag]]) < 0.003 * tallest + 3 * bumps.noise
     tails = np.minimum(3 * bumps.reach(np.array([0, n_scans - 1])), 0.012 * tallest)
     return bool(flat.all() and (ends > tails + 5 * bumps.noise).any())
 

@@ -35,7 +35,11 @@ def _is_forced(fit: Fit) -> bool:
     pieces = (units @ units.T > 0.97) & (
         np.abs(fit.centres - fit.centres[:, None]) < 2 * fit.widths
     )
-    pieces &= fit.hidden & (fit.heights > 0.02 * fit.heights.max())
+    pieces &= (
+        fit.hidden
+        & (fit.heights > 0.08 * fit.heights[:, None])
+        & (fit.heights > 2 * cluster.clear_height)
+    )
     np.fill_diagonal(pieces, False)
     return bool(pieces.any() or fit.strain > _STRAINED or fit.surprises.max() > 2.5)
 

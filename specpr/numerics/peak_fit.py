@@ -72,8 +72,18 @@ class Signal:
     def fit(self, theta: Array, prior: Prior | None = None) -> Fit:
         """The best peaks near `theta`."""
         cluster, prior = self.cluster, prior or self.prior(len(theta))
-        theta = fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior)
-        return Fit(self, theta, prior)
+        for _ in range(2):
+            fit = Fit(
+                self, fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior), prior
+            )
+            if len(fit) == 1 or fit.heights.max() < 2 * row_norms(self.bands).max():
+                break
+            # Two peaks cancel each other to mimic a third. Start again with them apart.
+            theta, pair = fit.theta.copy(), np.argsort(fit.heights)[-2:]
+            theta[:, 1:], theta[pair, 0] = prior.mean[:, 1:], fit.centres[pair].mean()
+            theta[pair, 1] = fit.theta[pair, 1].min() - 0.2
+            theta[pair, 0] += np.array([-0.35, 0.35]) * fit.widths[pair].min()
+        return fit
 
 
 class Fit:
@@ -252,7 +262,7 @@ class Fit:
     @cached_property
     def strain(self) -> float:
         """How far the widths lie apart, against what is expected of neighbours."""
-        clear = self.heights > 0.02 * self.heights.max()
+        clear = self.heights > 0.08 * self.heights.max()
         return float(np.ptp(self.theta[clear, 1]) / NEIGHBOUR_SPREAD[1])
 
     def without(self, peak: int) -> Fit:

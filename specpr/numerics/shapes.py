@@ -20,9 +20,10 @@ NEIGHBOUR_SPREAD = np.array([np.inf, 0.08, 0.12, 0.02, 0.015, 0.015])
 UNLIKE_SPREAD = np.array([np.inf, 0.7, 0.4, 0.05, 0.05, 0.08])
 GENERAL_SPREAD = np.array([0, 0.6, 0.8, 0.12, 0.12, 0.2])
 
-_EVIDENCE = 3.0
+_EVIDENCE = 3.0  # independent misfits in a cluster, beside two for each peak
+_RIDGE = 1e-5  # keeps two peaks from merging into huge ones of opposite sign
 _SIDES = np.array([1.0, 1.0, -1.0])[:, None, None]
-_SHAPE_FLOOR, _ARTEFACT_FLOOR = 4e-3, 1e-3  # misfits this small are not worth a stranger shape
+_SHAPE_FLOOR, _ARTEFACT_FLOOR = 3e-3, 1e-3  # misfits this small are not worth a stranger shape
 
 
 def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
@@ -134,10 +135,13 @@ def fit_shapes(
 
     def evaluate(theta: Array) -> tuple[float, tuple[Array, ...]]:
         peaks, derivatives = shapes(theta, times)
-        inverse = dual(peaks, 1e-7)
+        inverse = dual(peaks, _RIDGE)
         spectra = inverse @ scores
         residual = scores - peaks.T @ spectra
-        root, whitened, _ = scipy.linalg.lapack.dposv(floor + residual.T @ residual, spectra.T)
+        held = spectra * np.sqrt(_RIDGE * np.einsum("ij,ij->i", peaks, peaks))[:, None]
+        root, whitened, _ = scipy.linalg.lapack.dposv(
+            floor + residual.T @ residual + held.T @ held, spectra.T
+        )
         offset = theta.ravel() - mean
         pull = precision @ offset
         cost = 2 * evidence * np.log(root.diagonal()).sum() + offset @ pull

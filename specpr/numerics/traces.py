@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import Array
 
 _BANDS = 16
+_FEW_SCANS = 150
 _QUIETEST = 1e-6  # noise is taken to be at least this share of the signal, for noise-free data
 
 
@@ -46,7 +47,18 @@ def white_noise(bands: Array) -> float:
     order = min(4, len(bands) - 1)
     gain = np.linalg.norm(np.diff(np.eye(2 * order + 1)[order], order))
     measured = noise_norm(row_norms(np.diff(bands, order, axis=0)), bands.shape[1]) / gain
+    if 3 * bands.shape[1] // 2 < len(bands) < _FEW_SCANS and bands.shape[1] >= 8:
+        # Narrow peaks that fill a short window do reach the differences.
+        shrinkage = 1 - 0.75 * np.sqrt(bands.shape[1] / len(bands))
+        spread = np.sqrt(np.mean(weakest_directions(bands) ** 2) * bands.shape[1])
+        measured = min(measured, 1.2 * spread / shrinkage)
     return float(max(measured, _QUIETEST * np.ptp(bands, axis=0).max(), 1e-100))
+
+
+def weakest_directions(bands: Array) -> Array:
+    """The data along the third of the spectral directions that hold least: noise, if any."""
+    weakest: Array = bands @ np.linalg.eigh(bands.T @ bands)[1][:, : bands.shape[1] // 3]
+    return weakest
 
 
 def pool(values: Array, factor: int) -> Array:

@@ -137,7 +137,7 @@ class _Aligner:
         if self.preserve == "area" and abs(growth).max() > 1e-9:
             # A baseline has no area to keep: scaled with the peaks, it would get steps.
             order = slice(None, None, 1 if self.labels[-1] > self.labels[0] else -1)
-            peaks = aligned - run_baseline(aligned[order], self.labels[order]).at()[order]
+            peaks = aligned - run_baseline(aligned[order], self.labels[order])[order]
             peaks *= growth
             aligned += peaks
         return aligned

@@ -58,7 +58,7 @@ def _apply(table: Table, method: str, along: str, width: float | None, **options
     def correct(row: int) -> None:
         values = source[row].reshape(len(axis), -1)[order]
         if method == "spline":
-            line = run_baseline(values, axis, width and width / grid_step(axis)).at()
+            line = run_baseline(values, axis, width and width / grid_step(axis))
         else:
             line = _each_trace(values.astype(float), axis, method, options)
         result[row].reshape(len(axis), -1)[order] = np.subtract(values, line, out=line)
