@@ -116,7 +116,7 @@ def test_a_mistake_gets_one_line_and_damages_nothing(arguments, message, files, 
 
 
 def test_help_needs_no_xarray():
-    code = "import runpy, sys; runpy.run_path('specpr/cli.py')['main'](['--help']); print(*sys.modules)"
+    code = "import runpy, sys; runpy.run_path('specpr/cli.py')['main']([]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert "analyze" in done.stdout
     assert "numpy" not in done.stdout.split()

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ..cluster.library import best_matches
 from ..core import (
+    DataError,
     LabelError,
     Recipe,
     Table,
@@ -29,6 +30,7 @@ from ..numerics.calibration import WEIGHTINGS
 from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
 from ..preprocess.blank import nearest_blanks
 from .amounts import Amounts
+from .blanks import Blank
 from .calibration import Areas, Calibration
 from .compounds import Compound
 from .detection import Detector, ResolvedRun
@@ -57,12 +59,12 @@ def _take_inventory(
     resolve = partial(Detector.of(runs).resolve, step=runs.time.step)
 
     def take(blanks: dict[int, Array]) -> Inventory:
-        own: list[Array | None] = [None] * len(runs.table)
+        own: list[Blank | None] = [None] * len(runs.table)
         if blanks:
+            ready = {row: Blank.of(values, runs.per_au) for row, values in blanks.items()}
             nearest = nearest_blanks(np.isin(np.arange(len(own)), list(blanks)))
             own = [
-                None if blank else blanks[n]
-                for blank, n in zip(amounts.blank, nearest, strict=True)
+                None if blank else ready[n] for blank, n in zip(amounts.blank, nearest, strict=True)
             ]
         resolved = runs.map(resolve, "Resolving", own)
         return Inventory.of(runs, resolved, known(resolved), names)
@@ -185,7 +187,9 @@ def analyze(
         others = [target for target in spectra if target.name not in calibrated]
         usual = [np.log(np.median([run.width for run in resolved])), *USUAL_SHAPE]
         placed = [
-            replace(t, theta=np.array([data.time.scans(times[t.name]), *usual]))
+            replace(
+                t, theta=np.array([data.time.scans(times[t.name]), *usual]), origin="stated time"
+            )
             if t.name in times
             else t
             for t in others
@@ -219,13 +223,17 @@ def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:
     thetas = np.column_stack([times, widths, study["reference_shape"].transpose("compound", ...)])
     names = np.where(study["known"], study["compound"], "")
     angles = np.radians(study["spectrum_uncertainty"].values)
-    by_spectrum = study["known"].values & np.isnan(study["slope"].values)
+    calibrated = ~np.isnan(study["slope"].values)
     return [
         Compound(
-            str(name), spectrum.reshape(-1), None if np.isnan(theta[0]) else theta, angle, unvouched
+            str(name),
+            spectrum.reshape(-1),
+            None if np.isnan(theta[0]) else theta,
+            angle,
+            "standards" if has_line else "stated time",
         )
-        for name, spectrum, theta, angle, unvouched in zip(
-            names, spectra, thetas, angles, by_spectrum, strict=True
+        for name, spectrum, theta, angle, has_line in zip(
+            names, spectra, thetas, angles, calibrated, strict=True
         )
     ]
 
@@ -250,6 +258,8 @@ def _predict(
         raise LabelError(
             f"The study has lost part of its {runs.spectral[0]} axis. Select before analyze."
         )
+    if (units := study["reference_time"].attrs.get("units", "min")) != runs.time_units:
+        raise DataError(f"Time is in {runs.time_units}, but the study's was in {units}.")
     stated = Amounts.of(runs.table, amounts)
     calibration.require_units(stated)
     names, compounds = study["compound"].values.tolist(), _saved_compounds(study, runs)

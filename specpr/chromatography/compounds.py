@@ -1,6 +1,7 @@
 """What a study looks for: compounds with their spectra, retention and shape."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,20 +15,29 @@ from ..numerics.traces import row_norms, to_bands
 class Compound:
     """What to look for. `theta` is its peak shape in scans, or None while it has not been seen.
 
-    `ambiguity` is how far off `spectrum` may be, in radians. An unknown has no `name`. A compound
-    located `by_spectrum` has no standard to vouch for its retention.
+    `ambiguity` is how far off `spectrum` may be, in radians. An unknown has no `name`. `origin` is
+    what its retention was learned from.
     """
 
     name: str
     spectrum: Array
     theta: Array | None = None
     ambiguity: float = 0.0
-    by_spectrum: bool = False
+    origin: Literal["standards", "stated time", "spectrum"] = "standards"
+
+    @property
+    def standard_width(self) -> float:
+        """Its width in its standards; NaN if it has none."""
+        return self.width if self.name and self.origin == "standards" else np.nan
+
+    @property
+    def timed(self) -> bool:
+        """Whether its retention is known from more than its spectrum."""
+        return self.theta is not None and self.origin != "spectrum"
 
     def claim(self, peak: int) -> Claim:
         """That `peak` is this compound."""
-        vouched = self.name and not self.by_spectrum
-        return Claim(peak, self.spectrum, self.ambiguity, self.width if vouched else np.nan)
+        return Claim(peak, self.spectrum, self.ambiguity, self.standard_width)
 
     @property
     def centre(self) -> float:

@@ -17,6 +17,7 @@ from ..numerics.peak_fit import Fit, Signal
 from ..numerics.shapes import N_PARAMETERS, Prior
 from ..numerics.traces import row_norms, to_bands
 from ..numerics.unmixing import Unmixed, unmix
+from .blanks import Blank
 
 SATURATED, CUT = "saturated", "cut by the end of the run"
 
@@ -110,14 +111,15 @@ class Detector:
             return deconvolve(signal)
         return Fit(replace(signal, unlike=solution.unlike), solution.theta, solution.prior)
 
-    def resolve(self, run: Array, blank: Array | None = None, step: float = 1.0) -> ResolvedRun:
+    def resolve(self, run: Array, blank: Blank | None = None, step: float = 1.0) -> ResolvedRun:
         """Resolve `(time, wavelength)`, less its `blank`. `step` is the time between scans."""
+        shared = None if blank is None else blank.shared_with(run)
         if self.differentiated:  # shapes are fitted to the peaks themselves
-            run, blank = np.subtract(run, 0 if blank is None else blank, dtype=float), None
+            run, shared = np.subtract(run, 0 if shared is None else shared, dtype=float), None
             for _ in range(self.differentiated):
                 run = (run.cumsum(axis=0) - run / 2) * step
         level = self.level or self.differentiated > 0
-        seen = survey(run, self.per_au, blank, level=level, signed=self.signed)
+        seen = survey(run, self.per_au, shared, level=level, signed=self.signed)
         clusters = sorted(seen.clusters(), key=lambda cluster: -cluster.height)
         solutions, usual = [], None
         peaks, prints = (

@@ -1,6 +1,7 @@
 """All that a set of resolved runs holds, compound by compound, as labelled variables."""
 
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from ..core.parallel import track as progress
 from ..core.runs import Runs, TimeAxis
 from ..numerics.arrays import Array
 from ..numerics.clusters import Cluster
-from ..numerics.fingerprints import MATCH
+from ..numerics.fingerprints import LIBRARY_ERROR, MATCH
 from ..numerics.target_tests import ABSENT, VERDICTS
 from .compounds import Compound, Roster, band_spectra, search_range
 from .detection import Detector, ResolvedRun
 from .measurement import Measured, measure
 from .tracking import NO_PEAK, Tracks, name_targets, track
+
+_HOLE = 3  # scans
 
 Variables = dict[str, tuple[Any, ...]]
 
@@ -68,6 +71,8 @@ class Inventory:
         )
         measured = [measure(roster, detector, *each) for each in work]
         _doubt_retention(tracks, resolved, measured, runs.time)
+        _doubt_twins(roster, measured)
+        _doubt_gaps(measured, runs.time)
         apex = np.array([each.apex for each in measured]).T
         times = [
             runs.time.at(np.median(a[~np.isnan(a)])) if (~np.isnan(a)).any() else np.nan
@@ -201,11 +206,13 @@ def _doubt_retention(
                     each.flags[number].append(
                         f"retention shifted from {time.at(compound.centre):.3f}"
                     )
-                rivals = rivals & (run.peaks.area > 0.1 * each.area[number]) & compound.by_spectrum
+                rivals = rivals & (run.peaks.area > 0.1 * each.area[number]) & (not compound.timed)
             else:
+                # With no other known compound on time, retention may have moved by any amount.
+                anchored = (tracks.peak[sample, named] != NO_PEAK).sum() > len(named) / 2
                 reach = search_range(compound.width, due, dead_scans(time))
                 elsewhere = tracks.peak[:, number] != NO_PEAK
-                rivals = rivals & (np.abs(run.peaks.centre - due) < reach)
+                rivals = rivals & ((np.abs(run.peaks.centre - due) < reach) | ~anchored)
                 # A peak that occurs beside this compound in another run is not this compound.
                 for row in np.flatnonzero(rivals):
                     rivals[row] = not (
@@ -216,6 +223,32 @@ def _doubt_retention(
                     number,
                     f"a peak at {time.at(run.peaks.centre[rivals][0]):.3f} has its spectrum too",
                 )
+
+
+def _doubt_twins(roster: Roster, measured: list[Measured]) -> None:
+    """Targets with one spectrum and no standard cannot be told from each other."""
+    loose = np.flatnonzero(roster.named & np.isnan([c.standard_width for c in roster.compounds]))
+    for one, other in permutations(loose.tolist(), 2):
+        unplaced = not all(roster.compounds[n].timed for n in (one, other))
+        if unplaced and roster.units[one] @ roster.units[other] > np.cos(LIBRARY_ERROR):
+            for each in measured:
+                if each.area[one] or each.area[other]:
+                    each.low[one], each.high[one] = 0, max(each.high[one], each.high[other])
+                    each.doubt(one, f"has the spectrum of {roster.compounds[other].name}")
+
+
+def _doubt_gaps(measured: list[Measured], time: TimeAxis) -> None:
+    """Flag the peaks that lie across a hole in the time axis, which was bridged by a line."""
+    given = np.sort(time.scans(time.given))
+    holes = np.flatnonzero(np.diff(given) > _HOLE)
+    for each in measured if holes.size else ():
+        for compound, cluster, profile in each.pieces:
+            width = each.area[compound] / profile.max()
+            inside = cluster.times[profile > 0.1 * profile.max()]
+            across = (given[holes] < inside[-1]) & (given[holes + 1] > inside[0])
+            if (np.diff(given)[holes[across]] > width / 2).any():
+                each.high[compound] = max(each.high[compound], 4 * each.area[compound])
+                each.doubt(compound, "scans are missing under the peak")
 
 
 def _in_order(measured: Measured, order: list[int]) -> Measured:

@@ -15,6 +15,7 @@ from .sharing import Shared, Sharer
 from .tracking import NO_PEAK
 
 _DETECTABLE = 2.75  # the least area that is found, in lengths of the noise times the peak's width
+_WIDER = 1.1  # than its standards: an isomer that overlaps it widens a peak
 _UNSEEN = 0.005  # of a pure peak: as much of another compound as could hide under it
 
 
@@ -62,7 +63,9 @@ def measure(
     )
     missing = np.flatnonzero((found == NO_PEAK) & roster.named).tolist()
     clusters: list[tuple[Cluster, Solution | None]] = [(s.cluster, s) for s in run.solutions]
+    spread = _general_widening(roster, run, found)
     total = left = 0.0
+    leftovers = []
     for number, (cluster, solution) in enumerate(clusters + [(faint, None) for faint in run.faint]):
         owners = {
             c: int(run.peaks.number[found[c]]) for c in np.flatnonzero(homes == number).tolist()
@@ -71,16 +74,26 @@ def measure(
         signal = rest = to_bands(cluster.values)
         if (sought := [compound for compound in missing if here[compound]]) or owners:
             shared = sharer.share(cluster, solution, owners, sought)
-            _record(shared, roster, cluster, len(run.trace), result)
+            _record(shared, roster, cluster, len(run.trace), spread, result)
             rows = list(shared.rows.values())
             rest = signal - shared.shares.profiles[rows].T @ to_bands(shared.shares.spectra[rows])
             missing = [compound for compound in missing if not result.area[compound]]
+        leftovers.append((cluster, rest))
         if not cluster.disturbed.all():
             total, left = total + _above_noise(signal, cluster), left + _above_noise(rest, cluster)
     result.unexplained = left / total if total else 0.0
     for compound in missing:
         _judge_absence(roster, run, compound, found, due[compound], result)
+        _judge_leftovers(roster, run, compound, due[compound], leftovers, result)
     return result
+
+
+def _general_widening(roster: Roster, run: ResolvedRun, found: Array) -> float:
+    """How much wider than in their standards all known peaks of a run are, as on an aged column."""
+    standard = np.array([compound.standard_width for compound in roster.compounds])
+    ratios = np.append(run.peaks.width, np.nan)[found] / standard
+    ratios = ratios[~np.isnan(ratios)]
+    return max(1.0, float(ratios.min())) if len(ratios) > 1 else 1.0
 
 
 def _above_noise(bands: Array, cluster: Cluster) -> float:
@@ -88,7 +101,7 @@ def _above_noise(bands: Array, cluster: Cluster) -> float:
 
 
 def _record(
-    shared: Shared, roster: Roster, cluster: Cluster, n_scans: int, result: Measured
+    shared: Shared, roster: Roster, cluster: Cluster, n_scans: int, spread: float, result: Measured
 ) -> None:
     shares, centres, widths = shared.shares, shared.theta[:, 0], np.exp(shared.theta[:, 1])
     apexes, bands = centres + apex_offsets(shared.theta), to_bands(shares.spectra, FINE_BANDS)
@@ -116,6 +129,9 @@ def _record(
             high = max(high, 2 * area)
         if cluster.disturbed[distance.argmin()]:
             flags.append("beside a negative peak")
+        if (wider := widths[row] / roster.compounds[compound].standard_width / spread) > _WIDER:
+            flags.append("poor fit: the peak is wider than in its standards")
+            low = min(low, area / wider**4)
         if compound in shared.impure:
             angle = shared.impure[compound]
             result.doubt(compound, f"poor fit: its spectrum is {np.degrees(angle):.0f}° off")
@@ -136,21 +152,34 @@ def _judge_absence(
         result.high[compound] = np.inf
         result.doubt(compound, "elutes outside the run")
         return
-    hiding = [
-        (
-            row_norms(to_bands(cluster.values)).max() * width / np.linalg.norm(spectrum),
-            "a disturbance",
-        )
-        for cluster in run.faint
-        if cluster.start <= due < cluster.stop and cluster.height > cluster.clear_height
-    ]
     for row in np.flatnonzero(peaks.credible & (np.abs(peaks.centre - due) < 0.25 * peaks.width)):
         result.high[compound] = max(result.high[compound], _UNSEEN * peaks.area[row])
         if row not in found[roster.named]:
             room = (peaks.spectrum[row, spectrum > 0.3] / spectrum[spectrum > 0.3]).min(initial=1)
             result.high[compound] = max(result.high[compound], room * peaks.area[row])
-            hiding += [(room * peaks.area[row], "an unknown peak")] * bool(room > 0.1)
-    area, what = max(hiding, default=(0.0, ""))
-    result.high[compound] = max(result.high[compound], area)
-    if area > 10 * result.limit[compound]:
-        result.doubt(compound, f"{what} at its retention time could hide it")
+            if room > 0.1 and room * peaks.area[row] > 10 * result.limit[compound]:
+                result.doubt(compound, "an unknown peak at its retention time could hide it")
+                return
+
+
+def _judge_leftovers(
+    roster: Roster,
+    run: ResolvedRun,
+    compound: int,
+    due: float,
+    leftovers: list[tuple[Cluster, Array]],
+    result: Measured,
+) -> None:
+    """Doubt the absence of a compound where signal that no compound explains could be it."""
+    spectrum = to_bands(roster.compounds[compound].spectrum[None])[0]
+    length, width = np.linalg.norm(spectrum), np.fmax(roster.widths[compound], run.width)
+    for cluster, rest in leftovers:
+        near = rest[~(np.abs(cluster.times - due) > width)]
+        sizes = row_norms(near)
+        # A disturbance hides anything when it is due; other signal must have its spectrum.
+        if np.isnan(due) or not cluster.disturbed.all():
+            sizes = sizes[near @ spectrum > 0.9 * length * sizes]
+        if sizes.max(initial=0) > max(2 * cluster.clear_height, 0.03 * cluster.height):
+            result.high[compound] = max(result.high[compound], 2 * sizes.max() * width / length)
+            if result.verdict[compound] == ABSENT:
+                result.doubt(compound, "signal that is not explained could hide it")

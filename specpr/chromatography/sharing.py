@@ -127,7 +127,7 @@ class Sharer:
     def _from_spectra(
         self, fit: Fit, prints: Fingerprints, owners: Owners, sought: list[int]
     ) -> tuple[Fit, Owners] | None:
-        """Start again from the known spectra, if they explain a cluster that shapes have mixed up."""
+        """Start again from the known spectra, if they explain what the shapes have mixed up."""
         roster, bands = self.roster, fit.signal.bands
         held = {c: peak for c, peak in owners.items() if roster.named[c]}
         known = [*held, *(compound for compound in sought if compound not in owners)]

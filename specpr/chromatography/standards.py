@@ -53,7 +53,8 @@ def learn_compounds(
         if len(lineup.peaks) < len(names):
             raise DataError(
                 f"The standards of {listing(names)} show {len(lineup.peaks)} peaks"
-                f"{_peak_list(lineup, time)}. Check the sample sheet, and that the runs cover their retention times."
+                f"{_peak_list(lineup, time)}. Check the sample sheet, and that the runs "
+                "cover their retention times."
             )
         costs = _costs(lineup, amounts.values[np.ix_(pattern, members)])
         for row, name in enumerate(names):
@@ -91,7 +92,7 @@ def _line_up(
     for row, target in enumerate(library):
         if target is not None:
             wanted = band_spectra([target], n_wavelengths)
-            mismatch[row] = [mismatches(tracks, own, n, wanted)[0][0] for n in real]
+            mismatch[row] = [mismatches(tracks, own, n, wanted)[0][0] for n in real.tolist()]
     return _Lineup(peaks, areas, elsewhere, mismatch)
 
 

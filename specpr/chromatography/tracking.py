@@ -99,6 +99,7 @@ class _Follower:
         strongest = np.argsort(-votes)[:40]
         shifts = np.zeros((2, len(strongest), 2))
         shifts[0, :, 0], shifts[1, :, 1] = moves[strongest], (moves / age)[strongest]
+        shifts[1, age[strongest] < np.nanmax(ages) / 4, 1] = 0  # an early peak tells no stretch
         shifts = np.vstack([*shifts, self.shift, np.zeros(2)])
         tried = shifts[:, :1] + shifts[:, 1:] * age
         agreement = (
@@ -110,12 +111,11 @@ class _Follower:
         jump = np.minimum(np.abs(tried - before[columns]), np.abs(tried)) / widths[columns]
         distance = np.sum(jump * agreement, axis=1) / (agreement.sum(axis=1) + 1e-12)
         best = int(np.argmax(support.sum(axis=1) * (1 + distance**2) ** -0.25 - 0.05 * distance))
-        weights = agreement[best] + 1e-12
         part = int(shifts[best, 1] != 0)
+        lever = age if part else np.ones(len(age))
+        weights = agreement[best] * lever
         self.shift = shifts[best].copy()
-        self.shift[part] += np.average(
-            (moves - tried[best]) / (age if part else 1), weights=weights
-        )
+        self.shift[part] += weights @ (moves - tried[best]) / (weights @ lever + 1e-12)
         return bool(
             distance[best] > 2 and np.count_nonzero(support[best] > 0.2 * support[best].max()) < 2
         )
@@ -270,6 +270,6 @@ def name_targets(
     ):
         if allowed[row, column]:
             located[column] = replace(
-                targets[column], theta=tracks.compounds[free[row]].theta, by_spectrum=True
+                targets[column], theta=tracks.compounds[free[row]].theta, origin="spectrum"
             )
     return located

@@ -22,6 +22,7 @@ from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.clusters import SHORTEST_RUN, survey
 from ..numerics.detector import ARTEFACT
+from ..numerics.fingerprints import LIBRARY_ERROR
 from ..numerics.nnls import nnls
 from ..numerics.rank import count_factors
 from ..numerics.shapes import dual
@@ -73,7 +74,9 @@ class _Tester:
         )
         tested = Tested(*chosen)
         if loss.signal > 1.5 * ARTEFACT * np.linalg.norm(run):
-            tested.verdict[tested.verdict == ABSENT] = UNDECIDED
+            # What is left are blends of the true spectra, which a stranger may resemble.
+            unsure = (tested.verdict == ABSENT) | (tested.angle > LIBRARY_ERROR)
+            tested.verdict[unsure] = UNDECIDED
         return tested, profiles
 
     def _test(self, matrix: Array, loss: _Loss) -> Tested:

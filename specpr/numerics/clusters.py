@@ -99,9 +99,8 @@ class Survey:
         # Slow noise limits less than its size at the peaks' width suggests, and white noise least.
         scatter = noise_norm(row_norms(self.outline), self.outline.shape[1])
         is_white = bumps.noise < 1.5 * white_noise(self.outline[: 2 * _NOISE_SCANS])
-        noise = (
-            0.7 * bumps.noise if is_white else np.clip(1.5 * scatter, bumps.noise / 2, bumps.noise)
-        )
+        least = bumps.noise / 2 if self.outline.shape[1] < 8 else bumps.noise
+        noise = 0.7 * bumps.noise if is_white else np.clip(1.5 * scatter, least, bumps.noise)
         clear = max(_CLEAR * noise, _REPORTED * bumps.heights.max(initial=0))
         return [self._cluster(*span, dips, clear) for span in _spans(bumps, trace, clear)]
 

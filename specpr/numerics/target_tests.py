@@ -59,6 +59,10 @@ def project_targets(
         angle > np.minimum(1.5 * expected + 3 * LIBRARY_ERROR, _WIDEST_UNDECIDED + expected / 4)
     ] = ABSENT
     verdict[angle < np.minimum(expected + LIBRARY_ERROR, _WIDEST_PRESENT)] = PRESENT
+    if (
+        lost and sizes[count : count + 1].sum() < 1e-9 * sizes[0]
+    ):  # the last factor may be no signal
+        verdict[(verdict == PRESENT) & (angle > 2 * LIBRARY_ERROR)] = UNDECIDED
     if count >= n_channels:
         verdict[:] = UNDECIDED
     elif count:
@@ -103,14 +107,15 @@ def _doubt(
             UNDECIDED
         )
     # Compounds that elute exactly together make one factor, which neither of them fits.
-    if len(kept) < len(wider) - 1 and 1 < len(units) < targets.shape[1]:
-        amounts = nnls(units @ units.T, units @ matrix.T)
-        total = np.linalg.norm(matrix)
-        misfit = np.linalg.norm(matrix - amounts.T @ units) / total
-        if misfit < np.hypot(LIBRARY_ERROR, 2 * np.linalg.norm(rest)):
-            verdict[(verdict == ABSENT) & (row_norms(amounts) / total > 0.01 + 3 * misfit)] = (
-                UNDECIDED
-            )
+    if 1 < len(units) < targets.shape[1]:
+        signal = matrix @ wider[:-1].T @ wider[:-1]
+        signal /= np.linalg.norm(signal)
+        amounts = nnls(units @ units.T, units @ signal.T)
+        misfit = np.linalg.norm(signal - amounts.T @ units)
+        fitting = units[verdict != ABSENT]
+        without = np.linalg.norm(signal - signal @ np.linalg.pinv(fitting) @ fitting)
+        if misfit < min(np.hypot(LIBRARY_ERROR, 2 * np.linalg.norm(rest)), without / 2.5):
+            verdict[(verdict == ABSENT) & (row_norms(amounts) > 0.003 + 3 * misfit)] = UNDECIDED
 
 
 def project_as_textbook(

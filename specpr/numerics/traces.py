@@ -46,7 +46,10 @@ def white_noise(bands: Array) -> float:
     """The length of one scan's noise across `bands`, from differences that peaks hardly reach."""
     order = min(4, len(bands) - 1)
     gain = np.linalg.norm(np.diff(np.eye(2 * order + 1)[order], order))
-    measured = noise_norm(row_norms(np.diff(bands, order, axis=0)), bands.shape[1]) / gain
+    steps = row_norms(np.diff(bands, order, axis=0))
+    # Coarsely rounded data stands still for many scans, and errs by as much as it steps.
+    steps = steps[steps > 1e-12 * steps.max()] if steps.any() else steps
+    measured = noise_norm(steps, bands.shape[1]) / gain
     if 3 * bands.shape[1] // 2 < len(bands) < _FEW_SCANS and bands.shape[1] >= 8:
         # Narrow peaks that fill a short window do reach the differences.
         shrinkage = 1 - 0.75 * np.sqrt(bands.shape[1] / len(bands))
@@ -92,7 +95,7 @@ def in_dips(level: Array, width: float, noise: float) -> Array:
 
 
 def effective_width(bands: Array, guess: float, noise: float) -> float:
-    """The width of the Gaussians that would bend as much as `(time, band)` does; at most `guess`."""
+    """The width of Gaussians that would bend as much as `(time, band)`; at most `guess`."""
     width = guess
     for _ in range(2):
         lag = max(1, min(round(width / 5), (len(bands) - 1) // 4))

@@ -133,5 +133,5 @@ def _leak(mixed: Array, neighbour: Array, spread: float, error: float, their_err
         return np.asarray(np.interp(np.multiply(shares, mass[-1]), mass, grid))
 
     # The range allows for a shape far off; the estimate does not expect one.
-    low, high = quantiles(3, [0.025, 0.975])
+    low, high = quantiles(3, [0.02, 0.98])
     return np.array([low, quantiles(_FREEDOM, [0.5])[0], high])

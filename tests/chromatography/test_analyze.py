@@ -298,3 +298,24 @@ def test_standards_without_a_peak_or_with_the_same_one_are_refused():
 def test_spectra_are_those_of_the_standards():
     result = study(standards("b", 1.5)).pr.analyze()
     np.testing.assert_allclose(result.spectra[0], SPECTRA["b"], atol=2e-3)
+
+
+@pytest.mark.parametrize("gap", [0, 0.05])
+def test_a_peak_that_only_the_blank_has_is_not_subtracted(gap):
+    rows = standards("a", 1.5) | {"x": sample(("a", 1.5, 3))}
+    result = study(rows | {"blank": ("blank", {}, [("b", 1.5 + gap, 5)])}).pr.analyze()
+    assert_reads(result, "x", "a", 3)
+
+
+def test_an_isomer_within_the_peak_shows_in_its_width():
+    rows = standards("a", 1.5) | {"x": sample(("a", 1.5, 8), ("a", 1.535, 5))}
+    one = cell(study(rows).pr.analyze(), "x", "a")
+    assert "wider than in its standards" in one.flags.item()
+    assert one.concentration_low < 8
+
+
+def test_runs_of_another_method_are_not_read_as_empty():
+    fitted, late = study(standards("a", 1.5)).pr.analyze(), run(("a", 2.2, 5))
+    assert fitted.pr.predict(late).verdict.sel(compound="a") == "undecided"
+    with pytest.raises(specpr.DataError, match="Time is in s"):
+        fitted.pr.predict(late.assign_coords(time=("time", 60 * TIME, {"units": "s"})))

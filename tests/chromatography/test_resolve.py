@@ -216,3 +216,39 @@ def test_purity_sees_one_percent_but_not_a_curved_response():
     spoiled = (curved + run(("c", 2.03, 0.5), noise=0)).pr.purity()
     assert spoiled.verdict[0] == "impure"
     assert 0.5 < spoiled.impurity[0] < 2
+
+
+def gaussian(centre, width, height, name):
+    shape = height * np.exp(-4 * np.log(2) * ((TIME - centre) / width) ** 2)
+    return np.outer(shape, SPECTRA[name]), height * width * 1.0645
+
+
+@pytest.mark.parametrize(("width", "gap"), [(0.08, 0.05), (0.15, 0.07), (0.2, 0.2), (0.4, 1.2)])
+@pytest.mark.parametrize("height", [20, 200])
+def test_a_narrow_peak_on_or_beside_a_broad_one(width, gap, height):
+    (broad, narrow), areas = zip(
+        gaussian(1.5, width, 60, "a"), gaussian(1.5 + gap, 0.04, height, "c"), strict=True
+    )
+    np.testing.assert_allclose((run(drift=3) + broad + narrow).pr.resolve().area, areas, rtol=0.03)
+
+
+@pytest.mark.parametrize("spoil", [lambda x: x, lambda x: x.round()], ids=["exact", "rounded"])
+def test_noise_free_data_on_a_wavy_baseline(spoil):
+    wave = 10 * np.outer(np.sin(2.4 * TIME), np.exp(-(WAVELENGTH - 210) / 60))
+    x = run(("a", 1, 10), ("b", 2, 3), ("c", 3, 6), noise=0) + wave
+    np.testing.assert_allclose(spoil(x).pr.peaks().area, [10, 3, 6], rtol=0.03)
+
+
+def test_a_short_window_loses_the_line_through_its_ends():
+    cut = run(("a", 2, 10), ("c", 2.06, 4), drift=20).sel(time=slice(1.87, 2.3))
+    np.testing.assert_allclose(cut.pr.resolve().area, [10, 4], rtol=0.02)
+
+
+def test_what_cannot_be_known_is_undecided():
+    x = run(("a", 1, 10), ("b", 2, 10))
+    cut = x.sel(time=slice(0, 2.01)).pr.resolve(library("a", "b"))
+    assert cut.verdict.values.tolist() == ["present", "undecided"]
+    twins = xr.concat([library("a"), library("a").assign_coords(compound=["isomer"])], "compound")
+    assert (x.pr.resolve(twins).verdict[:2] == "undecided").all()
+    holed = x.isel(time=abs(TIME - 2.01) > 0.03).pr.resolve(library("a", "b"))
+    assert "scans are missing" in holed.flags.sel(compound="b").item()
