@@ -13,7 +13,8 @@ import numpy as np
 import xarray as xr
 
 from ..core import FileError, SpecprError, method, require_memory
-from ..core.parallel import n_cores, serial_blas, track
+from ..core.chunks import computed
+from ..core.parallel import track
 from ..core.results import FORMAT, require_format
 from ..numerics.arrays import Array
 from .atomic import atomic_write
@@ -23,7 +24,6 @@ from .storable import from_stored, to_storable
 
 _LOCK = threading.RLock()  # the netCDF library crashes when threads use it, even on different files
 _HDF5, _CLASSIC = b"\x89HDF", b"CDF"
-_BATCH_BYTES = 128 << 20
 
 
 @method
@@ -71,7 +71,6 @@ def _library(path: PathLike) -> Iterator[None]:
 
 def _stream(lazy: dict[str, xr.Variable], stored: xr.Dataset, file: Path, path: PathLike) -> None:
     """Add dask arrays to a file. Only this process writes, so workers need no shared disk."""
-    import dask
     import netCDF4
 
     with _library(path), netCDF4.Dataset(file, "a") as target:
@@ -84,18 +83,19 @@ def _stream(lazy: dict[str, xr.Variable], stored: xr.Dataset, file: Path, path: 
             created.setncatts(
                 variable.attrs | ({"coordinates": " ".join(labels)} if labels else {})
             )
-    batches = _batches(lazy)
-    for batch in track(batches, len(batches), "Saving"):
-        with serial_blas():
-            blocks = dask.compute(*(block for _, _, block in batch))
+    blocks = _blocks(lazy)
+    groups = [blocks[start : start + len(lazy)] for start in range(0, len(blocks), len(lazy))]
+    group_bytes = sum(v.dtype.itemsize * int(np.prod(v.data.chunksize)) for v in lazy.values())
+    values = computed([[block for _, _, block in group] for group in groups], group_bytes)
+    for group in track(groups, len(groups), "Saving"):
+        arrays = next(values)
         with _library(path), netCDF4.Dataset(file, "a") as target:
-            for (name, region, _), block in zip(batch, blocks, strict=True):
-                target[name][region] = block
-        del blocks, block
+            for name, region, _ in group:
+                target[name][region] = arrays.pop(0)
 
 
-def _batches(lazy: dict[str, xr.Variable]) -> list[list[tuple[str, tuple[slice, ...], Any]]]:
-    """Blocks in groups that keep the cores busy, with those of the same rows together."""
+def _blocks(lazy: dict[str, xr.Variable]) -> list[tuple[str, tuple[slice, ...], Any]]:
+    """Each block with its place. Those of the same rows are together, since they may share work."""
     blocks = []
     for name, variable in lazy.items():
         ends = [np.cumsum((0, *sizes)).tolist() for sizes in variable.data.chunks]
@@ -104,10 +104,7 @@ def _batches(lazy: dict[str, xr.Variable]) -> list[list[tuple[str, tuple[slice, 
         )
         delayed = variable.data.to_delayed().ravel()
         blocks += [(name, region, block) for region, block in zip(regions, delayed, strict=True)]
-    blocks.sort(key=lambda block: [part.start for part in block[1]])
-    largest = max(v.dtype.itemsize * int(np.prod(v.data.chunksize)) for v in lazy.values())
-    size = len(lazy) * max(n_cores(), _BATCH_BYTES // max(largest, 1))
-    return [blocks[start : start + size] for start in range(0, len(blocks), size)]
+    return sorted(blocks, key=lambda block: [part.start for part in block[1]])
 
 
 def is_saved(path: Path) -> bool:

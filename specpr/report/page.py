@@ -20,9 +20,6 @@ from ..io.source import PathLike
 from ..plot.access import labels, require_some
 from ..plot.text import number, plain
 from .blocks import Grid, Notice, Section, counted
-from .charts import HEIGHT, WIDTH
-from .results import result_sections
-from .study import study_sections, summary
 
 _SIGNATURE = b'<meta name="generator" content="specpr'
 _RESOLVED = "area area_low area_high retention_time flags spectra profiles trace unexplained"
@@ -171,6 +168,10 @@ def report(
     True
     """
     import jinja2
+
+    from .charts import HEIGHT, WIDTH
+    from .results import result_sections
+    from .study import study_sections, summary
 
     kind = _check(result, validation)
     with atomic_write(path, None if overwrite else _is_report) as temporary:

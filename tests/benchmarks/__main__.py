@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import os
-import re
 import sys
 import warnings
 from pathlib import Path
@@ -29,8 +28,8 @@ def write(page, sections):
     """Replace what stands between `<!-- name -->` and `<!-- end -->` in the page."""
     text = page.read_text(encoding="utf-8")
     for name, section in sections.items():
-        before, after = re.split(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", text)
-        text = f"{before}\n{section}\n{after}"
+        before, rest = text.split(f"<!-- {name} -->\n")
+        text = f"{before}<!-- {name} -->\n\n{section}\n{rest[rest.index('<!-- end -->') :]}"
     page.write_text(text, encoding="utf-8")
 
 

@@ -15,7 +15,6 @@ import xarray as xr
 
 import specpr
 from specpr.core import axis, make_result
-from specpr.io import netcdf
 from tests.contract.case import cube, spectra
 from tests.io import writers as w
 
@@ -172,8 +171,8 @@ def test_threads_save_and_load_at_once(path):
 
 
 def test_a_dask_array_is_computed_once_and_written_in_batches(path, monkeypatch):
-    monkeypatch.setattr(netcdf, "_BATCH_BYTES", 1)
-    monkeypatch.setattr(netcdf, "n_cores", lambda: 1)
+    monkeypatch.setattr("specpr.core.chunks._GROUP_BYTES", 1)
+    monkeypatch.setattr("specpr.core.chunks.n_cores", lambda: 1)
     written = []
 
     def watch(block):

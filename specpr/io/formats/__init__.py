@@ -17,22 +17,6 @@ from ..source import Source, stem
 from ..tables import table
 from ..tables.options import TableOptions
 from ..tables.workbook import is_workbook
-from . import (
-    agilent_folder,
-    andi,
-    cary,
-    chemstation,
-    chemstation_csv,
-    chromeleon,
-    empower,
-    jasco,
-    jcamp,
-    masshunter,
-    masslynx,
-    ocean,
-    openlab,
-    shimadzu,
-)
 
 
 class Format(Protocol):
@@ -47,23 +31,43 @@ class Format(Protocol):
         """The signals of `source`, with the default first."""
 
 
-# Binary formats come first, since looking for a text format decodes the file.
-FORMATS: tuple[Format, ...] = (
-    masshunter,
-    agilent_folder,
-    masslynx,
-    chemstation,
-    openlab,
-    andi,
-    jcamp,
-    shimadzu,
-    chromeleon,
-    empower,
-    chemstation_csv,
-    cary,
-    ocean,
-    jasco,
-)
+def _formats() -> tuple[Format, ...]:
+    """Binary formats come first, since looking for a text format decodes the file."""
+    from . import (
+        agilent_folder,
+        andi,
+        cary,
+        chemstation,
+        chemstation_csv,
+        chromeleon,
+        empower,
+        jasco,
+        jcamp,
+        masshunter,
+        masslynx,
+        ocean,
+        openlab,
+        shimadzu,
+    )
+
+    return (
+        masshunter,
+        agilent_folder,
+        masslynx,
+        chemstation,
+        openlab,
+        andi,
+        jcamp,
+        shimadzu,
+        chromeleon,
+        empower,
+        chemstation_csv,
+        cary,
+        ocean,
+        jasco,
+    )
+
+
 TABLE = "table"
 
 
@@ -99,13 +103,13 @@ class Opened:
 
 def known_formats() -> str:
     """A sentence that lists what can be read."""
-    names = ", ".join(module.NAME for module in FORMATS)
+    names = ", ".join(module.NAME for module in _formats())
     return f"specpr reads {names}, and tables in CSV, TSV or xlsx"
 
 
 def identify(source: Source) -> Format | None:
     """The instrument format of `source`, if it has one."""
-    return next((module for module in FORMATS if module.recognises(source)), None)
+    return next((module for module in _formats() if module.recognises(source)), None)
 
 
 def open_source(source: Source, options: TableOptions) -> Opened:
