@@ -12,12 +12,15 @@ import specpr
 
 from . import terminal
 from .core import FileError, Recipe, SpecprError
+from .core.memory import total_memory
+from .core.parallel import n_cores
 from .datasets.files import write_study
 from .io.atomic import check_target
 from .io.lazy import require_dask
 from .io.netcdf import replaced_by_save
 
 _CONNECT_SECONDS = 10
+_WORKER_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[str | None]:
         return
     if workers and scheduler:
         raise SpecprError("Give --workers or --scheduler, not both.")
+    if workers and workers > (most := max(n_cores(), total_memory() // _WORKER_BYTES)):
+        raise SpecprError(f"--workers can be at most {most} with this machine's memory.")
     distributed = require_dask("distributed")
     if scheduler:
         try:
@@ -111,7 +116,11 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[str | None]:
             raise SpecprError(f"There is no dask scheduler at {scheduler}: {error}") from error
     else:
         client = distributed.Client(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # or it would want port 8787
         )
     with client:
         yield "auto"

@@ -18,6 +18,7 @@ SIZE = {"n_samples": 4, "n_times": 480, "n_wavelengths": 24}
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=2, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
@@ -128,3 +129,11 @@ def test_the_command_works_on_a_cluster(client, runs, saved, tmp_path, capsys, m
     assert bool(stream.data) == (option == "--scheduler")
     assert "Resolving" in capsys.readouterr().err
     assert_same(specpr.load(tmp_path / "study.nc"), runs.pr.analyze())
+
+
+def test_more_workers_than_fit_in_memory_are_refused(saved, capsys, monkeypatch):
+    monkeypatch.setattr("specpr.commands.total_memory", lambda: 10**9)
+    monkeypatch.setattr("specpr.commands.n_cores", lambda: 1)
+    with pytest.raises(SystemExit):
+        main(["analyze", str(saved), "--workers", "3"])
+    assert "at most 2" in capsys.readouterr().err
