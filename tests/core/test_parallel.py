@@ -106,3 +106,17 @@ def test_batches_are_computed_side_by_side_and_only_a_group_ahead(two_cores, mon
             assert batch.labels().tolist() == [2 * number, 2 * number + 1]
             np.testing.assert_array_equal(batch.values, numbers()[2 * number : 2 * number + 2])
             assert len(made) == 2 * (number // 2 + 1)
+
+
+def test_a_chunk_that_cannot_be_read_stops_the_processes(eager_processes, monkeypatch):
+    monkeypatch.setattr(chunks, "_GROUP_BYTES", 0)
+
+    def read(block):
+        if block[0, 0] > 100:
+            raise specpr.FileError("it is damaged")
+        return block
+
+    x = numbers(40).chunk(sample=2)
+    x = x.copy(data=x.data.map_blocks(read, meta=x.data._meta))
+    with pytest.raises(specpr.FileError, match="damaged"):
+        map_observations(np.sum, Table.of(x), "")
