@@ -32,7 +32,8 @@ def computed(blocks: Sequence[Any], block_bytes: int) -> Iterator[Any]:
     size = workers * max(1, _GROUP_BYTES // (workers * block_bytes))
     size = max(1, min(size, int(_MEMORY_SHARE * total_memory() / block_bytes)))
     for start in range(0, len(blocks), size):
-        with serial_blas(), dask.config.set(_SETTINGS):
+        # Without a cluster, the key would make dask look for settings that were never loaded.
+        with serial_blas(), dask.config.set({} if client is None else _SETTINGS):
             group = list(dask.compute(*blocks[start : start + size]))
         while group:
             yield group.pop(0)
