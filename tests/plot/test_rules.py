@@ -21,7 +21,10 @@ from specpr.plot.text import short
 from tests.contract.case import cube, run, spectra
 from tests.plot.results import MAKERS, result
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # missing glyphs, collapsed layouts
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning",  # missing glyphs, collapsed layouts
+    "ignore::DeprecationWarning",  # pyparsing's, to matplotlib 3.9, are UserWarnings too
+)
 
 ARRAYS = {
     "cube": cube,

@@ -1,29 +1,19 @@
 """Values that other software gives on public measurements."""
 
-import numpy as np
-import pandas as pd
 import pytest
-import xarray as xr
 
-
-def labelled(values, dim, axis, **labels):
-    coords = {name: ("sample", np.asarray(each)) for name, each in labels.items()}
-    return xr.DataArray(np.asarray(values, float), coords | {dim: list(axis)}, ("sample", dim))
+import specpr
 
 
 @pytest.fixture
 def wines(shared):
-    frame = pd.read_csv(shared / "data/wines/wines_full.csv", sep=";", decimal=",", index_col=0)
-    return labelled(frame.iloc[:, 1:], "feature", frame.columns[1:], cultivar=frame["Category"])
+    return specpr.read(shared / "data/wines/wines_full.csv").rename(Category="cultivar")
 
 
 @pytest.fixture
 def oils(shared):
-    frame = pd.read_csv(
-        shared / "data/olive_oil/FTIR_Spectra_olive_oils.csv", header=None, index_col=0
-    )
-    axis = frame.index[3:].astype(float)
-    return labelled(frame[3:].T, "wavenumber", axis, oil=frame.iloc[0], country=frame.iloc[2])
+    x = specpr.read(shared / "data/olive_oil/FTIR_Spectra_olive_oils.csv")
+    return x.rename(Sample_Number="oil", label="country")
 
 
 def n_right(x, fit, groups=None):
@@ -49,10 +39,7 @@ def test_barolo(wines):
 
 def test_oregano(shared):
     def read(name):
-        frame = pd.read_csv(shared / f"data/oregano/{name}.csv", index_col=0)
-        return labelled(
-            frame.iloc[:, 1:], "wavenumber", frame.columns[1:].astype(float), herb=frame["Class"]
-        )
+        return specpr.read(shared / f"data/oregano/{name}.csv").rename(Class="herb")
 
     model = read("Target_Train").pr.simca("herb", n_components=2)
     found = model.pr.evaluate(read("All_Test"))
