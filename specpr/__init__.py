@@ -4,6 +4,7 @@ Every method is a free function, `specpr.pca(x)`, and an accessor method, `x.pr.
 """
 
 from . import accessor as accessor
+from . import chromatography, cluster, factor, io, preprocess, supervised
 from . import datasets as datasets
 from . import plot as plot
 from .chromatography import *
@@ -21,3 +22,12 @@ from .io import *
 from .preprocess import *
 from .report import report as report
 from .supervised import *
+
+__all__ = ["DataError", "FileError", "LabelError", "RecipeError", "SpecprError"]
+__all__ += ["datasets", "plot", "predict", "report", "steps"]
+__all__ += chromatography.__all__
+__all__ += cluster.__all__
+__all__ += factor.__all__
+__all__ += io.__all__
+__all__ += preprocess.__all__
+__all__ += supervised.__all__

@@ -97,7 +97,7 @@ def test_models_of_tables_and_of_runs(files, capsys):
         (["analyze", "RUNS", "--retention", "a"], "NAME=MINUTES"),
         (["analyze", "RUNS", "--internal-standard", "x"], "internal_standard"),
         (["analyze", "hair.nc", "--out", "hair.nc"], "named twice"),
-        (["predict", "hair.nc", "keep.csv"], "needs a result"),
+        (["predict", "hair.nc", "keep.csv"], "needs a fitted model"),
         (["predict", "keep.csv", "keep.csv"], "keep.csv"),
         (["report", "nowhere.nc"], "nowhere.nc"),
         (["demo", "."], "already holds"),

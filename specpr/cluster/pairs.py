@@ -77,6 +77,20 @@ def _inputs(table: Table, second: Table | None, metric: str) -> tuple[Array, Arr
     return matrix, None if second is None else metric_input(second, metric)
 
 
+def _distances(table: Table, second: Table | None, metric: str, p: float) -> Array:
+    width = np.prod(table.variable_shape)
+    if metric == "mahalanobis" and second is not None and len(second) <= width < len(table):
+        return _distances(second, table, metric, p).T  # only the first can give a covariance
+    return pairwise(*_inputs(table, second, metric), metric, p)
+
+
+def _tainted(result: xr.DataArray, *sources: Data | None) -> xr.DataArray:
+    for source in sources:
+        if source is not None:
+            result.attrs |= Recipe.parse(as_array(source).attrs).taint()
+    return result
+
+
 def _labelled(
     values: Array, table: Table, second: Table | None, name: str, metric: str, units: str | None
 ) -> xr.DataArray:
@@ -101,10 +115,10 @@ def distance(
 
     `metric` is "euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski" (with `p`),
     "mahalanobis", "canberra" (Lance), "cosine" and "correlation" (1 less each), "angle" (degrees),
-    or, on bits, "hamming" (a count) and "tanimoto" (1 - AND / OR).
+    or, on bits, "hamming" (a count) and "tanimoto" or "jaccard" (1 - AND / OR).
 
     If one array is raw, it is put through the other's recorded steps, unless `preprocessed`.
-    Mahalanobis uses the covariance of `other` if that is given.
+    Mahalanobis uses the covariance of `other`, or of `x` if `other` has too few rows for one.
 
     Examples
     --------
@@ -113,9 +127,10 @@ def distance(
     """
     require_metric(metric, p)
     table, second = _tables(x, other, dim, preprocessed)
-    values = pairwise(*_inputs(table, second, metric), metric, p)
+    values = _distances(table, second, metric, p)
     units = distance_units(metric, table.units)
-    return _labelled(values, table, second, "distance", metric_name(metric, p), units)
+    result = _labelled(values, table, second, "distance", metric_name(metric, p), units)
+    return _tainted(result, x, other)
 
 
 @method
@@ -144,7 +159,7 @@ def similarity(
     """
     require_metric(metric, p, ("exponential", *OVERLAPS))
     table, second = _tables(x, other, dim, preprocessed)
-    a, b = _inputs(table, second, metric)
+    a, b = _inputs(table, second, "euclidean" if metric == "mahalanobis" else metric)
     reference, n_columns = (a, None) if b is None else (b, len(b))
     if metric == "exponential":
         if len(reference) < 2:
@@ -156,14 +171,14 @@ def similarity(
         for each, matrix in ((table, a), (second or table, reference)):
             _require_amounts(each, matrix, metric)
         values = fill(overlap_block(a, reference, metric), len(a), n_columns)
-    elif metric in ("cosine", "correlation", "tanimoto"):
+    elif metric in ("cosine", "correlation", "tanimoto", "jaccard"):
         block = distance_block(a, b, metric)
         values = fill(lambda i, j: np.maximum(1 - block(i, j), -1), len(a), n_columns)
     else:
-        values = pairwise(a, b, metric, p)
+        values = _distances(table, second, metric, p)
         values /= -(values.max() or 1)
         values += 1
-    return _labelled(values, table, second, "similarity", metric, "1")
+    return _tainted(_labelled(values, table, second, "similarity", metric, "1"), x, other)
 
 
 def _require_amounts(table: Table, matrix: Array, metric: str) -> None:

@@ -100,7 +100,7 @@ def kmeans(
 
 
 @predicts("kmeans")
-def _predict(model: xr.Dataset, data: Data, preprocessed: bool = False) -> xr.Dataset:
+def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) -> xr.Dataset:
     require_result(model, "kmeans", "centers", "distance_limit")
     table = replay(model, data, preprocessed)
     axes = {dim: table.labels(dim) for dim in table.variable_dims}

@@ -1,6 +1,8 @@
 """Match new data to known labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from ..numerics.arrays import Array
 from ..numerics.interpolation import interpolate
 from .dims import CONTINUOUS
 from .errors import LabelError, listing
-from .table import Coord, Table, coords_of
+from .table import Coord, Table, coords_of, is_unlabelled, numbering
 
 _TOLERANCE = 1e-3  # of a grid step
 _WIDEST_GAP = 5  # in grid steps: a wider hole is missing data, not an uneven axis
@@ -57,16 +59,25 @@ def covered(have: Array, wanted: Array) -> Array:
 
 
 def match(
-    table: Table, axes: Mapping[str, Array], what: str = "The data", resample: bool = False
+    table: Table,
+    axes: Mapping[str, Array],
+    what: str = "The data",
+    resample: bool = False,
+    way_out: str = "",
 ) -> Table:
     """`table` on the labels `axes`: reordered, without extra labels, refused if any is missing.
 
-    With `resample`, time and spectral axes are interpolated where they cover the labels.
+    With `resample`, time and spectral axes are interpolated where they cover the labels. A
+    dimension without labels is paired by position.
     """
     for dim, wanted in axes.items():
         if dim not in table.dims:
             raise LabelError(f"{what} lacks the dimension {dim!r}; it has {listing(table.dims)}.")
         have = table.labels(dim)
+        if is_unlabelled(table.coords[dim]):
+            _require_length(what, dim, len(have), len(wanted))
+            table = replace(table, coords=table.coords | {dim: Coord((dim,), wanted, {})})
+            continue
         if have is wanted or np.array_equal(have, wanted):
             continue
         position = locate(have, wanted)
@@ -83,7 +94,8 @@ def match(
             if resample and dim in CONTINUOUS and have.dtype.kind in "fiu":
                 missing = ~covered(have, wanted)
             if missing.any():
-                raise LabelError(f"{what} lacks {dim} {listing(wanted[missing].tolist())}.")
+                absent = listing(wanted[missing].tolist())
+                raise LabelError(f"{what} lacks {dim} {absent}. {way_out}".strip())
             values = interpolate(table.values, have, wanted, table.dims.index(dim))
             coords = table.coords_on(*(other for other in table.dims if other != dim))
             table = Table(values, table.dims, coords | {dim: table.coords[dim]}, table.units)
@@ -92,12 +104,34 @@ def match(
     return table
 
 
-def per_observation(table: Table, by: str | xr.DataArray) -> Coord:
-    """One value per observation: the coordinate named `by`, or an array matched by label."""
+def _require_length(what: str, dim: str, found: int, wanted: int) -> None:
+    if found != wanted:
+        raise LabelError(
+            f"{what} has {found} values along {dim!r}, not {wanted}, and without labels on both "
+            f"sides they can be paired only by position. Give both a {dim!r} coordinate."
+        )
+
+
+def per_observation(table: Table, by: str | xr.DataArray | Sequence[Any] | Array) -> Coord:
+    """One value per observation: the coordinate named `by`, or an array matched by label.
+
+    If either side has no labels, they are paired by position.
+    """
+    if isinstance(by, list | tuple | np.ndarray):
+        if np.ndim(by) != 1:
+            raise LabelError(f"The labels must be one value for each {table.dim}.")
+        by = xr.DataArray(np.asarray(by), dims=table.dim)
     if isinstance(by, xr.DataArray):
         if by.dims != (table.dim,):
             raise LabelError(f"The labels must lie along {table.dim!r}, not {listing(by.dims)}.")
         given = coords_of(xr.Dataset(coords={**by.coords, "given labels": by.variable}))
+        own, theirs = numbering(table.coords[table.dim]), numbering(given[table.dim])
+        fresh = is_unlabelled(given[table.dim])
+        if own != theirs or (fresh and by.size == len(table)):
+            _require_length("The array of labels", table.dim, by.size, len(table))
+            return given["given labels"]
+        # Rows that specpr numbered keep their numbers in a selection, such as a fold.
+        given[table.dim] = given[table.dim]._replace(attrs={})
         holder = Table(np.empty(by.size), (table.dim,), given)
         return match(holder, {table.dim: table.labels()}, "The array of labels").coords[
             "given labels"
@@ -108,7 +142,11 @@ def per_observation(table: Table, by: str | xr.DataArray) -> Coord:
         for found in (along.get(by), along.get(f"{by}_label"), headings.get(by)):
             if found is not None:
                 return found
+    else:
+        raise LabelError(
+            f"Labels are a coordinate's name, a DataArray or a list, not a {type(by).__name__}."
+        )
     raise LabelError(
         f"There is no coordinate {by!r} along {table.dim!r}. Choose among {listing(along, 20)}, "
-        "or pass a DataArray."
+        "or pass a DataArray or a list."
     )

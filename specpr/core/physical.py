@@ -29,26 +29,70 @@ class Physical:
     entries: tuple[Entry, ...]
     signed: frozenset[str]
     steps: tuple[str, ...]
+    as_given: bool = False
 
     def spectra(self, library: xr.DataArray) -> Table:
         """Library spectra along `compound`, processed like the data and on its axis."""
+        library, had = (library, []) if self.as_given else _unscaled_library(library)
         table = as_library(library)
-        done = [step_mark(entry, library) for entry in Recipe.parse(library.attrs).entries]
+        done = [step_mark(entry, library) for entry in had]
+        ours = {step_mark(entry, library) for entry in self.entries}
+        # A new grid is no more than the interpolation that every library gets.
+        if extra := [
+            entry.name
+            for entry, mark in zip(had, done, strict=True)
+            if mark not in ours and not Step.named(entry.name).any_grid
+        ]:
+            raise RecipeError(
+                f"The library has been through {listing(extra)} along its spectra, which the data "
+                "has not, or not in the same way. Pass it as measured: it is put through the "
+                f"data's steps. {_WAY_OUT}"
+            )
         for entry in self.entries:
             along = entry.params["along"]
             if (mark := step_mark(entry, library)) in done:  # the user has done it already
                 done.remove(mark)
             elif along != "time":
-                table = match(table, {along: entry.grid.axes[along]}, "The library", resample=True)
+                table = _on_axis(table, along, entry.grid.axes[along])
                 table = Step.named(entry.name).transform(table, entry)
         dim = spectral_dim(self.data)
-        table = match(table, {dim: coords_of(self.data)[dim].values}, "The library", resample=True)
+        table = _on_axis(table, dim, coords_of(self.data)[dim].values)
         values = table.matrix("The library")
         if (empty := ~values.any(axis=1)).any():
             raise DataError(
                 f"The spectrum of {listing(table.labels()[empty].tolist())} is all zero."
             )
         return table.with_values(values)
+
+
+def _on_axis(library: Table, dim: str, labels: Array) -> Table:
+    way_out = ""
+    if dim in SPECTRAL and dim in library.dims and library.labels(dim).dtype.kind in "fiu":
+        ends = library.labels(dim).min(), library.labels(dim).max()
+        shared = labels[(labels >= ends[0]) & (labels <= ends[1])]
+        if 0 < len(shared) < len(labels):
+            way_out = (
+                "Select the common range of the data before any step along it: "
+                f".sel({dim}=slice({listing(shared[[0, -1]].tolist())}))."
+            )
+    return match(library, {dim: labels}, "The library", True, way_out)
+
+
+def _unscaled_library(library: xr.DataArray) -> tuple[xr.DataArray, list[Entry]]:
+    """`library` with its scaling undone, and the steps along its spectra that it has had."""
+    if isinstance(library, xr.Dataset) and "spectra" in library:
+        library, recipe = library["spectra"], without_scaling(Recipe.parse(library.attrs))
+    else:
+        recipe = Recipe.of(library := as_array(library))
+    dim = spectral_dim(library)
+    entries = tuple(  # the size of a library spectrum is arbitrary
+        replace(e, effect="background") if e.name == "normalize" and dim in e.params["over"] else e
+        for e in recipe.entries
+    )
+    source = physical(
+        library, "A comparison with the library", False, replace(recipe, entries=entries)
+    )
+    return source.data, [entry for entry in source.entries if entry.params["along"] != "time"]
 
 
 def step_mark(entry: Entry, x: xr.DataArray) -> str:
@@ -105,7 +149,7 @@ def physical(
     x = x.copy(deep=False)
     x.attrs = foreign(x.attrs)
     if preprocessed:
-        return Physical(x, (), signed, names)
+        return Physical(x, (), signed, names, as_given=True)
     if nonlinear := [entry.name for entry in entries if entry.effect == "nonlinear"]:
         raise RecipeError(
             f"{what} needs absorbances that add up, which they do not after {nonlinear[0]}. "
@@ -114,7 +158,10 @@ def physical(
     scalings = [number for number, e in enumerate(entries, start) if e.effect == "scaling"]
     if recipe.lost or (scalings and scalings[0] < recipe.sound_from):
         raise RecipeError(f"{what} cannot undo the scaling of the data: {recipe.stale}. {_WAY_OUT}")
+    scaled_along = {dim for number in scalings for dim in recipe.entries[number].grid.axes}
     for entry in reversed(recipe.entries[scalings[0] :] if scalings else ()):
+        if entry.effect == "linear" and entry.params["along"] not in scaled_along:
+            continue  # an average of values that share one centre and scale
         if entry.effect != "scaling":
             raise RecipeError(
                 f"{what} cannot undo scaling done before {entry.name}. Scale last. {_WAY_OUT}"
@@ -155,4 +202,5 @@ def unscale(x: xr.DataArray, entry: Entry) -> xr.DataArray:
 def without_scaling(recipe: Recipe) -> Recipe:
     """The recipe of the data that `physical` returns."""
     entries = tuple(entry for entry in recipe.entries if entry.effect != "scaling")
-    return replace(recipe, entries=entries, grid=None)
+    start = sum(entry.effect != "scaling" for entry in recipe.entries[: recipe.sound_from])
+    return replace(recipe, entries=entries, sound_from=start, grid=None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ import xarray as xr
 from ..numerics.arrays import Array
 from .dims import CONTINUOUS
 from .storage import PREFIX, decode, digest, encode, foreign, store_axes, to_json
-from .table import Table
+from .table import Table, numbering
 from .witnesses import take_witnesses, testimony
 
 Effect = Literal["background", "scaling", "linear", "derivative", "nonlinear", "linearizing"]
@@ -28,6 +28,8 @@ destroys additivity. `linearizing` establishes it, so that earlier steps no long
 _RECIPE = f"{PREFIX}recipe"
 # Combining arrays drops the attributes that they disagree on. These two are constant, so they stay.
 _MARKER, _ALTERED = f"{PREFIX}processed", f"{PREFIX}altered"
+# On what was derived from learning and has no recipe to say so. It holds a fold's mark, or "all".
+INFORMED = f"{PREFIX}informed"
 _LOST = "it was combined with an array that went through other steps"
 
 
@@ -39,6 +41,7 @@ class Grid:
     axes: dict[str, Array]
     picked: dict[str, Any]  # scalar coordinates, which may be dimensions selected away
     units: str | None
+    numbered: dict[str, int] = field(default_factory=dict)  # the lengths of unlabelled dimensions
 
     @classmethod
     def of(cls, table: Table) -> Grid:
@@ -48,9 +51,9 @@ class Grid:
             for name, coord in table.coords.items()
             if not coord.dims and coord.values.dtype.kind in "fiuU" and name != "sample"
         }
-        return cls(
-            table.dim, {d: table.labels(d) for d in table.variable_dims}, picked, table.units
-        )
+        axes = {dim: table.labels(dim) for dim in table.variable_dims}
+        numbered = {dim: size for dim in axes if (size := numbering(table.coords[dim]))}
+        return cls(table.dim, axes, picked, table.units, numbered)
 
     def dump(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """The grid for JSON, with its labels put in `attrs`."""
@@ -60,7 +63,9 @@ class Grid:
     def parse(cls, stored: dict[str, Any], attrs: Mapping[Any, Any]) -> Grid:
         """The grid that `dump` stored."""
         axes = {dim: decode(attrs[key]) for dim, key in stored["axes"].items()}
-        return cls(stored["dim"], axes, stored["picked"], stored["units"])
+        return cls(
+            stored["dim"], axes, stored["picked"], stored["units"], stored.get("numbered", {})
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,8 @@ class Recipe:
 
     `stale` is the reason why they do not lead from raw data to this data, and `sound_from` the
     first step after that break. `lost` says that forgotten steps altered the spectra. `mark` is
-    carried along unchanged, for cross-validation. `grid` is a model's input.
+    carried along unchanged, for cross-validation. `grid` is a model's input. `informed` says that
+    the data came from the output of a fitted model.
     """
 
     entries: tuple[Entry, ...] = ()
@@ -101,11 +107,18 @@ class Recipe:
     lost: bool = False
     mark: str = ""
     grid: Grid | None = None
+    informed: str = ""
 
     @property
     def learned(self) -> list[str]:
         """The names of the steps that took statistics from the data."""
         return [entry.name for entry in self.entries if entry.learned]
+
+    def taint(self, learns: bool = False) -> dict[str, Any]:
+        """The attribute for what is computed from this data, if it or that method `learns`."""
+        learns = learns or any(e.learned and e.alters_spectra for e in self.entries)
+        origin = self.informed or ((self.mark or "all") if learns else "")
+        return {INFORMED: origin} if origin else {}
 
     def then(self, entry: Entry) -> Recipe:
         """The recipe with one more step."""
@@ -122,8 +135,9 @@ class Recipe:
     @classmethod
     def parse(cls, attrs: Mapping[Any, Any]) -> Recipe:
         """The recipe in `attrs`, as stored."""
+        informed = attrs.get(INFORMED, "")
         try:
-            stored = json.loads(attrs[_RECIPE])
+            stored = json.loads(attrs[_RECIPE]) | {"informed": informed}
             entries = tuple(
                 Entry(
                     step["name"],
@@ -141,7 +155,8 @@ class Recipe:
             grid = stored.pop("grid")
             return cls(entries, **stored, grid=grid and Grid.parse(grid, attrs))
         except KeyError:
-            return cls(stale=_LOST, lost=_ALTERED in attrs) if _MARKER in attrs else cls()
+            stale = _LOST if _MARKER in attrs else ""
+            return cls(stale=stale, lost=_ALTERED in attrs, informed=informed)
 
     def attrs(self) -> dict[str, Any]:
         """The recipe as attributes that netCDF accepts."""
@@ -156,11 +171,14 @@ class Recipe:
         markers: dict[str, Any] = {_MARKER: 1}
         if self.lost or any(entry.alters_spectra for entry in self.entries):
             markers[_ALTERED] = 1
-        return {_RECIPE: to_json(vars(self) | {"entries": entries, "grid": grid})} | markers | attrs
+        stored = vars(self) | {"entries": entries, "grid": grid}
+        if stored.pop("informed"):
+            markers[INFORMED] = self.informed
+        return {_RECIPE: to_json(stored)} | markers | attrs
 
     def for_model(self, table: Table) -> dict[str, Any]:
         """The attributes of a model that is fitted to `table`, from which `replay` works."""
-        return replace(self, grid=Grid.of(table)).attrs()
+        return replace(self, grid=Grid.of(table)).attrs() | self.taint()
 
     def stamp(self, x: xr.DataArray, dim: str, known: Array | None = None) -> xr.DataArray:
         """`x` carrying this recipe, with new witnesses spread over the observations `dim`."""

@@ -1,11 +1,13 @@
 """Results as plain Datasets that say what they are."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import xarray as xr
 
 from .errors import SpecprError, listing
+from .recipe import INFORMED
 from .registry import Function, method
 from .storage import PREFIX
 from .table import Coords, unclashed
@@ -38,7 +40,16 @@ def make_result(
     coords = {name: coord for name, coord in coords.items() if used.issuperset(coord.dims)}
     identity = {KIND: kind, FORMAT: FORMAT_VERSION, VERSION: __version__}
     stated = {key: value for key, value in (attrs or {}).items() if value is not None}
+    _pass_on_taint(stated, built.values())
     return xr.Dataset(built, unclashed(coords, used | set(built)), identity | stated | identity)
+
+
+def _pass_on_taint(attrs: Mapping[Any, Any], variables: Iterable[xr.Variable]) -> None:
+    """A Dataset's attributes do not reach its variables, which validation must know by this one."""
+    if INFORMED in attrs:
+        for variable in variables:
+            if variable.ndim and variable.dtype.kind == "f":
+                variable.attrs[INFORMED] = attrs[INFORMED]
 
 
 def kind_of(result: object) -> str:
@@ -62,11 +73,14 @@ def require_result(result: object, kinds: str | tuple[str, ...], *variables: str
     """`result`, refused unless it is of one of the `kinds` and still has the `variables`."""
     kinds, kind = (kinds,) if isinstance(kinds, str) else kinds, kind_of(result)
     if kind not in kinds or not isinstance(result, xr.Dataset):
-        found = f"one of {kind}" if kind else f"a plain {type(result).__name__}"
-        raise SpecprError(f"This needs a result of {' or '.join(kinds)}, not {found}.")
+        raise SpecprError(f"This needs a result of {' or '.join(kinds)}, not {_described(result)}.")
     if missing := [name for name in variables if name not in result.variables]:
         raise SpecprError(f"The {kind} result has lost the variables {listing(missing)}.")
     return result
+
+
+def _described(result: object) -> str:
+    return f"one of {kind}" if (kind := kind_of(result)) else f"a plain {type(result).__name__}"
 
 
 def predicts(*kinds: str) -> Callable[[Function], Function]:
@@ -84,14 +98,16 @@ def predict(
     model: xr.Dataset,
     data: xr.DataArray | xr.Dataset,
     *,
-    preprocessed: bool = False,
+    preprocessed: bool | str = False,
     **options: Any,
 ) -> xr.Dataset:
     """Apply a model or a study to raw data.
 
     The model's recorded steps are replayed with the statistics of its training data, and variables
     are matched by label. A classifier returns `predicted` with its evidence, a PCA `scores`, and a
-    study a new study. With `preprocessed`, the data is taken as it is.
+    study a new study. With `preprocessed=True` the data is taken as it is, except that steps which
+    its own recipe shows to be missing are applied. Where that does not tell, "partly" applies the
+    steps since the last change by hand, and "fully" applies none.
 
     Examples
     --------
@@ -100,5 +116,17 @@ def predict(
     >>> model.pr.predict(hair.sel(sample=[9])).scores.shape
     (1, 2)
     """
-    require_result(model, tuple(sorted(_PREDICTORS)))
-    return _PREDICTORS[kind_of(model)](model, data, preprocessed=preprocessed, **options)
+    if (kind := kind_of(model)) not in _PREDICTORS:
+        raise SpecprError(
+            "predict needs a fitted model, such as the result of lda, pca or analyze, not "
+            f"{_described(model)}."
+        )
+    if options:
+        known = list(inspect.signature(_PREDICTORS[kind]).parameters)[2:]
+        if unknown := [name for name in options if name not in known]:
+            raise SpecprError(
+                f"predict has no option {listing(unknown)} for {kind}; it takes {listing(known)}."
+            )
+    result = _PREDICTORS[kind](model, data, preprocessed=preprocessed, **options)
+    _pass_on_taint(model.attrs, (result.variables[name] for name in result.data_vars))
+    return result

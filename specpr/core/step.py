@@ -31,7 +31,8 @@ class Step:
     which makes it lazy on dask arrays for free, unless `across_rows` asks for the whole table as it
     is. Both see only finite values, and NaN if `allows_missing`. A `pointwise` step gives the same
     value in a cell whichever other cells are there. An `any_grid` step is replayed on whatever
-    labels the new data has along the dimension in its parameter `along`.
+    labels the new data has along the dimension in its parameter `along`. A step that `selects`
+    only drops variables.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Step:
     across_rows: bool = False
     pointwise: bool = False
     any_grid: bool = False
+    selects: bool = False
 
     def __post_init__(self) -> None:
         _STEPS[self.name] = self

@@ -16,6 +16,9 @@ from .dims import observation_dim, ordered
 from .errors import DataError, LabelError, SpecprError, listing
 from .memory import require_memory
 from .parallel import track
+from .storage import PREFIX
+
+_NUMBERED = f"{PREFIX}numbered"
 
 
 class Coord(NamedTuple):
@@ -27,6 +30,21 @@ class Coord(NamedTuple):
 
 
 Coords = dict[str, Coord]
+
+
+class _Unlabelled(dict[Any, Any]):
+    """The attributes of a dimension that came without labels. In a result they are a plain dict."""
+
+
+def is_unlabelled(coord: Coord) -> bool:
+    """Whether `coord` stands in for a coordinate that the user's array lacks."""
+    return isinstance(coord.attrs, _Unlabelled)
+
+
+def numbering(coord: Coord) -> int:
+    """The length of the unlabelled dimension whose positions `coord` holds; 0 for real labels."""
+    size = int(coord.attrs.get(_NUMBERED, 0))
+    return size if size and coord.values.dtype.kind in "iu" and coord.values.max() < size else 0
 
 
 def axis(name: str, labels: Any, **attrs: str) -> Coords:
@@ -61,7 +79,7 @@ def coords_of(x: xr.DataArray | xr.Dataset) -> Coords:
         coords[str(name)] = Coord(tuple(map(str, variable.dims)), values, dict(variable.attrs))
     for name, size in x.sizes.items():
         if name not in coords:
-            coords |= axis(str(name), np.arange(size))
+            coords[str(name)] = Coord((str(name),), np.arange(size), _Unlabelled({_NUMBERED: size}))
     return coords
 
 

@@ -18,6 +18,7 @@ from .table import coords_of
 
 _ABOUT, _CELLS, _VALUES = (f"{PREFIX}witness{part}" for part in ("", "_cells", "_values"))
 _FEWEST, _PER_OBSERVATION, _MOST = 256, 4, 8192
+_ROWS_SOUGHT, _SURELY_FOUND = 32, 16
 _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19]) % 1  # irrational, so cells spread evenly
 _CHANGED = "its values were changed outside specpr (by arithmetic, say) after the last step"
 
@@ -73,6 +74,7 @@ def testimony(x: xr.DataArray, learned: bool) -> str:
     index = {str(name): np.zeros(len(values), int) for name in added}
     alive = np.ones(len(values), bool)
     owner = np.zeros(len(values), int)
+    namesakes = None
     for (dim, recorded), positions in zip(axes.items(), cells, strict=True):
         if dim not in coords or coords[dim].dims not in ((), (dim,)):
             if dim != about["dim"]:
@@ -83,14 +85,59 @@ def testimony(x: xr.DataArray, learned: bool) -> str:
         origin = locate(recorded, labels)
         if (origin < 0).any() and (learned or dim != about["dim"] or dim in CONTINUOUS):
             return f"it holds {dim} {listing(labels[origin < 0].tolist(), 3)}, new to the steps"
+        if dim == about["dim"] and (namesakes := _namesakes(dim, recorded, origin)) is not None:
+            owner = positions
+            continue
         index[dim] = _current_positions(recorded, origin)[positions]
         alive &= index[dim] >= 0
     if not alive.any() or (x.chunks is not None and x.data.name == about["graph"]):
         return ""
-    where = tuple(index[str(name)][alive] for name in x.dims)
+    index = {dim: positions[alive] for dim, positions in index.items()}
+    owner, values = owner[alive], values[alive]
+    if namesakes is not None:
+        known = _recognised(x, about["dim"], index, values, owner, *namesakes)
+        joined = not learned and len(namesakes[1]) > len(namesakes[0])
+        return "" if (known.any() if joined else known.all()) else _CHANGED
+    return "" if set(owner) - set(owner[~_agree(x, index, values)]) else _CHANGED
+
+
+def _agree(x: xr.DataArray, index: dict[str, Array], values: Array) -> Array:
+    where = tuple(index[str(name)] for name in x.dims)
     found = x.data[where] if x.chunks is None else np.asarray(x.data.vindex[where] if where else x)
-    agree = np.isclose(found, values[alive], rtol=1e-6, atol=0, equal_nan=True)
-    return "" if set(owner[alive]) - set(owner[alive][~agree]) else _CHANGED
+    return np.asarray(np.isclose(found, values, rtol=1e-6, atol=0, equal_nan=True))
+
+
+def _namesakes(dim: str, recorded: Array, origin: Array) -> tuple[Array, Array] | None:
+    """If labels cannot tell rows apart: codes of the old and new rows, equal for candidates."""
+    if len(origin) == len(recorded) and (origin < 0).all() and dim not in CONTINUOUS:
+        return np.zeros(len(origin), int), np.zeros(len(origin), int)  # relabelled
+    if np.array_equal(origin, np.arange(len(recorded))) or (origin < 0).all():
+        return None
+    labels, codes = np.unique(recorded, return_inverse=True)
+    return (codes, np.where(origin < 0, -1, codes[origin])) if len(labels) < len(codes) else None
+
+
+def _recognised(
+    x: xr.DataArray,
+    dim: str,
+    index: dict[str, Array],
+    values: Array,
+    owner: Array,
+    before: Array,
+    now: Array,
+) -> Array:
+    """For some rows of `x`, whether each can be one of the recorded rows that share its code."""
+    rows = np.flatnonzero(now >= 0)
+    rows = rows[:: -(-len(rows) // _ROWS_SOUGHT)]
+    possible = now[rows, None] == before
+    row, cell = np.nonzero(possible[:, owner])
+    if not row.size:
+        return np.ones(len(rows), bool)
+    agree = _agree(x, {d: at[cell] for d, at in index.items()} | {dim: rows[row]}, values[cell])
+    expected = np.sum(1 / possible.sum(axis=1)[row])
+    possible[row[~agree], owner[cell[~agree]]] = False
+    # A recorded row with no witness left fits anything, but some witnesses must turn up.
+    return np.asarray(possible.any(axis=1) & (agree.any() or expected < _SURELY_FOUND))
 
 
 def _current_positions(recorded: Array, origin: Array) -> Array:

@@ -13,7 +13,6 @@ from ..core import (
     SpecprError,
     Step,
     Table,
-    as_array,
     axis,
     kind_of,
     make_result,
@@ -33,7 +32,7 @@ from ..numerics.common_factors import ROTATIONS
 from ..numerics.svd import principal_axes, signs, svd
 from .decomposition import decompose, require_unfoldable
 from .diagnostics import diagnostics, new_limits, squared
-from .pca import Model, carrying, numbered, recipe_of_scores, score_table, with_components
+from .pca import Model, as_input, carrying, numbered, recipe_of_scores, score_table, with_components
 
 
 @dataclass(frozen=True)
@@ -177,7 +176,7 @@ def factor_analysis(
     """
     require_option("method", method, ("ml", "principal"))
     require_option("rotation", rotation, (None, *ROTATIONS))
-    x = as_array(x)
+    x = as_input(x, dim)
     table, recipe = Table.of(x, dim).loaded("factor_analysis"), Recipe.of(x)
     factors, specific, converged = _fit(table, n_factors, method)
     params = {"n_factors": n_factors, "method": method}
@@ -240,8 +239,8 @@ def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = Tru
     Examples
     --------
     >>> rotated = specpr.datasets.hair().pr.autoscale().pr.pca(2).pr.rotate("varimax")
-    >>> abs(rotated.loadings).idxmax("component").values
-    array([1., 1., 1., 2., 1.])
+    >>> abs(rotated.loadings).idxmax("component").values.astype(int)
+    array([1, 1, 1, 2, 1])
     """
     require_option("method", method, ROTATIONS)
     result = with_components(require_result(result, ("pca", "factor_analysis"), "scores"))
@@ -289,7 +288,7 @@ def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = Tru
 
 @predicts("factor_analysis")
 def _predict(
-    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool = False
+    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool | str = False
 ) -> xr.Dataset:
     require_result(result, "factor_analysis", "scores", "t2_limit_new", "q_limit_new")
     table, recipe = replay(result, data, preprocessed), recipe_of_scores(result)

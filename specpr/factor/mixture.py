@@ -21,6 +21,7 @@ from ..core import (
     Table,
     as_array,
     axis,
+    kind_of,
     listing,
     make_result,
     match,
@@ -37,6 +38,7 @@ from ..numerics.bilinear import Constraints
 from ..numerics.interpolation import trapezoid_weights
 from ..numerics.subspace import Spectra
 from ..numerics.svd import principal_axes
+from .reconstruction import reconstruct
 
 Variables = dict[str, tuple[Any, ...]]
 
@@ -66,6 +68,8 @@ class Mixture:
         three_way: bool = False,
     ) -> Mixture:
         """`data` for the method `what`. With `three_way`, any second dimension acts as time."""
+        if isinstance(data, xr.Dataset) and kind_of(data) == "pca":
+            data = reconstruct(data, scaled=preprocessed)
         x = as_array(data)
         if x.ndim < 2 or "component" in x.dims:
             raise LabelError(
@@ -225,7 +229,8 @@ class Mixture:
             "lack_of_fit": ((), misfit, RATIO),
             "residual": (rows, residual, self.units),
         }
-        if rows[-1] == "time":
+        # The derivative of a peak has no area, and is largest on a flank.
+        if rows[-1] == "time" and "time" not in self.source.signed:
             time, per_run = self.table.labels("time"), (*rows[:-1], "component")
             unit = self.table.coords["time"].attrs.get("units", "min")
             area_unit = self.table.units and f"{self.table.units} {unit}"

@@ -32,6 +32,7 @@ from .decomposition import Components, Decomposition, decompose, require_observe
 from .diagnostics import diagnostics, has_learned_scales, new_limits, squared
 
 _BLOCK_CELLS = 1 << 20
+INPUT = "input_component"
 
 
 def _statistics(fit: Decomposition, table: Table) -> dict[str, Array]:
@@ -54,6 +55,23 @@ def _apply(
 
 
 _PCA = Step("pca", "nonlinear", _apply, _learn, allows_missing=True)
+
+
+def _rename(table: Table) -> Table:
+    def renamed(*dims: str) -> tuple[str, ...]:
+        return tuple(INPUT if dim == "component" else dim for dim in dims)
+
+    coords = {renamed(n)[0]: c._replace(dims=renamed(*c.dims)) for n, c in table.coords.items()}
+    return Table(table.values, renamed(*table.dims), coords, table.units).observing(table.dim)
+
+
+RENAME = Step("rename_components", "background", _rename)
+
+
+def as_input(data: xr.DataArray | xr.Dataset, dim: str | None) -> xr.DataArray:
+    """`data`, with variables along `component` moved out of the way of the new components."""
+    x = as_array(data)
+    return RENAME.run(x, dim) if "component" in x.dims and dim != "component" else x
 
 
 def numbered(count: int) -> Coords:
@@ -133,7 +151,7 @@ def pca(
     """
     if not (isinstance(alpha, float) and 0 < alpha < 0.5):
         raise SpecprError(f"alpha must lie between 0 and 0.5, such as 0.05, not {alpha!r}.")
-    x = as_array(x)
+    x = as_input(x, dim)
     table, recipe = Table.of(x, dim), Recipe.of(x)
     fit = decompose(table, n_components)
     axes, stats, n = fit.axes, _statistics(fit, table), len(table)
@@ -235,7 +253,7 @@ def recipe_of_scores(model: xr.Dataset) -> Recipe:
 
 @predicts("pca")
 def _predict(
-    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool = False
+    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool | str = False
 ) -> xr.Dataset:
     table = replay(result, data, preprocessed)
     model = Model.of(result, table)

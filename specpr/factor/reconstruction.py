@@ -20,7 +20,7 @@ from ..core import (
 from ..core.physical import unscale
 from ..numerics.limits import inverse, residual_squares
 from .diagnostics import squared
-from .pca import Model, projected, recipe_of_scores, score_table, with_components
+from .pca import INPUT, RENAME, Model, projected, recipe_of_scores, score_table, with_components
 
 
 def fitted(model: xr.Dataset, scores: xr.DataArray | None = None) -> xr.DataArray:
@@ -73,7 +73,12 @@ def reconstruct(
     """
     recipe = replace(Recipe.parse(require_result(model, "pca").attrs), grid=None)
     scores = None if data is None else as_array(data)
-    if scores is not None and "component" not in scores.coords:
+    renamed = [entry.name for entry in recipe.entries[-1:]] == [RENAME.name]
+    if scores is not None and (
+        len(Recipe.parse(scores.attrs).entries) <= len(recipe.entries)
+        if renamed
+        else "component" not in scores.coords
+    ):
         table = replay(model, scores)
         own = Model.of(model, table)
         values = projected(table, own.center, own.loadings, own.signal_share)[0]
@@ -82,6 +87,8 @@ def reconstruct(
         raise RecipeError("These are not this model's scores. Pass the raw data.")
     x = fitted(model, scores)
     dim = str(x.dims[0])
+    if renamed:
+        x, recipe = x.rename({INPUT: "component"}), replace(recipe, entries=recipe.entries[:-1])
     while not scaled and recipe.entries and recipe.entries[-1].effect == "scaling":
         if len(recipe.entries) <= recipe.sound_from:
             raise RecipeError(
@@ -94,7 +101,7 @@ def reconstruct(
 
 @method
 def contributions(
-    model: xr.Dataset, data: xr.DataArray | xr.Dataset, *, preprocessed: bool = False
+    model: xr.Dataset, data: xr.DataArray | xr.Dataset, *, preprocessed: bool | str = False
 ) -> xr.Dataset:
     """Each variable's part in the T² and Q of raw `data`, which they add up to.
 

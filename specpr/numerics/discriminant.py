@@ -90,8 +90,7 @@ def _solve_shrunk(parts: Scatter, shrinkage: float | str | None) -> tuple[Array,
     gram = residuals @ residuals.T if wide else residuals.T @ residuals
     if not isinstance(shrinkage, float) or not shrinkage:
         shrinkage = _ledoit_wolf(residuals, gram)
-    typical = max(np.trace(gram), 1e-9 * parts.total_squares.sum()) / width or 1.0
-    ridge, share = shrinkage * typical, 1 - shrinkage
+    ridge, share = _ridge(parts, gram, shrinkage), 1 - shrinkage
     system = share * gram + ridge * np.eye(len(gram))
     if wide:
         explained = np.linalg.solve(system, residuals @ parts.means.T).T @ residuals
@@ -99,6 +98,11 @@ def _solve_shrunk(parts: Scatter, shrinkage: float | str | None) -> tuple[Array,
     else:
         solved = np.linalg.solve(system, parts.means.T).T
     return solved * parts.dof, shrinkage
+
+
+def _ridge(parts: Scatter, gram: Array, shrinkage: float) -> float:
+    typical = max(np.trace(gram), 1e-9 * parts.total_squares.sum()) / parts.residuals.shape[1]
+    return float(shrinkage * (typical or 1.0))
 
 
 def _ledoit_wolf(residuals: Array, gram: Array) -> float:
@@ -131,6 +135,46 @@ def leave_one_out_distances(matrix: Array, codes: Array) -> Array | None:
         along = np.einsum("ij,ij->i", gap, own)
         distances[:, code] = np.einsum("ij,ij->i", gap, gap) + stretch * along**2 / left
     return distances * (parts.dof - 1)
+
+
+def shrunk_leave_one_out(parts: Scatter, codes: Array, shrinkage: float) -> Array:
+    """`leave_one_out_distances` under a shrunk covariance, from the inner products of the rows.
+
+    A row that is alone in its class gets NaN.
+    """
+    residuals, share = parts.residuals, 1 - shrinkage
+    gram, mixed = residuals @ residuals.T, residuals @ parts.means.T
+    ridge = _ridge(parts, gram, shrinkage)
+    inverse = np.linalg.inv(share * gram + ridge * np.eye(len(gram)))
+    # Products under the inverse of the shrunk scatter: row with itself, with means, among means.
+    own, across = np.vecdot(inverse, gram)[:, None], inverse @ mixed
+    among = (parts.means @ parts.means.T - share * mixed.T @ across) / ridge
+    stretch = (parts.counts / np.where(parts.counts > 1, parts.counts - 1, np.nan))[codes, None]
+    weight = np.where(codes[:, None] == np.arange(len(among)), stretch, 1)
+    towards = np.take_along_axis(across, codes[:, None], 1) - across
+    apart = (among.diagonal()[:, None] + among.diagonal() - 2 * among)[codes]
+    left = np.maximum(1 - share * stretch * own, 1e-12)
+    squares = weight**2 * own + 2 * weight * towards + apart
+    squares += share * stretch * (weight * own + towards) ** 2 / left
+    return np.asarray(squares * parts.dof)
+
+
+def temperature(scores: Array, codes: Array) -> float:
+    """The divisor, at least 1, under which the `softmax` of held-out `scores` best fits `codes`.
+
+    As in Platt's scaling, the right answers count as a little less than certain, by the rule of
+    succession, so that a few rows without an error do not claim certainty.
+    """
+    known = np.isfinite(scores).all(axis=1)
+    scores, codes = scores[known] - scores[known].max(axis=1, keepdims=True), codes[known]
+    if not scores.any():
+        return 1.0
+    n, k = scores.shape
+    truth = (n * np.eye(k)[codes] + 1 / (k - 1)) / (n + k / (k - 1))
+    lead = -np.sort(scores, axis=1)[:, -2].mean()
+    trials = np.maximum(lead * np.geomspace(1e-2, 1e2, 49), 1)
+    losses = np.log(np.exp(scores / trials[:, None, None]).sum(axis=2)).sum(axis=1)
+    return float(trials[np.argmin(losses - np.sum(truth * scores) / trials)])
 
 
 def softmax(scores: Array) -> Array:

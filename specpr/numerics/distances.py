@@ -14,7 +14,7 @@ from .svd import svd
 Block = Callable[[slice, slice], Array]
 """The values for some rows of the first matrix against some rows of the second."""
 
-BINARY = ("hamming", "tanimoto")
+BINARY = ("hamming", "tanimoto", "jaccard")
 DIRECTIONAL = ("cosine", "correlation", "angle")
 _ELEMENTWISE = ("cityblock", "chebyshev", "minkowski", "canberra")
 METRICS = ("euclidean", "sqeuclidean", "mahalanobis", *_ELEMENTWISE, *DIRECTIONAL, *BINARY)
@@ -97,7 +97,7 @@ def distance_block(a: Array, b: Array | None, metric: str, p: float = 2) -> Bloc
         return lambda i, j: scipy.spatial.distance.cdist(left[i], right[j], metric, **options)
     if metric in BINARY:
         exact = np.float32 if a.shape[1] < 1 << 23 else float
-        return _binary_block(*both(lambda x: x.astype(exact)), metric == "tanimoto")
+        return _binary_block(*both(lambda x: x.astype(exact)), metric != "hamming")
     if metric in DIRECTIONAL:
         # Between unit vectors, half the squared distance is 1 - cosine, without the cancellation.
         squares = _squares_block(*both(lambda x: unit_rows(x, metric == "correlation")))

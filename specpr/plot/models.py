@@ -61,6 +61,9 @@ def confusion(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
         write_cells(ax, mesh, np.where(hidden, "", counts.values.astype(str)))
     name = short([target(result)])[0]
     ax.set(xlabel=f"predicted {name}", ylabel=f"actual {name}")
+    if "prediction_rate" not in result:
+        title(ax, "training data", f"{100 * float(result['recognition_rate']):.1f} % right")
+        return ax
     rate, low, high = (
         100 * float(result[f"prediction_rate{end}"]) for end in ("", "_low", "_high")
     )

@@ -147,8 +147,8 @@ def weight(
     """Multiply each variable by its weight, matched by label. Every variable needs one.
 
     An array of weights may have been computed from these samples or their classes, so validation
-    refuses it unless `fixed` says that it was not. A dict counts as fixed. `weight_by` weights by a
-    selection score, and is repeated in each fold.
+    refuses it unless it is the fold's own `feature_scores`, or `fixed` says that it was not. A dict
+    counts as fixed. `weight_by` weights by a selection score, and is repeated in each fold.
 
     Examples
     --------
@@ -161,7 +161,8 @@ def weight(
         along = choose_axis(x.isel({table.dim: 0}, missing_dims="ignore"), None, SPECTRUM_FIRST)
         weights, fixed = xr.DataArray(list(weights.values()), {along: list(weights)}, along), True
     factors = np.broadcast_to(on_variables(weights, table, "The weighting"), table.variable_shape)
-    if not fixed and Recipe.parse(x.attrs).mark:
+    fold = Recipe.parse(x.attrs).mark
+    if fold and not fixed and Recipe.parse(weights.attrs).informed != fold:
         raise RecipeError(
             "These weights may have seen the samples that each fold is tested on. Use "
             ".pr.weight_by(method, by), which learns them in each fold, or pass fixed=True if "

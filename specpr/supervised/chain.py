@@ -47,6 +47,12 @@ def unlearned(
             f"{what} cannot take data that has been through {listing(recipe.learned)}, which "
             f"learned from all samples, including those to be tested. {way_out}"
         )
+    if recipe.informed and not preprocessed:
+        raise RecipeError(
+            f"{what} cannot take data that comes from a fitted model, from scores of features or "
+            f"from scaled or selected data: those learned from the samples to be tested. {way_out} "
+            "If they learned from other samples only, pass preprocessed=True."
+        )
     if recipe.lost and not preprocessed:
         raise RecipeError(
             f"{what} cannot tell whether the data was scaled or selected: {recipe.stale}. "

@@ -9,7 +9,14 @@ import xarray as xr
 
 from ..core import SpecprError, Table, listing, method, require_option
 from ..numerics.arrays import Array
-from ..numerics.discriminant import canonical, leave_one_out_distances, scatter, softmax
+from ..numerics.discriminant import (
+    canonical,
+    leave_one_out_distances,
+    scatter,
+    shrunk_leave_one_out,
+    softmax,
+    temperature,
+)
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, by_largest
 from .model import Training, fit_model
 from .selection import select
@@ -34,7 +41,7 @@ def _fit(
     if cutoff == "weighted_mean":  # the priors that put the boundary at the grand mean, 0
         log_priors = centroids[:, 0] ** 2 / 2
         log_priors -= np.logaddexp.reduce(log_priors)
-    return {
+    state = {
         "center": parts.center,
         "rotations": rotations,
         "centroids": centroids,
@@ -42,16 +49,20 @@ def _fit(
         "eigenvalues": eigenvalues,
         "shrinkage": np.array(used),
     }
+    if used and parts.varies.sum() > parts.dof:  # any classes can be parted, so the fit says little
+        held_out = log_priors - shrunk_leave_one_out(parts, target.y, used) / 2
+        state["temperature"] = np.array(temperature(held_out, target.y))
+    return state
 
 
-def _decide(squared_distances: Array, log_priors: Array) -> Arrays:
-    return by_largest(softmax(log_priors - squared_distances / 2))
+def _decide(squared_distances: Array, log_priors: Array, divisor: Array | float = 1) -> Arrays:
+    return by_largest(softmax((log_priors - squared_distances / 2) / divisor))
 
 
 def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
     scores = (table.matrix() - state["center"]) @ state["rotations"].T
     squares = np.stack([np.sum((scores - each) ** 2, axis=1) for each in state["centroids"]], 1)
-    return _decide(squares, state["log_priors"]) | {"scores": scores}
+    return _decide(squares, state["log_priors"], state.get("temperature", 1)) | {"scores": scores}
 
 
 def _held_out(
@@ -83,10 +94,12 @@ _LDA = Learner(
         "log_priors": ("group",),
         "eigenvalues": ("component",),
         "shrinkage": (),
+        "temperature": (),
     },
     evidence="posterior probability",
     outputs={"evidence": PER_GROUP, "scores": (OBSERVATIONS, "component")},
     held_out=_held_out,
+    optional=("temperature",),
 )
 
 
@@ -111,6 +124,9 @@ def lda(
     Ledoit and Wolf's estimate. By default that estimate is used only if S is singular, as when
     features outnumber samples. `cutoff="weighted_mean"` cuts two classes at (n1 Z1 + n2 Z2) / N
     instead, which favours the smaller class.
+
+    Where features outnumber samples that probability is near 1 even on noise. Its logarithm is then
+    divided by the `temperature` that suits left-out samples best, which changes no prediction.
 
     Examples
     --------

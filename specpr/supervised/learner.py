@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import Table
 from ..numerics.arrays import Array
 from ..numerics.svd import principal_axes
+from .target import Target
 
 Arrays = dict[str, Array]
 Layout = Mapping[str, tuple[str, ...]]
@@ -65,7 +67,8 @@ class Learner:
     and the outputs along `group` for the tested rows, as `fit` and `assess` would give them, with
     NaN in the rows that it cannot vouch for; or None. `evidence` says what that output measures.
     `threads` says that large fits spend their time in numpy. The arrays in `single_for_two` lose
-    their dimension `group` when there are two classes.
+    their dimension `group` when there are two classes, and only some models have the `optional`
+    ones. `figures(state, table, target, outputs)` gives more variables about the training data.
     """
 
     name: str
@@ -77,6 +80,8 @@ class Learner:
     held_out: Callable[..., Arrays | None] | None = None
     threads: bool = True
     single_for_two: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    figures: Callable[[Arrays, Table, Target, Arrays], dict[str, Any]] | None = None
 
     def __post_init__(self) -> None:
         LEARNERS[self.name] = self

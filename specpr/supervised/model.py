@@ -98,6 +98,9 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
     variables |= label_outputs(fitted, outputs, table.dim, target.attrs)
     variables["actual"] = ((table.dim,), target.values, target.attrs)
     variables |= training_figures(target, outputs["choice"], int(np.prod(table.variable_shape)))
+    if not recipe.mark:
+        variables["checksum"] = ((table.dim,), checksums(table))
+        variables |= learner.figures(state, table, target, outputs) if learner.figures else {}
     coords = {
         inputs.get(name, name): coord._replace(dims=tuple(inputs.get(d, d) for d in coord.dims))
         for name, coord in table.coords.items()
@@ -110,14 +113,21 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
         "params": params,
         "sizes": {dim: size for dim, size in _sizes(variables).items() if dim in own},
         "n_observations": len(table),
+        "optional": [name for name in learner.optional if name in state],
     }
-    attrs = recipe.for_model(table) | {_ABOUT: to_json(about)}
+    attrs = recipe.for_model(table) | recipe.taint(learns=True) | {_ABOUT: to_json(about)}
     model = make_result(learner.name, variables, own_axes(variables, coords, fitted, own), attrs)
     if "rotations" in state:
         stats = {name: state[name] for name in ("center", "rotations")}
         entry = Entry(_PROJECTION.name, _PROJECTION.effect, True, {}, stats, Grid.of(table))
         model.variables["scores"].attrs = recipe.then(entry).stamp(model["scores"], table.dim).attrs
     return model
+
+
+def checksums(table: Table) -> Array:
+    """A number for each observation, by which `evaluate` knows the training rows again."""
+    rows = table.values.reshape(len(table), -1)
+    return np.asarray(rows @ np.sin(np.arange(1.0, rows.shape[1] + 1)))
 
 
 def label_arrays(
@@ -208,6 +218,8 @@ def read_model(model: object, whole: bool = True) -> Fitted:
     about = json.loads(model.attrs[_ABOUT])
     sizes = about["sizes"]
     layout = dict(learner.layout(sizes.get("group", 0)))
+    for name in set(learner.optional) - set(about.get("optional", ())):
+        del layout[name]
     layout |= ENVELOPE if "envelope_limit" in sizes else {}
     require_result(model, learner.name, *layout, "actual", *([] if learner.numeric else ["group"]))
     if any(OBSERVATIONS in dims for dims in layout.values()):

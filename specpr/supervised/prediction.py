@@ -5,31 +5,54 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from ..core import Recipe, Table, as_array, make_result, method, predicts, replay, unclashed
-from ..core.replay import run_entries
+from ..core import (
+    DataError,
+    LabelError,
+    Recipe,
+    Table,
+    as_array,
+    listing,
+    make_result,
+    method,
+    predicts,
+    replay,
+    unclashed,
+)
+from ..core.replay import run_entries, steps_vouched_for
+from ..core.table import numbering
+from ..numerics.arrays import Array
 from . import knn, lda, llm, mlp, pls, simca  # noqa: F401  (each registers its learner)
 from .figures import prediction_figures
 from .learner import LEARNERS, Arrays, joined
-from .model import Fitted, label_outputs, own_axes, own_dims, read_model
+from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model
 from .novelty import novelty, omitted, watches_pca
 from .target import Labels, Target, read_target
 
 Data = xr.DataArray | xr.Dataset
 
+_ON_TRAINING = {
+    "prediction_rate": "recognition_rate",
+    "rmse": "rmse_calibration",
+    "r2": "r2_calibration",
+}
+
 
 def apply_model(
-    model: xr.Dataset, data: Data, preprocessed: bool = False
+    model: xr.Dataset, data: Data, preprocessed: bool | str = False
 ) -> tuple[Fitted, Table, Arrays]:
     """The model's arrays, a table with the labels of the observations, and the outputs for them.
 
     A dask array is read once, a chunk at a time.
     """
     fitted, recipe = read_model(model), Recipe.parse(model.attrs)
-    n_done = len(Recipe.parse(as_array(data).attrs).entries)
+    x = as_array(data)
+    n_done = len(Recipe.parse(x.attrs).entries)
+    n_done = steps_vouched_for(recipe, x, preprocessed) if preprocessed else n_done
     # What a PCA leaves out of a sample can be seen only before it.
-    before_pca = watches_pca(fitted.state) and n_done < len(recipe.entries) and not preprocessed
+    before_pca = watches_pca(fitted.state) and n_done < len(recipe.entries)
     if before_pca:
         earlier = replace(recipe, entries=recipe.entries[:-1], grid=recipe.entries[-1].grid)
         model = xr.Dataset(attrs=earlier.attrs())
@@ -45,13 +68,13 @@ def apply_model(
             outputs = fitted.learner.assess(fitted.state, batch, **fitted.params)
             if "envelope_limits" in fitted.state:
                 outputs["novelty"] = novelty(fitted.state, batch, *q)
-            yield outputs
+            yield outputs | {"checksum": checksums(batch)}
 
     return fitted, table, joined(assessed())
 
 
 @predicts(*LEARNERS)
-def _predict(model: xr.Dataset, data: Data, preprocessed: bool = False) -> xr.Dataset:
+def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) -> xr.Dataset:
     fitted, table, outputs = apply_model(model, data, preprocessed)
     variables = label_outputs(fitted, outputs, table.dim, model["actual"].attrs)
     if "novelty" in outputs:
@@ -60,7 +83,11 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: bool = False) -> xr.Da
     own = own_dims(fitted.learner.outputs)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, own)
     attrs = {"model": fitted.learner.name, "by": fitted.by}
-    return make_result("prediction", variables, coords, attrs)
+    result = make_result("prediction", variables, coords, attrs)
+    if "scores" in variables and "scores" in model:
+        recipe = Recipe.parse(model.variables["scores"].attrs)
+        result.variables["scores"].attrs = recipe.stamp(result["scores"], table.dim).attrs
+    return result
 
 
 def validation_result(
@@ -78,7 +105,7 @@ def validation_result(
     variables["actual"] = ((table.dim,), target.values, target.attrs)
     figures, axes = prediction_figures(target, outputs, n_units)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, {"group"})
-    attrs = {"model": fitted.learner.name, "by": fitted.by}
+    attrs = {"model": fitted.learner.name, "by": fitted.by} | Recipe().taint(learns=True)
     coords = unclashed(coords, set(axes)) | axes
     return make_result(kind, variables | figures | more, coords, attrs)
 
@@ -95,11 +122,13 @@ def per_group(fitted: Fitted, outputs: Arrays) -> Arrays:
 
 @method
 def evaluate(
-    model: xr.Dataset, data: Data, by: Labels | None = None, *, preprocessed: bool = False
+    model: xr.Dataset, data: Data, by: Labels | None = None, *, preprocessed: bool | str = False
 ) -> xr.Dataset:
     """The figures of `cross_validate` for a model's predictions of a labelled test set.
 
     `by` gives the right answers, by default from the coordinate that the model was trained by.
+    On the training samples themselves the figures are `recognition_rate`, or `rmse_calibration`
+    and `r2_calibration`. A mixture of those and new samples is refused.
 
     Examples
     --------
@@ -112,6 +141,51 @@ def evaluate(
     rows = Table(np.arange(len(table)), (table.dim,), table.coords_on(table.dim))
     rows, target = read_target(rows, fitted.by if by is None else by, fitted.learner.numeric)
     target = target.among(fitted.groups)
+    _require_known_classes(fitted, target)
     outputs = {name: values[rows.values] for name, values in outputs.items()}
     more = {"outlier": ((table.dim,), outputs["novelty"] > 1)} if "novelty" in outputs else {}
-    return validation_result(fitted, rows, target, outputs, len(rows), more)
+    seen = _in_training(model, rows, outputs["checksum"])
+    # Rows without labels can equal a training row by chance, if their values are few.
+    if seen.any() and not seen.all() and not numbering(rows.coords[rows.dim]):
+        raise DataError(
+            f"The model was trained on {rows.dim} {listing(rows.labels()[seen].tolist())}, which "
+            "would flatter it. Leave those out with .drop_sel."
+        )
+    result = validation_result(fitted, rows, target, outputs, len(rows), more)
+    if not seen.all():
+        return result
+    names = {old: new for old, new in _ON_TRAINING.items() if old in result}
+    result = result.drop_vars(["prediction_rate_low", "prediction_rate_high"], errors="ignore")
+    for old, new in names.items():
+        result.variables[old].attrs["long_name"] = new.replace("_", " ")
+    return result.rename_vars(names)
+
+
+def _require_known_classes(fitted: Fitted, target: Target) -> None:
+    if fitted.groups is None or (target.y >= 0).any():
+        return
+    same_type = (fitted.groups.dtype.kind == "U") == (target.values.dtype.kind == "U")
+    if not (fitted.learner.may_reject and same_type):  # SIMCA may be tested on strangers alone
+        raise LabelError(
+            f"None of the labels {listing(np.unique(target.values).tolist())} is among the "
+            f"model's classes {listing(fitted.groups.tolist())}. Give them the same names and type."
+        )
+
+
+def _in_training(model: xr.Dataset, rows: Table, sums: Array) -> Array:
+    """Which rows have the label and the values of a training row."""
+    if "checksum" not in model or model["checksum"].ndim != 1:
+        return np.zeros(len(rows), bool)
+    known = Table.of(model["checksum"], str(model["checksum"].dims[0]))
+    tolerance = 1e-6 * np.ptp(known.values) + 1e-12 * np.abs(known.values).max()
+    old = pd.DataFrame({"label": known.labels().astype(str), "sum": known.values})
+    new = pd.DataFrame({"label": rows.labels().astype(str), "sum": sums, "row": range(len(rows))})
+    pairs = pd.merge_asof(
+        new.sort_values("sum"),
+        old.sort_values("sum").assign(seen=True),
+        on="sum",
+        by="label",
+        tolerance=float(tolerance),
+        direction="nearest",
+    )
+    return np.asarray(pairs.sort_values("row")["seen"].notna())

@@ -131,7 +131,7 @@ def _apply_weights(table: Table, scale: Array, **_: Any) -> Table:
     return table.with_values(table.values / scale).with_units(None)
 
 
-_SELECT = Step("select", "nonlinear", _apply_selection, _learn_selection)
+_SELECT = Step("select", "nonlinear", _apply_selection, _learn_selection, selects=True)
 _WEIGHT = Step("weight_by", "scaling", _apply_weights, _learn_weights, pointwise=True)
 
 
@@ -177,6 +177,7 @@ def feature_scores(
     table = Table.of(x, dim)
     scores = _rank(table, n=None, **params).scores.reshape(table.variable_shape)
     dims, attrs = table.variable_dims, {"long_name": _NAMES[method]}
+    attrs |= Recipe.parse(x.attrs).taint(learns=True)
     return xr.DataArray(scores, table.coords_on(*dims), dims, f"{method}_score", attrs)
 
 

@@ -13,6 +13,7 @@ from ..core import DataError, LabelError, SpecprError, Table, listing, method, r
 from ..numerics.arrays import Array
 from ..numerics.class_models import Plane, chi_square_limit, class_model, most_components
 from ..numerics.downdating import LeftOut
+from ..numerics.limits import left_out_q
 from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
 from .learner import PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
@@ -134,6 +135,20 @@ def _held_out(
     return joined(assess(fold, rows) for fold, rows in enumerate(folds.tests))
 
 
+def _figures(state: Arrays, table: Table, target: Target, outputs: Arrays) -> dict[str, Any]:
+    """The share of each class that is accepted with the residual it has when left out."""
+    matrix, shares = table.values.reshape(len(table), -1), []
+    for code, used in enumerate(state["n_components"]):
+        own = {name: values[code] for name, values in state.items() if name in _SIMCA.state}
+        members, loadings = target.y == code, own["loadings"][:used] / own["scale"]
+        scores = (matrix @ loadings.T)[members] - loadings @ own["center"]
+        q = outputs["q"][members, code]
+        grown = left_out_q(scores, own["eigenvalues"][:used], q) - q
+        distance = outputs["distance"][members, code] + own["n_q"] * grown / own["q0"]
+        shares.append(np.mean(distance <= own["limit"]))
+    return {"sensitivity_left_out": (("group",), np.array(shares))}
+
+
 _SIMCA = Learner(
     "simca",
     _fit,
@@ -148,6 +163,7 @@ _SIMCA = Learner(
     evidence="p-value of membership",
     outputs=dict.fromkeys(("evidence", "accepted", "distance", "h", "q"), PER_GROUP),
     held_out=_held_out,
+    figures=_figures,
 )
 
 
@@ -176,7 +192,8 @@ def simca(
     model, by default all. `scale` autoscales each class by its own standard deviations.
 
     A small class with many features lies closer to its own model than new members will, so more
-    than `alpha` of those are rejected. `left_out` corrects q0 and N_q for that.
+    than `alpha` of those are rejected. `sensitivity_left_out` estimates the share that will be
+    accepted, and `left_out` corrects q0 and N_q for the effect.
 
     Examples
     --------

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..core import Coord, DataError, LabelError, Table, listing, per_observation
 from ..numerics.arrays import Array
 from ..preprocess.blank import kinds_of
 
-Labels = str | xr.DataArray
+Labels = str | xr.DataArray | Sequence[Any] | Array
 
 NONE_OF_THESE = "none of these"
 _REFERENCES = ("blank", "standard")

@@ -126,3 +126,10 @@ def huge(*shape):
 def test_refusals(call, message):
     with pytest.raises(specpr.SpecprError, match=message):
         call(hair())
+
+
+def test_mahalanobis_to_a_few_rows_uses_the_covariance_of_the_many():
+    x = specpr.datasets.thyroid()
+    found, expected = x.pr.distance("mahalanobis", x[:2]), x.pr.distance("mahalanobis")[:, :2]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    assert x.pr.similarity("mahalanobis", x[:2]).shape == (20, 2)

@@ -26,7 +26,7 @@ CASES = [
     Case("pls", spectra, lambda x: x.pr.pls("group", 2), predicts=True),
     Case("llm", spectra, lambda x: x.pr.llm("origin"), predicts=True),
     Case("mlp", spectra, lambda x: x.pr.mlp("origin", 3), predicts=True),
-    Case("evaluate", spectra, lambda x: fit(spectra()).pr.evaluate(x)),
+    Case("evaluate", spectra, lambda x: fit(spectra() * 1.01).pr.evaluate(x)),
     Case("cross_validate", spectra, lambda x: x.pr.cross_validate(fit, groups="group")),
     Case("permutation_test", spectra, lambda x: x.pr.permutation_test(fit, 3, folds=2)),
     Case("search", spectra, lambda x: x.pr.search(lambda x, k: x.pr.knn("origin", k), [1, 3], 2)),

@@ -247,7 +247,7 @@ def test_a_complete_model_predicts_samples_with_gaps():
         (lambda x: x[:1].pr.pca(), "at least 2 observations"),
         (lambda x: (0 * x + 0.1).pr.pca(), "constant"),
         (lambda x: x.where(x.feature != "Br").pr.pca(2), "'Br'"),
-        (lambda x: x.pr.pca().pr.pca(), "component"),
+        (lambda x: x.pr.pca().pr.pca(dim="component"), "component"),
         (lambda x: x.pr.pca().pr.component_rules(), "takes the data"),
     ],
 )
