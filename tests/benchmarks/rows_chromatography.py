@@ -79,6 +79,13 @@ def run_baseline():
 
 
 ROWS = [
-    Row("Whole study, `analyze`", "26 runs of 2,400 × 241", "MOCCA2", 10, whole_study),
+    Row(
+        "Whole study, `analyze`",
+        "26 runs of 2,400 × 241",
+        "MOCCA2",
+        10,
+        whole_study,
+        "It works on four times the wavelengths and on the whole run; MOCCA2 gets bins and a window",
+    ),
     Row("Baseline of a run", "6,000 × 200", "pybaselines arPLS", 10, run_baseline),
 ]

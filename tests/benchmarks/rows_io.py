@@ -1,27 +1,16 @@
 """Reading text formats, whole studies, and saving, on simulated files."""
 
-import atexit
-import shutil
-import tempfile
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 import specpr
-from tests.benchmarks.harness import Contest, Row, public_data
+from tests.benchmarks.harness import Contest, Row, public_data, scratch
 from tests.io.writers import rows, write
 
 WITHIN = 1 / 1.3  # at most 1.3 times the time of a bare parse
-
-
-@cache
-def folder():
-    path = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, path)
-    return path
 
 
 def run(n_times, n_wavelengths=200):
@@ -34,7 +23,10 @@ def run(n_times, n_wavelengths=200):
 def chemstation(n_times):
     time, wavelength, values = run(n_times)
     text = "," + ",".join(map(str, wavelength)) + "\r\n" + rows(time, values, form="{:.5f}")
-    return write(folder() / "run.D/DAD1.CSV", text, "utf-16"), {"skiprows": 1, "encoding": "utf-16"}
+    return write(scratch() / "run.D/DAD1.CSV", text, "utf-16"), {
+        "skiprows": 1,
+        "encoding": "utf-16",
+    }
 
 
 def labsolutions(n_times):
@@ -45,21 +37,21 @@ def labsolutions(n_times):
         f"     ,{','.join(map(str, wavelength * 100))}\r\n"
     )
     body = rows(time.round(5), (values * 1000).round(), form="{:.10g}")
-    return write(folder() / "run.txt", text + body), {"skiprows": 8}
+    return write(scratch() / "run.txt", text + body), {"skiprows": 8}
 
 
 def empower(n_times):
     time, wavelength, values = run(n_times)
     text = '"SampleName"\r"mix"\rWavelength\t' + "\t".join(map(str, wavelength)) + "\rTime\r"
     body = rows(time, values, separator="\t", end="\r", form="{:.7g}")
-    return write(folder() / "run.arw", text + body), {"skiprows": 4, "sep": "\t"}
+    return write(scratch() / "run.arw", text + body), {"skiprows": 4, "sep": "\t"}
 
 
 def table(n_samples):
     _, wavelength, values = run(n_samples)
     frame = pd.DataFrame(values.round(5), [f"s{n}" for n in range(n_samples)], wavelength)
-    frame.to_csv(folder() / "table.csv", index_label="sample")
-    return folder() / "table.csv", {"skiprows": 1}
+    frame.to_csv(scratch() / "table.csv", index_label="sample")
+    return scratch() / "table.csv", {"skiprows": 1}
 
 
 def proportional(ours, theirs):
@@ -104,7 +96,7 @@ def study():
 def saving():
     values = np.random.default_rng(0).random((20, 3000, 200), np.float32)
     x = xr.DataArray(values, dims=("sample", "time", "wavelength"))
-    ours, theirs = folder() / "ours.nc", folder() / "theirs.nc"
+    ours, theirs = scratch() / "ours.nc", scratch() / "theirs.nc"
     return Contest(
         lambda: x.pr.save(ours),
         lambda: x.to_netcdf(theirs),
@@ -126,6 +118,7 @@ ROWS = [
             "bare pandas.read_csv",
             WITHIN,
             partial(against_pandas, writer, n),
+            "The encoding is detected and the text decoded, which pandas is told or skips",
         )
         for name, writer in TEXTS.items()
         for n in (3000, 30_000)
@@ -137,6 +130,20 @@ ROWS = [
             ("LabSolutions text", "labsolutions"),
         )
     ),
-    Row("Read runs onto one grid", "26 × 2,500 × 241", "rainbow, decoding only", None, study),
-    Row("Save, synced to disk", "20 × 3,000 × 200", "to_netcdf, not synced", None, saving),
+    Row(
+        "Read runs onto one grid",
+        "26 × 2,500 × 241",
+        "rainbow, decoding only",
+        None,
+        study,
+        "It also checks each file for cuts, and interpolates the runs to one grid",
+    ),
+    Row(
+        "Save, synced to disk",
+        "20 × 3,000 × 200",
+        "to_netcdf, not synced",
+        None,
+        saving,
+        "It waits until the disk has the file",
+    ),
 ]
