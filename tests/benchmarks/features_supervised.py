@@ -65,8 +65,21 @@ def variances(x):
 
 FEATURES = [
     classifier("lda", TABLE, lambda x: x.pr.lda("y"), LinearDiscriminantAnalysis()),
-    classifier("knn", SPECTRA, lambda x: x.pr.knn("y", 1), KNeighborsClassifier(1)),
-    classifier("llm", TABLE, lambda x: x.pr.llm("y"), pipeline(Perceptron()), mostly_same),
+    classifier(
+        "knn",
+        SPECTRA,
+        lambda x: x.pr.knn("y", 1),
+        KNeighborsClassifier(1),
+        why=f"Fitting classifies the training data too. {ENVELOPE}",
+    ),
+    classifier(
+        "llm",
+        TABLE,
+        lambda x: x.pr.llm("y"),
+        pipeline(Perceptron()),
+        mostly_same,
+        "It counts the errors after each correction, to keep the best weights",
+    ),
     classifier(
         "mlp",
         TABLE,
@@ -160,5 +173,6 @@ FEATURES = [
         "scikit-learn",
         grid_search,
         similar_rate,
+        why="Each value and outer fold finds all distances anew, and shares tied votes",
     ),
 ]

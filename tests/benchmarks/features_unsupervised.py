@@ -133,7 +133,12 @@ FEATURES = [
         for metric in ("euclidean", "cityblock")
     ),
     Feature(
-        "similarity", SPECTRA, lambda x: x.pr.similarity(), "numpy", lambda x: np.corrcoef(x.values)
+        "similarity",
+        SPECTRA,
+        lambda x: x.pr.similarity(),
+        "numpy",
+        lambda x: np.corrcoef(x.values),
+        why="One matrix product on both sides; specpr also keeps the digits of near-equal pairs",
     ),
     *(
         Feature(

@@ -85,7 +85,7 @@ ROWS = [
         "MOCCA2",
         10,
         whole_study,
-        "It works on four times the wavelengths and on the whole run; MOCCA2 gets bins and a window",
+        "It takes every wavelength and the whole run; MOCCA2 gets 4 nm bins and a window",
     ),
     Row("Baseline of a run", "6,000 × 200", "pybaselines arPLS", 10, run_baseline),
 ]
