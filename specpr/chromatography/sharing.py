@@ -171,7 +171,7 @@ class Sharer:
 
     def _with_hidden(self, fit: Fit, compound: int) -> Fit | None:
         """The fit with a further peak, if the residual has the compound's spectrum when due."""
-        seeds, probes = fit.candidates
+        seeds, probes, _ = fit.candidates
         near = self._near(compound, seeds[:, 0]) & (fit.surprises > _FAINTEST_HIDDEN)
         if not near.any():
             return None

@@ -110,7 +110,9 @@ def _amounts(
     """
     n_peaks, n_claims, lengths = len(fit), len(claims), row_norms(bands)
     guess = unmixed.mixing[:, peaks] * scale
-    rough = np.linalg.lstsq(bands.T, fit.spectra.sum(axis=0), rcond=0.05)[0] if n_claims else scale
+    if not claims:
+        return guess, (unmixed.errors[peaks] / lengths) ** 2 / _SPECTRAL_DEGREES
+    rough = np.linalg.lstsq(bands.T, fit.spectra.sum(axis=0), rcond=0.05)[0]
     home = np.einsum("lb,lb->l", unmixed.spectra[peaks], bands) / lengths**2
     size = np.maximum(np.abs(home), np.minimum(np.abs(rough), 3 * np.abs(home)))
     guess[:, :n_claims] = unmixed.mixing[:, peaks[:n_claims]] * home[:n_claims]

@@ -78,8 +78,22 @@ class Baseline(NamedTuple):
 
     def at(self, scans: slice | None = None) -> Array:
         """The baseline at some scans, or at all."""
-        values: Array = (self.basis if scans is None else self.basis[scans]) @ self.coefficients
-        return values
+        if scans is None:
+            return np.asarray(self.basis @ self.coefficients)
+        # Slicing a sparse matrix costs more than the product.
+        columns, pieces = (
+            part.reshape(-1, 4)[scans] for part in (self.basis.indices, self.basis.data)
+        )
+        first, stop = columns.min(), columns.max() + 1
+        if stop - first > 64:
+            return np.asarray(self.basis[scans] @ self.coefficients)
+        dense = np.zeros((len(columns), stop - first))
+        dense[np.arange(len(columns))[:, None], columns - first] = pieces
+        return dense @ self.coefficients[first:stop]
+
+    def on_bands(self) -> Array:
+        """The baseline on coarse bands."""
+        return np.asarray(self.basis @ to_bands(self.coefficients))
 
 
 def is_cut_out(bumps: Bumps, n_scans: int) -> bool:
@@ -115,50 +129,53 @@ def fit_baseline(values: Array, time: Array, bumps: Bumps, width: float | None =
     return Baseline(_basis(shares, intervals), spline.fit(cells, weights))
 
 
-def with_overlooked(bands: Array, time: Array, bumps: Bumps) -> Bumps:
-    """`bumps`, and the peaks that show only once those are out of the way: wide or odd ones."""
-    if is_cut_out(bumps, len(bands)):
-        return bumps
-    line = fit_baseline(bands, time, bumps).at()
-    covered = bumps.reach(np.arange(len(bands))) > 0.2 * row_norms(bands - line)
-    factor = max(1, int(bumps.width / 2))
-    rest = pool(np.where(covered[:, None], line, bands), factor)
+def _overlooked(bands: Array, line: Array, bumps: Bumps) -> Array | None:
+    """Position, width and height of a peak that shows only once the others are out of the way."""
+    reach = bumps.reach(np.arange(len(bands)))
+    rest = np.where((reach > 0.2 * row_norms(bands - line))[:, None], line, bands)
     least = max(_OVERLOOKED * bumps.noise, 0.01 * bumps.heights.max(initial=0))
-    if len(rest) < 24 or np.linalg.norm(np.ptp(rest, axis=0)) < least:
-        return bumps
-    # One that the spline has left standing...
-    level = (rest - pool(line, factor)).sum(axis=1) / np.sqrt(bands.shape[1])
-    top = int(level.argmax())
-    low = np.flatnonzero(np.concatenate([[True], level < level[top] / 2, [True]])) - 1
-    start, stop = low[low < top].max(initial=-1), low[low > top].min(initial=len(level))
-    drift = np.linalg.norm(np.ptp(line, axis=0))
-    if level[top] > max(least, -4 * level.min(), 0.5 * drift) and 0 <= start < stop < len(level):
-        found = np.array([[(top + 0.5) * factor], [(stop - start - 1) * factor], [level[top]]])
-        return (
-            with_overlooked(bands, time, bumps.plus(*found))
-            if not covered[int(found[0, 0]) - 1]
-            else bumps
-        )
-    # ...or one that it has followed, but that stands alone on an otherwise quiet baseline.
-    humps = find_bumps(rest)
-    alone = (humps.heights > max(least, 0.6 * drift)) & (humps.widths < len(rest) / 6)
-    alone &= np.minimum(humps.positions, len(rest) - humps.positions) > 1.5 * humps.widths
-    for hump in np.flatnonzero(alone):
-        elsewhere = rest[
-            np.abs(np.arange(len(rest)) - humps.positions[hump]) > 2 * humps.widths[hump]
-        ]
-        alone[hump] = np.linalg.norm(np.ptp(elsewhere, axis=0)) < 0.5 * humps.heights[hump]
-    if not alone.any():
-        return bumps
-    return bumps.plus(
-        (humps.positions[alone] + 0.5) * factor, humps.widths[alone] * factor, humps.heights[alone]
-    )
+    box = np.ones(2 * int(bumps.width / 4) + 1)
+    # An odd one that the spline has left standing, or a wide one that it has followed.
+    chord = rest[0] + np.outer(np.linspace(0, 1, len(rest)), rest[-1] - rest[0])
+    for above in (rest - line, rest - chord):
+        level = np.convolve(above.sum(axis=1), box / len(box), "same") / np.sqrt(bands.shape[1])
+        top = int(level.argmax())
+        low = np.flatnonzero(level < level[top] / 2)
+        start, stop = low[low < top].max(initial=-1), low[low > top].min(initial=len(rest))
+        if (
+            level[top] < least
+            or start < 0
+            or stop == len(rest)
+            or reach[top] > 0.2 * level[top]
+            or stop - start > len(rest) / 6
+        ):
+            continue
+        elsewhere = np.abs(np.arange(len(rest)) - top) > 2 * (stop - start)
+        if (
+            np.abs(level[elsewhere]).max() < 0.5 * level[top]
+            and above[top].min() > -0.1 * level[top]
+        ):
+            return np.array([[top], [stop - start - 1], [level[top]]])
+    return None
+
+
+def settle_baseline(
+    values: Array, bands: Array, time: Array, bumps: Bumps, width: float | None = None
+) -> tuple[Baseline, Bumps]:
+    """The baseline of `(time, wavelength)`, and `bumps` with any peaks that they had overlooked."""
+    baseline = fit_baseline(values, time, bumps, width)
+    for _ in range(0 if is_cut_out(bumps, len(time)) else 3):
+        if (found := _overlooked(bands, baseline.on_bands(), bumps)) is None:
+            break
+        bumps = bumps.plus(*found)
+        baseline = fit_baseline(values, time, bumps, width)
+    return baseline, bumps
 
 
 def run_baseline(values: Array, time: Array, width: float | None = None) -> Array:
     """The baseline of `(time, wavelength)`. `width`, in scans, overrides the measured width."""
     bands = to_bands(values)
-    return fit_baseline(values, time, with_overlooked(bands, time, find_bumps(bands)), width).at()
+    return settle_baseline(values, bands, time, find_bumps(bands), width)[0].at()
 
 
 def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, width: float) -> Array:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from .arrays import Array
-from .baseline import Baseline, fit_baseline, is_cut_out, with_overlooked
+from .baseline import Baseline, is_cut_out, settle_baseline
 from .bumps import Bumps, find_bumps
 from .detector import desaturate, find_saturation, find_spikes, without_spikes
 from .traces import effective_width, in_dips, noise_norm, pool, row_norms, to_bands, white_noise
@@ -205,9 +205,8 @@ def survey(
     outline, baseline = row_norms(bands)[:, None] if signed else bands, None
     bumps = find_bumps(outline) if n_scans >= SHORTEST_RUN else _no_bumps(outline)
     if level and not signed and _shows_baseline(bumps, bands):
-        bumps = with_overlooked(bands, np.arange(n_scans), bumps)
-        baseline = fit_baseline(values, np.arange(n_scans), bumps)
-        outline = bands - baseline.basis @ to_bands(baseline.coefficients)
+        baseline, bumps = settle_baseline(values, bands, np.arange(n_scans), bumps)
+        outline = bands - baseline.on_bands()
     middle = slice(max(0, n_scans // 2 - _NOISE_SCANS), n_scans // 2 + _NOISE_SCANS)
     slow = max(bumps.noise**2 - white_noise(outline[middle]) ** 2, 0.0)
     noise = float(np.sqrt(slow + white_noise(to_bands(values[middle], FINE_BANDS)) ** 2))
@@ -258,7 +257,8 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
 
 def _spans(bumps: Bumps, trace: Array, clear: float) -> list[tuple[int, int, Array]]:
     """Start, stop and bumps of each cluster."""
-    peaks = np.flatnonzero(bumps.heights > 0)
+    # A faint bump much narrower than the peaks is noise.
+    peaks = np.flatnonzero(bumps.heights > np.where(bumps.widths < 0.4 * bumps.width, clear, 0))
     if not peaks.size:
         return []
     position, width = bumps.positions[peaks], np.maximum(bumps.widths[peaks], 0.7 * bumps.width)

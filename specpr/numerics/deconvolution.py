@@ -13,6 +13,7 @@ _MOST_HIDDEN = 5  # peaks beyond those with an apex of their own
 _KEPT = 0.9  # the need from which a peak stays; a little under the surprise of 1 that adds one
 _STRAINED = 2.0  # standard deviations between the widest and the narrowest peak
 _PEAK_PRICE, _UNLIKE_PRICE = 1.5, 1.2  # in the log determinant of the residual
+_TRACE = 0.5
 _ROOMY = 3  # times the clear height; a hidden peak in a lower cluster would not be reported
 
 
@@ -23,7 +24,8 @@ def deconvolve(signal: Signal) -> Fit:
         return alike
     free = replace(signal, unlike=True)
     rivals = [_grown(free), _simplest(free.fit(alike.theta))]
-    return min([alike, *rivals], key=_cost)
+    left = np.hypot(1.3 * np.linalg.norm(alike.residual), 0.01 * np.linalg.norm(signal.bands))
+    return min([alike, *(fit for fit in rivals if np.linalg.norm(fit.residual) < left)], key=_cost)
 
 
 def _is_forced(fit: Fit) -> bool:
@@ -59,24 +61,40 @@ def _grown(signal: Signal) -> Fit:
     cluster = signal.cluster
     theta = signal.prior(len(cluster.apexes)).mean
     theta[:, 0], theta[:, 1] = cluster.apexes, np.log(cluster.widths)
+    if signal.usual is not None:  # a better guess than the coarse widths of the apexes
+        theta[np.abs(theta[:, 1] - signal.usual[1]) < 0.5, 1] = signal.usual[1]
     most = min(len(theta) + _MOST_HIDDEN, max(1, len(cluster.times) // 2))
     fit = signal.fit(theta)
     failed: list[float] = []
     for _ in range(_MOST_HIDDEN + 2 if cluster.height > _ROOMY * cluster.clear_height else 0):
-        seeds, surprises = fit.candidates[0], fit.surprises
+        seeds, surprises = fit.candidates.seeds, fit.surprises
         for centre in failed:
             surprises = surprises * (np.abs(seeds[:, 0] - centre) > 0.6 * np.exp(seeds[:, 1]))
+        if cluster.in_run:  # a trace too low to be reported is not worth a fit
+            surprises = surprises * (fit.candidate_heights > _TRACE * cluster.clear_height)
         if len(fit) >= most or surprises.max() <= 1:
             break
-        seed = seeds[np.argmax(surprises)]
-        larger = _pruned(fit.plus(seed))
+        merits = (
+            (surprises > 1) * surprises * np.sqrt(row_norms(fit.candidates.probes @ fit.residual))
+        )
+        chosen = _far_apart(seeds, merits)[: most - len(fit)]
+        larger = _pruned(fit.plus(chosen))
         if len(larger) > len(fit) or larger.surprises.max() < 0.7 * surprises.max():
             fit = larger
         elif failed or surprises.max() < 2:
             break
         else:
-            failed.append(seed[0])
+            failed += chosen[:, 0].tolist()
     return _simplest(fit)
+
+
+def _far_apart(seeds: Array, merits: Array) -> Array:
+    """The best seed, and others too far from it to be its echo, so that one fit serves all."""
+    chosen, least = [], merits.max() / 5
+    while merits.max() > least:
+        chosen.append(seeds[merits.argmax()])
+        merits = merits * (np.abs(seeds[:, 0] - chosen[-1][0]) > 4 * np.exp(chosen[-1][1]))
+    return np.array(chosen)
 
 
 def _pruned(fit: Fit) -> Fit:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -84,6 +85,14 @@ class Signal:
             theta[pair, 1] = fit.theta[pair, 1].min() - 0.2
             theta[pair, 0] += np.array([-0.35, 0.35]) * fit.widths[pair].min()
         return fit
+
+
+class Candidates(NamedTuple):
+    """Shapes, unit probes for what each would explain anew, and its height per unit found."""
+
+    seeds: Array
+    probes: Array
+    gains: Array
 
 
 class Fit:
@@ -225,8 +234,8 @@ class Fit:
         return need
 
     @cached_property
-    def candidates(self) -> tuple[Array, Array]:
-        """Further peaks all along the cluster, and the probes for what each would explain anew."""
+    def candidates(self) -> Candidates:
+        """Further peaks all along the cluster."""
         times, lead = self.cluster.times, self.theta[np.argmax(self._sizes)]
         usual = min(np.exp(lead[1]), np.sort(self.widths)[len(self) // 2])
         widths = np.array([1, 0.4, 3] if self.signal.unlike else [1]) * usual
@@ -242,20 +251,28 @@ class Fit:
             seeds.append(shape + np.outer(centres, np.arange(len(shape)) == 0))
         found = np.vstack(peaks)
         probes = np.vstack([found - (found @ inverse.T) @ rows for rows, inverse in self._designs])
-        return np.vstack(seeds * len(self._designs)), probes / np.maximum(
-            row_norms(probes), 1e-300
-        )[:, None]
+        lengths = np.maximum(row_norms(probes), 1e-300)
+        gains = np.tile(found.max(axis=1), len(self._designs)) / lengths
+        return Candidates(np.vstack(seeds * len(self._designs)), probes / lengths[:, None], gains)
+
+    @property
+    def candidate_heights(self) -> Array:
+        """How high each candidate would be."""
+        heights: Array = row_norms(self.candidates.probes @ self.residual) * self.candidates.gains
+        return heights
 
     @cached_property
     def surprises(self) -> Array:
         """The surprise of each candidate. Above 1, something is left unexplained."""
-        probes = self.candidates[1]
+        probes = self.candidates.probes
         return self.surprise(probes, probes @ self.residual)
 
     @cached_property
     def misfits(self) -> Array:
         """The largest surprise under each peak."""
-        near = np.abs(self.candidates[0][:, 0] - self.centres[:, None]) < 1.5 * self.widths[:, None]
+        near = (
+            np.abs(self.candidates.seeds[:, 0] - self.centres[:, None]) < 1.5 * self.widths[:, None]
+        )
         misfits: Array = np.where(near, self.surprises, 0).max(axis=1)
         return misfits
 
@@ -269,14 +286,15 @@ class Fit:
         """The fit with one peak fewer."""
         return self.signal.fit(np.delete(self.theta, peak, axis=0))
 
-    def plus(self, theta: Array, restart: bool = True) -> Fit:
-        """The fit with one more peak, started at `theta` or just outside a peak already there."""
-        theta, start = theta.copy(), self.theta.copy()
-        nearest = np.argmin(np.abs(self.centres - theta[0]) / self.widths)
-        gap = (theta[0] - self.centres[nearest]) / self.widths[nearest]
-        if abs(gap) < 0.3:
-            theta[0] = self.centres[nearest] + np.copysign(0.3, gap) * self.widths[nearest]
-        start = np.vstack([start, theta])
+    def plus(self, seeds: Array, restart: bool = True) -> Fit:
+        """The fit with more peaks, started at `seeds` or just outside a peak already there."""
+        seeds = np.array(seeds, ndmin=2)
+        for seed in seeds:
+            nearest = np.argmin(np.abs(self.centres - seed[0]) / self.widths)
+            gap = (seed[0] - self.centres[nearest]) / self.widths[nearest]
+            if abs(gap) < 0.3:
+                seed[0] = self.centres[nearest] + np.copysign(0.3, gap) * self.widths[nearest]
+        start = np.vstack([self.theta, seeds])
         if restart and not self.signal.unlike and self.surprises.max() > _RESTART:
             # With so much missing, the shapes have been bent to make up for it.
             start[:, 1:] = self.signal.prior(len(start)).mean[:, 1:]

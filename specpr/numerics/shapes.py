@@ -163,10 +163,14 @@ def fit_shapes(
         outward = gradient.reshape(theta.shape)
         pinned = (((theta <= low) & (outward < 0)) | ((theta >= high) & (outward > 0))).ravel()
         for _ in range(6):
-            change = solve_positive(
-                hessian + np.diag(curvature * (damping + 1e9 * pinned)), gradient
-            )
-            if change @ gradient < tolerance * 0.25:
+            system = hessian + np.diag(curvature * (damping + 1e9 * pinned))
+            change = solve_positive(system, gradient)
+            # A parameter that would cross its bound stops there, and the others make up for it.
+            allowed = np.minimum(np.maximum(change, (low - theta).ravel()), (high - theta).ravel())
+            if (stopped := (allowed != change) & ~pinned).any():
+                stiffness = 1e9 * curvature * stopped
+                change = solve_positive(system + np.diag(stiffness), gradient + stiffness * allowed)
+            if change @ gradient < tolerance / 2 and not stopped.any():
                 return theta
             change = change.reshape(theta.shape)
             change /= max(1, 2 * np.abs(change[:, 0] / widths).max(), np.abs(change[:, 1:3]).max())
@@ -177,13 +181,8 @@ def fit_shapes(
             damping = max(damping * 8, 1e-3)
         else:
             break
-        gain, theta, cost, state, damping = (
-            cost - trial_cost,
-            trial,
-            trial_cost,
-            trial_state,
-            damping / 10,
-        )
+        gain, theta, cost, state = cost - trial_cost, trial, trial_cost, trial_state
+        damping /= 10
         if gain < tolerance:
             break
     return theta
