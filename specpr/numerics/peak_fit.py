@@ -73,9 +73,12 @@ class Signal:
     def fit(self, theta: Array, prior: Prior | None = None) -> Fit:
         """The best peaks near `theta`."""
         cluster, prior = self.cluster, prior or self.prior(len(theta))
+        tolerance = 0.12 if cluster.height > 10 * cluster.clear_height else 0.6
         for _ in range(2):
             fit = Fit(
-                self, fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior), prior
+                self,
+                fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior, tolerance),
+                prior,
             )
             if len(fit) == 1 or fit.heights.max() < 2 * row_norms(self.bands).max():
                 break

@@ -118,9 +118,11 @@ def misfit_floor(scores: Array, noise: float) -> Array:
 
 
 def fit_shapes(
-    scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float = 0.12
+    scores: Array, times: Array, noise: float, theta: Array, prior: Prior, tolerance: float
 ) -> Array:
     """The parameters that best fit `(time, factor)` scores, by Levenberg-Marquardt from `theta`.
+
+    It ends when a step gains less than `tolerance`, on the scale of χ².
 
     The criterion is the determinant of the residuals' cross product (Box and Draper, Biometrika 52
     (1965) 355), so the slight misfit of a large peak cannot pull a small neighbour out of place.
@@ -150,7 +152,7 @@ def fit_shapes(
     theta = np.clip(theta, low, high)
     cost, state = evaluate(theta)
     damping = 1e-3
-    for _ in range(40):
+    for _ in range(25):
         peaks, derivatives, inverse, spectra, residual, whitened, pull = state
         flat = derivatives.reshape(-1, len(times))
         flat = flat - (flat @ inverse.T) @ peaks
@@ -162,7 +164,7 @@ def fit_shapes(
         curvature = hessian.diagonal() + 1e-2 / widths.repeat(N_PARAMETERS) ** 2
         outward = gradient.reshape(theta.shape)
         pinned = (((theta <= low) & (outward < 0)) | ((theta >= high) & (outward > 0))).ravel()
-        for _ in range(6):
+        for _ in range(4):
             system = hessian + np.diag(curvature * (damping + 1e9 * pinned))
             change = solve_positive(system, gradient)
             # A parameter that would cross its bound stops there, and the others make up for it.
@@ -178,7 +180,7 @@ def fit_shapes(
             trial_cost, trial_state = evaluate(trial)
             if trial_cost < cost:
                 break
-            damping = max(damping * 8, 1e-3)
+            damping = max(damping * 12, 1e-2)
         else:
             break
         gain, theta, cost, state = cost - trial_cost, trial, trial_cost, trial_state
