@@ -139,6 +139,25 @@ def demo(
     commands.demo(folder)
 
 
+# Messages name the way out as Python spells it.
+_AS_OPTIONS = {
+    "skip_bad=True": "--skip-bad",
+    "time=(start, end)": "--time START END",
+    "wavelength=(low, high)": "--wavelength LOW HIGH",
+    "decimal='.' or decimal=','": "--decimal . or --decimal ,",
+    "retention_times={name: minutes}": "--retention NAME=MINUTES",
+    "chunks='auto'": "--workers",
+    "internal_standard must": "--internal-standard must",
+    ", delete it first, or pass overwrite=True": ", or delete it first",
+}
+
+
+def _as_options(message: str) -> str:
+    for argument, option in _AS_OPTIONS.items():
+        message = message.replace(argument, option)
+    return message or "There is not enough memory."
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with its message and a status of 1 or 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
@@ -158,7 +177,7 @@ def main(arguments: list[str] | None = None) -> None:
 
             if isinstance(error, ValueError) and not isinstance(error, SpecprError):
                 raise
-            print(f"Error: {str(error) or 'There is not enough memory.'}", file=sys.stderr)
+            print(f"Error: {_as_options(str(error))}", file=sys.stderr)
             status = 1
     if status:
         sys.exit(status)

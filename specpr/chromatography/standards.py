@@ -153,7 +153,7 @@ def _choose(costs: Array, names: list[str], lineup: _Lineup, time: TimeAxis) -> 
     if unsure:
         raise LabelError(
             f"The standards do not tell which peak is {listing(unsure)}{_peak_list(lineup, time)}. "
-            "Give retention_times={name: minutes} (--retention NAME=MINUTES), or targets."
+            "Give retention_times={name: minutes}, or targets."
         )
     chosen: Array = columns
     return chosen

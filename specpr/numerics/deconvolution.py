@@ -40,7 +40,7 @@ def _is_forced(fit: Fit) -> bool:
     pieces &= (
         fit.hidden
         & (fit.heights > 0.08 * fit.heights[:, None])
-        & (fit.heights > 2 * cluster.clear_height)
+        & (fit.heights > min(2 * cluster.clear_height, 0.05 * fit.heights.max()))
     )
     np.fill_diagonal(pieces, False)
     return bool(pieces.any() or fit.strain > _STRAINED or fit.surprises.max() > 2.5)
