@@ -140,7 +140,7 @@ class Survey:
             height=height,
             clear_height=clear,
             clutter=max(self.noise * (1 if height > 30 * clear else 2), traces) / np.sqrt(factor),
-            baseline_error=_BASELINE_ERROR * bumps.noise * in_run + bend / 8 + self._offset(),
+            baseline_error=_BASELINE_ERROR * bumps.noise * in_run + bend / 2.5 + self._offset(),
             in_run=bool(in_run),
             saturated=pool(spoiled.sum(axis=1), factor) > 0,
             disturbed=pool(dips[scans] | swamped, factor) > 0,
