@@ -10,7 +10,7 @@ from .arrays import Array
 WEIGHTINGS = {"none": 0, "1/x": 1, "1/x2": 2}
 # Two degrees of freedom's worth of this relative scatter are pooled with what the standards show,
 # so that one or two of them, which show little or none, still give an honest interval.
-_USUAL_SCATTER, _USUAL_FREEDOM = 0.015, 2
+_USUAL_SCATTER, _USUAL_FREEDOM = 0.02, 2
 _LEAST_OUTLIER = 0.12  # of the response
 _INTERCEPT_LEVEL = 0.01
 
