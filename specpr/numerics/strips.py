@@ -12,6 +12,7 @@ from .arrays import Array, row_blocks
 _CACHE_CELLS = 1 << 16
 _THIN = 96  # rows with which a product with a few vectors runs at full speed
 _FULL_SPEED = 1024  # rows with which a Gram product runs at the speed of the processor
+_ON_DISK = 3072  # longer strips mean fewer scattered writes, and fewer Gram matrices to add up
 
 
 class Strips:
@@ -44,7 +45,9 @@ class _Spooled(Strips):
         self.file, self.shape, self.dtype = file, shape, dtype
 
     def spans(self, thin: bool = False) -> Iterator[slice]:
-        return super().spans()
+        short = min(self.shape)
+        cells = max(_CACHE_CELLS, short * min(3 * short, _ON_DISK))
+        return row_blocks(max(self.shape), short, cells)
 
     def write(self, first_row: int, rows: Array) -> None:
         for span in self.spans() if self.wide else [slice(0, None)]:
