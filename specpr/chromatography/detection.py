@@ -43,6 +43,7 @@ class Peaks(NamedTuple):
     """One row for each fitted peak of a run, as peak `number` of `cluster`. Times are in scans.
 
     `credible` peaks stand clear of the noise and of solvent disturbances, and can be compounds.
+    `clearance` is the height over that from which a peak is reported.
     """
 
     cluster: Array
@@ -71,6 +72,7 @@ class ResolvedRun:
     """What a run holds. `faint` clusters are resolved only if a known compound is due there.
 
     `trace` is the mean over wavelengths, without baseline; `noise` the length of a scan's noise.
+    `width` is the usual peak width, and `usual` the shape of the tallest peak if it fits well.
     """
 
     solutions: list[Solution]
@@ -122,10 +124,8 @@ class Detector:
         seen = survey(run, self.per_au, shared, level=level, signed=self.signed)
         clusters = sorted(seen.clusters(), key=lambda cluster: -cluster.height)
         solutions, usual = [], None
-        peaks, prints = (
-            [_no_peaks(run.shape[1])],
-            [Fingerprints.none(min(run.shape[1], FINE_BANDS))],
-        )
+        peaks = [_no_peaks(run.shape[1])]
+        prints = [Fingerprints.none(min(run.shape[1], FINE_BANDS))]
         for number, cluster in enumerate(cluster for cluster in clusters if cluster.telling):
             fit = self.fit(cluster, usual)
             unmixed = unmix(fit)
@@ -169,9 +169,8 @@ def _peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
         & (centre > cluster.start + width / 4)
         & (centre < cluster.stop - 1 - width / 4)
     )
-    credible &= ~cluster.disturbed[apex] & (
-        width < (8 if fit.signal.unlike else 3) * cluster.widths.max()
-    )
+    credible &= ~cluster.disturbed[apex]
+    credible &= width < (8 if fit.signal.unlike else 3) * cluster.widths.max()
     credible &= shares.areas > 0.5 * shares.profiles.max(axis=1) * width
     level = row_norms(fit.signal.bands)
     credible &= fit.heights[shares.peaks] < 2 * level[apex]  # else two peaks cancel each other
@@ -181,7 +180,6 @@ def _peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
         credible &= (reaches * ends).max(axis=1) < 0.4 * level[apex]
     if not fit.signal.signed:
         credible &= row_norms(np.minimum(coarse, 0)) < 0.35 * row_norms(coarse)
-    saturated = (fit.forms[shares.peaks] * cluster.saturated).max(axis=1) > 0.1
     numbers = np.full(len(theta), number)
     return Peaks(
         numbers,
@@ -192,5 +190,5 @@ def _peaks_of(fit: Fit, shares: Shares, number: int, n_scans: int) -> Peaks:
         shares.ambiguity,
         clearance,
         credible,
-        saturated,
+        fit.saturated[shares.peaks],
     )

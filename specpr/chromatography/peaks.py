@@ -77,9 +77,8 @@ def _purity(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns
         under.sum(axis=1), 1e-300
     )
     misfit = fit.misfits
-    saturated = (fit.forms * solution.cluster.saturated).max(axis=1) > 0.1
     faint = fit.heights < 10 * solution.cluster.clear_height
-    verdict = np.where((misfit > 1.5) | saturated | faint, "undecided", "pure")
+    verdict = np.where((misfit > 1.5) | fit.saturated | faint, "undecided", "pure")
     verdict = np.where(foreign > _TRACE_IMPURITY, "impure", verdict)
     return {
         "verdict": verdict,

@@ -13,7 +13,7 @@ from .traces import row_norms, to_bands
 from .unmixing import Unmixed, unmix
 
 _INTEGRATION = 0.006  # of an area: where a peak's tail ends and the baseline begins is never sure
-_SAME_WIDTH = 0.04
+_SAME_WIDTH = 0.04  # a peak this close to the width of its standards is taken to have their shape
 _DEPARTURE = 0.05  # how far a profile may leave its shape, relative to the envelope
 _SPECTRAL_DEGREES = 3.0  # a smooth spectral error is spread over about this many directions
 
@@ -34,8 +34,7 @@ class Claim(NamedTuple):
 class Shares:
     """One row for each claim, then one for each peak unclaimed. Areas are sums over scans.
 
-    `ambiguity` is how far off each spectrum may be, in radians, and `noise` the standard deviation
-    that noise gives each area.
+    `ambiguity` is how far off each spectrum may be, in radians.
     """
 
     peaks: Array
@@ -44,7 +43,6 @@ class Shares:
     areas: Array
     low: Array
     high: Array
-    noise: Array
     ambiguity: Array
 
 
@@ -72,9 +70,8 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
     variance += (fit.baseline_errors[peaks] / row_norms(bands)) ** 2
     variance += noise**2 + (_INTEGRATION * areas) ** 2
     below, above = 4 * variance, 4 * variance
-    ambiguity = np.hypot(unmixed.errors, fit.baseline_errors)[peaks] / (
-        row_norms(bands) * np.maximum(np.abs(areas), 1e-100)
-    )
+    errors = np.hypot(unmixed.errors, fit.baseline_errors)[peaks]
+    ambiguity = errors / (row_norms(bands) * np.maximum(np.abs(areas), 1e-100))
     for row, peak in list(enumerate(peaks))[len(claims) :]:
         for other in np.flatnonzero(unmixed.high[peak] > unmixed.low[peak]):
             theirs = peaks == other
@@ -96,7 +93,7 @@ def apportion(fit: Fit, claims: list[Claim], blind: Unmixed | None = None) -> Sh
             )
             ambiguity[row] = np.hypot(ambiguity[row], turn)
     low, high = np.maximum(areas - np.sqrt(below), 0), np.maximum(areas, 0) + np.sqrt(above)
-    return Shares(peaks, spectra, profiles, np.maximum(areas, 0), low, high, noise, ambiguity)
+    return Shares(peaks, spectra, profiles, np.maximum(areas, 0), low, high, ambiguity)
 
 
 def _amounts(

@@ -7,14 +7,15 @@ import scipy
 
 from .arrays import Array
 from .bumps import Bumps, find_bumps
-from .traces import in_dips, pool, quartile, row_norms, running_max, to_bands
+from .traces import in_dips, pool, quartile, row_norms, running_max, smoothed_sum, to_bands
 
 _CELL = 0.4  # scans are pooled into cells of this many peak widths, which loses no baseline
 _KNOT_SPACING = 1.5  # in peak widths
 _DRIFT = 3.0  # the length, in peak widths, over which the smooth part bends
-_OVERLOOKED = 50  # times the noise
+_OVERLOOKED = 50  # times the noise: the least peak that is looked for again once others are gone
 _WARY = 5.0  # a cell is half trusted where peaks add the noise over this
 _WANDER = 1.0  # the length over which the rest is averaged
+# The four B-splines over one interval, as coefficients of 1, t, t² and t³.
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
@@ -105,7 +106,7 @@ def is_cut_out(bumps: Bumps, n_scans: int) -> bool:
 
 
 def _line_through_ends(values: Array, time: Array, bumps: Bumps) -> Baseline:
-    count = max(1, min(round(bumps.width / 3), len(time) // 16))
+    count = bumps.end_scans(len(time))
     shares = (time - time[0]) / (time[-1] - time[0])
     first, last = (
         values[end].mean(axis=0, dtype=float) for end in (slice(count), slice(-count, None))
@@ -115,7 +116,7 @@ def _line_through_ends(values: Array, time: Array, bumps: Bumps) -> Baseline:
     return Baseline(_basis(shares, 1), first + np.outer(along, last - first))
 
 
-def fit_baseline(values: Array, time: Array, bumps: Bumps, width: float | None = None) -> Baseline:
+def _fit_baseline(values: Array, time: Array, bumps: Bumps, width: float | None = None) -> Baseline:
     """The baseline of `(time, wavelength)` under `bumps`. `width` overrides their usual one."""
     width = max(width or bumps.width, 2.0)
     if is_cut_out(bumps, len(time)):
@@ -134,11 +135,10 @@ def _overlooked(bands: Array, line: Array, bumps: Bumps) -> Array | None:
     reach = bumps.reach(np.arange(len(bands)))
     rest = np.where((reach > 0.2 * row_norms(bands - line))[:, None], line, bands)
     least = max(_OVERLOOKED * bumps.noise, 0.01 * bumps.heights.max(initial=0))
-    box = np.ones(2 * int(bumps.width / 4) + 1)
     # An odd one that the spline has left standing, or a wide one that it has followed.
     chord = rest[0] + np.outer(np.linspace(0, 1, len(rest)), rest[-1] - rest[0])
     for above in (rest - line, rest - chord):
-        level = np.convolve(above.sum(axis=1), box / len(box), "same") / np.sqrt(bands.shape[1])
+        level = smoothed_sum(above, 2 * int(bumps.width / 4) + 1)
         top = int(level.argmax())
         low = np.flatnonzero(level < level[top] / 2)
         start, stop = low[low < top].max(initial=-1), low[low > top].min(initial=len(rest))
@@ -163,12 +163,12 @@ def settle_baseline(
     values: Array, bands: Array, time: Array, bumps: Bumps, width: float | None = None
 ) -> tuple[Baseline, Bumps]:
     """The baseline of `(time, wavelength)`, and `bumps` with any peaks that they had overlooked."""
-    baseline = fit_baseline(values, time, bumps, width)
+    baseline = _fit_baseline(values, time, bumps, width)
     for _ in range(0 if is_cut_out(bumps, len(time)) else 3):
         if (found := _overlooked(bands, baseline.on_bands(), bumps)) is None:
             break
         bumps = bumps.plus(*found)
-        baseline = fit_baseline(values, time, bumps, width)
+        baseline = _fit_baseline(values, time, bumps, width)
     return baseline, bumps
 
 
@@ -200,9 +200,8 @@ def _peak_weights(spline: _Spline, bands: Array, reach: Array, noise: float, wid
         trust[lowest] = max(trust[lowest], 0.05)
     dips = None
     for _ in range(8):
-        level = (bands - spline.basis @ spline.fit(bands, trust)).sum(axis=1) / np.sqrt(
-            bands.shape[1]
-        )
+        rest = bands - spline.basis @ spline.fit(bands, trust)
+        level = rest.sum(axis=1) / np.sqrt(bands.shape[1])
         dips = in_dips(level, width, noise) if dips is None else dips
         # Peaks only add, so a cell below the spline is baseline, unless it lies in a dip.
         sunk = (level < -1.5 * noise) & ~dips & (trust < 0.5)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
+from .detector import noise_margin
 from .traces import noise_norm, row_norms, weakest_directions, white_noise
 
 _BOX_PER_WIDTH = 1.25  # the box length that answers most to a peak, in widths at half height
@@ -36,6 +37,10 @@ class Bumps:
         )
         order = np.argsort(added[0])
         return Bumps(added[0][order], added[1][order], added[2][order], self.width, self.noise)
+
+    def end_scans(self, n_scans: int) -> int:
+        """How many scans at each end of a window are taken as its baseline."""
+        return max(1, min(round(self.width / 3), n_scans // 16))
 
     def reach(self, scans: Array) -> Array:
         """A generous guess at how much the bumps add at each of the ascending `scans`."""
@@ -128,7 +133,7 @@ def find_bumps(bands: Array) -> Bumps:
     (position, box, size, sign, lobes, noise, growth), levels = _candidates(bands, white)
     width, height = box / _BOX_PER_WIDTH, size / _RESPONSE
     span = float(np.linalg.norm(np.ptp(bands, axis=0)))
-    clearance = size * np.sqrt(box / 1.5) / (3 + 3 / np.sqrt(bands.shape[1]))
+    clearance = size * np.sqrt(box / 1.5) / noise_margin(bands.shape[1])
     # Where peaks fill the data they raise the measured noise, so judge the tallest by white noise.
     tall = (sign > 0) & (size > 20 * white) & (height > 0.3 * span) & (lobes > -0.75)
     tall &= (width < n_scans / 2.5) & (height > 2 * np.linalg.norm(bands[-1] - bands[0]))
@@ -183,7 +188,7 @@ def _maxima(levels: list[_Level], number: int, white: float, n_scans: int) -> Ar
     inner = size[1:-1]
     index = 1 + np.flatnonzero((inner > least) & (inner >= size[:-2]) & (inner > size[2:]))
     if not index.size:
-        return np.empty((7, 0))
+        return np.empty((len(_Candidates._fields), 0))
     at, centre = level.positions[index], level.response[index]
     unit = centre / size[index, None]
     growth = levels[number + 1].near(at, unit) / size[index]

@@ -7,12 +7,13 @@ import scipy
 
 from .arrays import Array
 
-WEIGHTINGS = {"none": 0, "1/x": 1, "1/x2": 2}
+WEIGHTINGS = {"none": 0, "1/x": 1, "1/x2": 2}  # the power of the amount in the variance
+LOD_SIGMAS, LOQ_SIGMAS = 3.3, 10  # ICH Q2
 # Two degrees of freedom's worth of this relative scatter are pooled with what the standards show,
 # so that one or two of them, which show little or none, still give an honest interval.
 _USUAL_SCATTER, _USUAL_FREEDOM = 0.02, 2
 _LEAST_OUTLIER = 0.12  # of the response
-_INTERCEPT_LEVEL = 0.01
+_INTERCEPT_LEVEL = 0.01  # strict, since a needless intercept spoils the lowest amounts
 
 
 class Line(NamedTuple):
@@ -71,10 +72,8 @@ def fit_line(
     usual = np.mean(weights * ((_USUAL_SCATTER * response) ** 2 + noise**2))
     freedom = len(amount) - design.shape[1] + _USUAL_FREEDOM
     variance = (weights @ residual**2 + _USUAL_FREEDOM * usual) / freedom
-    covariance, (slope, offset) = (
-        np.pad(variance * unscaled, (0, 1)),
-        np.append(coefficients, 0)[:2],
-    )
+    covariance = np.pad(variance * unscaled, (0, 1))
+    slope, offset = np.append(coefficients, 0)[:2]
     spread = np.sum((response - response.mean()) ** 2)
     r_squared = 1 - residual @ residual / spread if n_levels > 1 and spread else np.nan
     errors = np.sqrt(covariance.diagonal()[:2])
@@ -100,9 +99,8 @@ def outliers(amount: Array, response: Array, noise: float = 0.0) -> Array:
         return np.zeros(len(amount), bool)
 
     def far_from(expected: Array, n_exact: int) -> Array:
-        deviation = np.maximum(np.abs(response - expected) - 3 * noise, 0) / np.abs(expected).clip(
-            1e-300
-        )
+        beyond_noise = np.maximum(np.abs(response - expected) - 3 * noise, 0)
+        deviation = beyond_noise / np.abs(expected).clip(1e-300)
         usual = np.sort(deviation)[max((len(amount) + n_exact - 1) // 2, n_exact)]
         far: Array = deviation > max(_LEAST_OUTLIER, 7 * usual)
         return far

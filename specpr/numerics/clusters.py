@@ -9,11 +9,20 @@ from .arrays import Array
 from .baseline import Baseline, is_cut_out, settle_baseline
 from .bumps import Bumps, find_bumps
 from .detector import desaturate, find_saturation, find_spikes, without_spikes
-from .traces import effective_width, in_dips, noise_norm, pool, row_norms, to_bands, white_noise
+from .traces import (
+    effective_width,
+    in_dips,
+    noise_norm,
+    pool,
+    row_norms,
+    smoothed_sum,
+    to_bands,
+    white_noise,
+)
 
 FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen
-_CELLS_PER_WIDTH = 5.5
+_CELLS_PER_WIDTH = 5.5  # scans are pooled, for speed, down to this many rows across a peak
 _MOST_APEXES = 5  # a longer chain of peaks is cut at its deepest valley
 _RUN_WIDTHS = 14  # data this many peak widths long is a run, and shorter data a cluster cut out
 _BASELINE_ERROR = 1.5  # times the noise
@@ -163,9 +172,8 @@ class Survey:
         """How far off zero data may be whose ends show no baseline to remove."""
         if self.baseline is not None or not len(self.bumps.heights):
             return 0.0
-        ends = row_norms(self.outline[[0, -1]]) - self.bumps.reach(
-            np.array([0, len(self.trace) - 1])
-        )
+        tails = self.bumps.reach(np.array([0, len(self.trace) - 1]))
+        ends = row_norms(self.outline[[0, -1]]) - tails
         return max(float(ends.min()) - 3 * self.bumps.noise, 0.0) / 2
 
     def _is_disturbance(self, scans: slice, width: float, has_dip: bool, is_lone: bool) -> bool:
@@ -213,8 +221,7 @@ def survey(
     if n_scans < SHORTEST_RUN:  # differences of so few scans are all signal
         noise = min(noise, _rank_noise(values))
         bumps = replace(bumps, noise=noise)
-    box = np.ones(min(2 * int(bumps.width / 5) + 1, n_scans))
-    trace = np.convolve(outline.sum(axis=1), box / len(box), "same") / np.sqrt(outline.shape[1])
+    trace = smoothed_sum(outline, min(2 * int(bumps.width / 5) + 1, n_scans))
     is_short = n_scans < 4 * SHORTEST_RUN or not level
     if is_short and not (bumps.heights > 0).any() and trace.max() > 20 * noise:
         bumps = _tallest_only(trace, bumps)
@@ -248,7 +255,7 @@ def _shows_baseline(bumps: Bumps, bands: Array) -> bool:
     if not is_cut_out(bumps, n_scans):
         return True
     # Flat ends that are well off zero can only be baseline.
-    tallest, lag = bumps.heights.max(), max(1, min(round(bumps.width / 3), n_scans // 16))
+    tallest, lag = bumps.heights.max(), bumps.end_scans(n_scans)
     ends = row_norms(bands[[0, -1]])
     flat = row_norms(bands[[0, -1]] - bands[[lag, -1 - lag]]) < 0.003 * tallest + 3 * bumps.noise
     tails = np.minimum(3 * bumps.reach(np.array([0, n_scans - 1])), 0.012 * tallest)

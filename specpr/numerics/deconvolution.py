@@ -13,7 +13,7 @@ _MOST_HIDDEN = 5  # peaks beyond those with an apex of their own
 _KEPT = 0.9  # the need from which a peak stays; a little under the surprise of 1 that adds one
 _STRAINED = 2.0  # standard deviations between the widest and the narrowest peak
 _PEAK_PRICE, _UNLIKE_PRICE = 1.5, 1.2  # in the log determinant of the residual
-_TRACE = 0.5
+_TRACE = 0.5  # of the clear height: a lower candidate in a run is not tried
 _ROOMY = 3  # times the clear height; a hidden peak in a lower cluster would not be reported
 
 
@@ -33,10 +33,7 @@ def _is_forced(fit: Fit) -> bool:
     cluster = fit.cluster
     if cluster.height <= _ROOMY * cluster.clear_height:
         return False
-    units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
-    pieces = (units @ units.T > 0.97) & (
-        np.abs(fit.centres - fit.centres[:, None]) < 2 * fit.widths
-    )
+    pieces = (fit.units @ fit.units.T > 0.97) & fit.within(2)
     pieces &= (
         fit.hidden
         & (fit.heights > 0.08 * fit.heights[:, None])
@@ -116,8 +113,7 @@ def _simplest(fit: Fit) -> Fit:
 
 def _doubtful(fit: Fit) -> Array:
     """Peaks that look like a piece of a neighbour or are barely needed, the smallest first."""
-    units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
-    near = np.abs(fit.centres - fit.centres[:, None]) < 2 * fit.widths
+    units, near = fit.units, fit.within(2)
     tallest = fit.heights.argmax()
     has_twin = ((units @ units.T > 0.995) & near).sum(axis=1) > 1
     has_twin[tallest] = False

@@ -15,8 +15,8 @@ from .unmixing import Unmixed
 LIBRARY_ERROR = np.radians(1.5)  # a spectrum changes this much with level, solvent and instrument
 MATCH = 2.5  # a mismatch, in tolerances, up to which the spectra are the same
 DOUBTFUL_ANGLE = np.radians(18)  # up to here it may be the compound with another hidden under it
-_WIDEST_MATCH = np.radians(40)
-_EXCUSES = 3
+_WIDEST_MATCH = np.radians(40)  # no error excuses more than this
+_EXCUSES = 3  # the most spectral directions in which leaks are allowed for
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""A cluster fitted with some peaks, and how surprising the rest is for a real detector."""
+"""A cluster fitted with some peaks, and how surprising the rest is for a real detector.
+
+A probe is a profile whose product with the data gives a spectrum. That spectrum's surprise is its
+length over what noise, the detector's artefacts and errors of shape could make: above 1 it is real.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,7 @@ from .shapes import (
 )
 from .traces import row_norms, to_bands
 
-_FACTORS = 10
+_FACTORS = 10  # shapes are fitted to this many principal components of the spectra
 _ALIKE = 0.04  # radians by which a spectrum may change between the apex and the tail of its peak
 _SHAPE_ALLOWANCE = 0.07  # a misfit up to this in a peak's own spectrum is shape, not a neighbour
 _SPILL = 0.12  # a curved response brings further artefacts of this relative size
@@ -63,23 +67,17 @@ class Signal:
         """Neighbouring peaks have much the same shape, and so do the peaks of one run."""
         shape = USUAL_SHAPE if self.usual is None else self.usual[2:]
         mean = np.tile([0, np.log(np.median(self.cluster.widths)), *shape], (n_peaks, 1))
-        common = GENERAL_SPREAD * (
-            1 if self.usual is None or self.unlike else [1, 1, 0.4, 0.4, 0.4, 0.4]
-        )
-        return Prior(
-            mean, np.tile(UNLIKE_SPREAD if self.unlike else NEIGHBOUR_SPREAD, (n_peaks, 1)), common
-        )
+        own = np.tile(UNLIKE_SPREAD if self.unlike else NEIGHBOUR_SPREAD, (n_peaks, 1))
+        freedom = 1 if self.usual is None or self.unlike else [1, 1, 0.4, 0.4, 0.4, 0.4]
+        return Prior(mean, own, GENERAL_SPREAD * freedom)
 
     def fit(self, theta: Array, prior: Prior | None = None) -> Fit:
         """The best peaks near `theta`."""
         cluster, prior = self.cluster, prior or self.prior(len(theta))
         tolerance = 0.12 if cluster.height > 10 * cluster.clear_height else 0.6
         for _ in range(2):
-            fit = Fit(
-                self,
-                fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior, tolerance),
-                prior,
-            )
+            theta = fit_shapes(self.scores, cluster.times, cluster.noise, theta, prior, tolerance)
+            fit = Fit(self, theta, prior)
             if len(fit) == 1 or fit.heights.max() < 2 * row_norms(self.bands).max():
                 break
             # Two peaks cancel each other to mimic a third. Start again with them apart.
@@ -99,7 +97,10 @@ class Candidates(NamedTuple):
 
 
 class Fit:
-    """Peaks of unit area with the parameters `theta`, and the spectra that least squares gives."""
+    """Peaks of unit area with the parameters `theta`, and the spectra that least squares gives.
+
+    `forms` are the `peaks` at height 1, and `heights` the length of each one's signal at its top.
+    """
 
     def __init__(self, signal: Signal, theta: Array, prior: Prior) -> None:
         self.signal, self.theta, self.prior, self.cluster = signal, theta, prior, signal.cluster
@@ -114,6 +115,29 @@ class Fit:
 
     def __len__(self) -> int:
         return len(self.theta)
+
+    @cached_property
+    def units(self) -> Array:
+        """The spectra at length 1."""
+        units: Array = self.spectra / np.maximum(row_norms(self.spectra), 1e-100)[:, None]
+        return units
+
+    @property
+    def saturated(self) -> Array:
+        """Which peaks reach into saturated scans."""
+        saturated: Array = (self.forms * self.cluster.saturated).max(axis=1) > 0.1
+        return saturated
+
+    def within(self, widths: float) -> Array:
+        """`[j, k]`: whether peak j is nearer to peak k than this many of k's widths."""
+        near: Array = np.abs(self.centres - self.centres[:, None]) < widths * self.widths
+        return near
+
+    @cached_property
+    def _away(self) -> Array:
+        """How far each row lies after each peak, in its widths."""
+        away: Array = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
+        return away
 
     @cached_property
     def absorbance(self) -> Array:
@@ -140,7 +164,7 @@ class Fit:
     @cached_property
     def envelopes(self) -> Array:
         """Where each peak may depart from its shape, relative to its height: mostly in its tail."""
-        away = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
+        away = self._away
         tail = 0.3 * np.exp(-np.abs(away) / np.where(away > 0, 2.5, 0.7))
         envelopes: Array = np.maximum(np.sqrt(np.abs(self.forms)), tail)
         return envelopes
@@ -148,7 +172,7 @@ class Fit:
     @cached_property
     def _tails(self) -> Array:
         """The envelopes, with room for the faint tail that can follow a peak for ten widths."""
-        away = (self.cluster.times - self.centres[:, None]) / self.widths[:, None]
+        away = self._away
         tails: Array = np.maximum(self.envelopes, (away > 0) * 0.15 / (1 + (away / 6) ** 2))
         return tails
 
@@ -202,20 +226,16 @@ class Fit:
         blur = np.sqrt(noise**2 + self.blur(probes) ** 2 + (_ALIKE * row_norms(found)) ** 2)
         rows = self.widths / self.cluster.factor
         shape = _SHAPE_ALLOWANCE * np.sqrt(probes**2 @ self._tails.T**2 * rows)
-        skew = (
-            2
-            * detector.SKEW
-            * np.abs(probes @ (self.derivatives[:, 0].T * self.widths / self.tops))
-        )
+        slopes = self.derivatives[:, 0].T * self.widths / self.tops
+        skew = 2 * detector.SKEW * np.abs(probes @ slopes)
         if own is not None:
             # So close to another peak, only a different spectrum tells of a second compound.
-            close = np.abs(self.centres[own, None] - self.centres) < 0.9 * self.widths
-            shape = np.where(close, 100 * shape, shape)
+            shape = np.where(self.within(0.9)[own], 100 * shape, shape)
             shape[np.arange(len(own)), own] = skew[np.arange(len(own)), own] = 0
-        units = self.spectra * (self._sizes / np.maximum(row_norms(self.spectra), 1e-300))[:, None]
-        directions = np.vstack([units, units * np.linspace(-1, 1, n_bands)])
+        sized = self.spectra * (self._sizes / np.maximum(row_norms(self.spectra), 1e-300))[:, None]
+        directions = np.vstack([sized, sized * np.linspace(-1, 1, n_bands)])
         sizes = np.hstack([shape, skew]) / blur[:, None]
-        return whitened_norms(found / blur[:, None], directions, sizes)
+        return _whitened_norms(found / blur[:, None], directions, sizes)
 
     @cached_property
     def _designs(self) -> list[tuple[Array, Array]]:
@@ -245,10 +265,8 @@ class Fit:
         seeds, peaks = [], []
         for width in widths[(widths == usual) | (widths > 2 * self.cluster.factor)]:
             centres = np.arange(times[0], times[-1], max(width / 4, self.cluster.factor / 2))
-            offsets, shape = (
-                np.arange(-24, 72) * (width / 8),
-                np.array([0, np.log(width), *lead[2:]]),
-            )
+            offsets = np.arange(-24, 72) * (width / 8)
+            shape = np.array([0, np.log(width), *lead[2:]])
             form = shapes(shape[None], offsets)[0][0]
             peaks.append(np.interp(times - centres[:, None], offsets, form, 0, 0))
             seeds.append(shape + np.outer(centres, np.arange(len(shape)) == 0))
@@ -305,12 +323,11 @@ class Fit:
         return self.signal.fit(start)
 
 
-def whitened_norms(vectors: Array, directions: Array, sizes: Array) -> Array:
+def _whitened_norms(vectors: Array, directions: Array, sizes: Array) -> Array:
     """The length of each vector under unit errors plus errors of `sizes` along `directions`."""
     along = (vectors @ directions.T) * sizes
-    system = (directions @ directions.T) * sizes[:, :, None] * sizes[:, None] + np.eye(
-        len(directions)
-    )
+    gram = directions @ directions.T
+    system = gram * sizes[:, :, None] * sizes[:, None] + np.eye(len(gram))
     excused = np.einsum("ij,ij->i", along, np.linalg.solve(system, along[:, :, None])[:, :, 0])
     lengths: Array = np.sqrt(np.maximum(row_norms(vectors) ** 2 - excused, 0))
     return lengths

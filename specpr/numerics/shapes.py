@@ -14,7 +14,7 @@ import scipy
 from .arrays import Array
 
 N_PARAMETERS = 6
-USUAL_SHAPE = np.array([np.log(0.8), 0.05, 0.02, 0.05])
+USUAL_SHAPE = np.array([np.log(0.8), 0.05, 0.02, 0.05])  # the parameters after centre and width
 # Standard deviations of the parameters between neighbouring peaks, alike or not, and between runs.
 NEIGHBOUR_SPREAD = np.array([np.inf, 0.08, 0.12, 0.02, 0.015, 0.015])
 UNLIKE_SPREAD = np.array([np.inf, 0.7, 0.4, 0.05, 0.05, 0.08])
@@ -22,7 +22,8 @@ GENERAL_SPREAD = np.array([0, 0.6, 0.8, 0.12, 0.12, 0.2])
 
 _EVIDENCE = 3.0  # independent misfits in a cluster, beside two for each peak
 _RIDGE = 1e-5  # keeps two peaks from merging into huge ones of opposite sign
-_SIDES = np.array([1.0, 1.0, -1.0])[:, None, None]
+_SIDES = np.array([1.0, 1.0, -1.0])[:, None, None]  # the tails follow a peak; the front leads it
+_NORMAL_HEIGHT = 0.3989422804014327  # 1 / √(2π)
 _SHAPE_FLOOR, _ARTEFACT_FLOOR = 3e-3, 1e-3  # misfits this small are not worth a stranger shape
 
 
@@ -47,7 +48,7 @@ def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
         * scipy.special.ndtr(np.minimum(lag, 9))
     )
     weighted = parts * share
-    rise = rate * (np.exp(-0.5 * np.minimum(z * z, 81)) * 0.3989422804014327 * share - weighted)
+    rise = rate * (np.exp(-0.5 * np.minimum(z * z, 81)) * _NORMAL_HEIGHT * share - weighted)
     slope = rise[0] + rise[1] - rise[2]
     by_rate = weighted[:2] * (1 - rate[:2] * (lag[:2] + rate[:2])) - rate[:2] * rise[:2]
     derivatives = np.empty((len(theta), N_PARAMETERS, len(times)))

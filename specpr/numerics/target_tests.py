@@ -14,7 +14,9 @@ from .traces import row_norms
 ABSENT, UNDECIDED, PRESENT = range(3)
 VERDICTS = np.array(["absent", "undecided", "present"])
 
+# Caps on the angles of these verdicts, since almost any spectrum is near a very weak factor.
 _WIDEST_PRESENT, _WIDEST_UNDECIDED = np.radians(15), np.radians(24)
+_TWINS = np.cos(2 * LIBRARY_ERROR)  # two library spectra this alike may be of one compound
 _TEXTBOOK_LIMITS = (0.05, 0.15)  # relative deviations up to which it is present, and undecided
 
 
@@ -52,16 +54,14 @@ def project_targets(
     angle = _angles(targets, predicted)
     # A factor is turned by about the first discarded singular value over its own.
     leverage = row_norms(scores[:, :count] / sizes[:count]) + 1e-150
-    error = np.hypot(sizes[count : count + 1].sum(), lost / 3)
+    discarded = sizes[count : count + 1].sum()
+    error = np.hypot(discarded, lost / 3)
     expected = np.hypot(np.arctan(error * leverage / row_norms(targets)), LIBRARY_ERROR)
     verdict = np.full(len(targets), UNDECIDED)
-    verdict[
-        angle > np.minimum(1.5 * expected + 3 * LIBRARY_ERROR, _WIDEST_UNDECIDED + expected / 4)
-    ] = ABSENT
+    widest = np.minimum(1.5 * expected + 3 * LIBRARY_ERROR, _WIDEST_UNDECIDED + expected / 4)
+    verdict[angle > widest] = ABSENT
     verdict[angle < np.minimum(expected + LIBRARY_ERROR, _WIDEST_PRESENT)] = PRESENT
-    if (
-        lost and sizes[count : count + 1].sum() < 1e-9 * sizes[0]
-    ):  # the last factor may be no signal
+    if lost and discarded < 1e-9 * sizes[0]:  # the last factor may be no signal
         verdict[(verdict == PRESENT) & (angle > 2 * LIBRARY_ERROR)] = UNDECIDED
     if count >= n_channels:
         verdict[:] = UNDECIDED
@@ -88,24 +88,18 @@ def _doubt(
     kept: list[int] = []
     for target in sorted(np.flatnonzero(verdict == PRESENT), key=lambda number: angle[number]):
         basis = np.linalg.qr(units[kept].T)[0]
-        if len(kept) >= len(wider) - 1 or np.linalg.norm(units[target] @ basis) > np.cos(
-            2 * LIBRARY_ERROR
-        ):
+        if len(kept) >= len(wider) - 1 or np.linalg.norm(units[target] @ basis) > _TWINS:
             verdict[target] = UNDECIDED
-            twins = [
-                other for other in kept if units[other] @ units[target] > np.cos(2 * LIBRARY_ERROR)
-            ]
-            verdict[[other for other in twins if angle[other] >= angle[target] / 3 - 1e-9]] = (
-                UNDECIDED
-            )
+            twins = [other for other in kept if units[other] @ units[target] > _TWINS]
+            no_better = [other for other in twins if angle[other] >= angle[target] / 3 - 1e-9]
+            verdict[no_better] = UNDECIDED
         else:
             kept.append(int(target))
     # A compound just too weak to count as a factor shows in the next one.
     with_next = _angles(units, units @ wider.T @ wider)
     if len(wider) < targets.shape[1] / 2:
-        verdict[(verdict == ABSENT) & (with_next < np.minimum(0.6 * angle, _WIDEST_PRESENT))] = (
-            UNDECIDED
-        )
+        helped = with_next < np.minimum(0.6 * angle, _WIDEST_PRESENT)
+        verdict[(verdict == ABSENT) & helped] = UNDECIDED
     # Compounds that elute exactly together make one factor, which neither of them fits.
     if 1 < len(units) < targets.shape[1]:
         signal = matrix @ wider[:-1].T @ wider[:-1]

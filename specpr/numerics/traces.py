@@ -1,4 +1,4 @@
-"""Small measures of chromatographic traces: bands, noise, pooling and dips."""
+"""Small measures of chromatographic traces: bands, noise, pooling, smoothing and dips."""
 
 from functools import lru_cache
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from .arrays import Array
 
-_BANDS = 16
-_FEW_SCANS = 150
+_BANDS = 16  # coarse bands, on which peaks and the baseline are found
+_FEW_SCANS = 150  # a window shorter than this may hold no stretch without peaks
 _QUIETEST = 1e-6  # noise is taken to be at least this share of the signal, for noise-free data
 
 
@@ -71,6 +71,13 @@ def pool(values: Array, factor: int) -> Array:
     whole = len(values) // factor * factor
     means: Array = values[:whole].reshape(-1, factor, *values.shape[1:]).mean(axis=1, dtype=float)
     return means if whole == len(values) else np.concatenate([means, [values[whole:].mean(axis=0)]])
+
+
+def smoothed_sum(bands: Array, length: int) -> Array:
+    """The signed length of `(time, band)` along a flat spectrum, averaged over `length` scans."""
+    box = np.ones(length) / length
+    level: Array = np.convolve(bands.sum(axis=1), box, "same") / np.sqrt(bands.shape[1])
+    return level
 
 
 def running_max(values: Array, before: int, after: int) -> Array:

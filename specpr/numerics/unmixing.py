@@ -18,12 +18,13 @@ from .traces import row_norms
 _SHAPE_ERROR = 0.005  # of a peak's height
 _MUTUAL = 0.7  # of a leak, that goes the other way too
 _NEGLIGIBLE = 0.004  # a leak this small, relative to the spectrum it enters, is not worked out
-# Mixture weights and scales of the prior for how far a spectrum lies inside its zero bound.
+# Weights in the prior for how far a spectrum lies inside its zero bound.
 _TOUCHING, _NEAR, _FAR = 0.25, 0.35, 0.03
-_FREEDOM = 12
-_ALIKE = 0.1  # radians
-_VOUCHED = 0.4
-_NEAR_SCALE = 0.25
+_NEAR_SCALE = 0.25  # how far "near" is, relative to the spectrum
+_FREEDOM = 12  # of the Student's t that a leak is estimated with
+_ALIKE = 0.1  # radians between spectra that hide each other's shape
+_VOUCHED = 0.4  # what is left of a leak from a peak that has the shape of its standards
+# Where a leak's density is summed: finely around no leak, and around the zero bound.
 _T_GRID = np.sinh(np.linspace(-4, 4, 81))
 _BOUND_GRID = np.concatenate([-np.geomspace(5, 0.2, 12), [0], np.geomspace(0.2, 3000, 60)])
 
@@ -44,7 +45,7 @@ class Unmixed:
     errors: Array
 
 
-def leak_spread(fit: Fit) -> Array:
+def _leak_spread(fit: Fit) -> Array:
     """`[j, k]`: the standard deviation of the share of peak k that the fit gives to peak j."""
     n_peaks = len(fit)
     if n_peaks == 1:
@@ -66,12 +67,12 @@ def leak_spread(fit: Fit) -> Array:
     weight = np.minimum(1, 30 * fit.heights[:, None] / np.maximum(fit.heights, 1e-100))
     present = np.abs(fit.inverse) @ (fit.envelopes**2 * fit.tops[:, None]).T
     mutual = np.minimum(np.hypot(spread, _MUTUAL * weight * spread.T), present / 2)
-    units = fit.spectra / np.maximum(row_norms(fit.spectra), 1e-100)[:, None]
+    cosines = fit.units @ fit.units.T
     # Where two spectra are alike, neither peak shows its shape by itself.
-    mutual *= 1 + 2 * np.exp(-np.maximum(1 - (units @ units.T) ** 2, 0) / _ALIKE**2)
+    mutual *= 1 + 2 * np.exp(-np.maximum(1 - cosines**2, 0) / _ALIKE**2)
     # Two peaks of nearly one retention and spectrum are a peak and an impurity, shared anyhow.
-    halves = np.abs(fit.centres - fit.centres[:, None]) < 0.4 * fit.widths
-    halves &= (units @ units.T > 0.99) & (fit.heights[:, None] < fit.heights) & fit.hidden[:, None]
+    halves = fit.within(0.4)
+    halves &= (cosines > 0.99) & (fit.heights[:, None] < fit.heights) & fit.hidden[:, None]
     return np.where(halves, 1.0, mutual)
 
 
@@ -83,7 +84,7 @@ def unmix(
     Peaks `true_to_shape` have the shape of their standards, so little of them can have leaked.
     """
     known, n_peaks = known or {}, len(fit)
-    leaks, lengths = leak_spread(fit), row_norms(fit.spectra)
+    leaks, lengths = _leak_spread(fit), row_norms(fit.spectra)
     leaks[:, list(true_to_shape)] *= _VOUCHED
     errors = np.hypot(fit.cluster.noise * row_norms(fit.inverse), fit.blur(fit.inverse) / 2)
     mixing, spectra = np.eye(n_peaks), fit.spectra.copy()
