@@ -7,7 +7,7 @@ from typing import Any
 from .memory import total_memory
 from .parallel import n_cores, serial_blas
 
-_GROUP_BYTES = 64 << 20  # small chunks go together, since each call of the scheduler has a cost
+_GROUP_BYTES = 16 << 20  # small chunks go together, since each call of the scheduler has a cost
 _MEMORY_SHARE = 1 / 32  # for one group's results; the steps that make them need several times more
 # Tasks carry blanks and statistics. Scattering those would lose them with the worker that dies.
 _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1GB"}
