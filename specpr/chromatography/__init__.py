@@ -2,7 +2,8 @@
 
 from .analyze import analyze
 from .calibrate import calibrate
-from .peaks import peaks, purity
+from .peaks import peaks
+from .purity import purity
 from .resolve import resolve
 
 __all__ = ["analyze", "calibrate", "peaks", "purity", "resolve"]

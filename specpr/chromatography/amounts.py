@@ -56,6 +56,11 @@ class Amounts:
         """Which compounds are in some standard."""
         return np.asarray((self.values[self.standard] > 0).any(axis=0))
 
+    @property
+    def calibrated_names(self) -> list[str]:
+        """The compounds that are in some standard."""
+        return [name for name, has in zip(self.names, self.calibrated, strict=True) if has]
+
     def on(self, names: list[str]) -> Array:
         """The values for the compounds `names`, NaN for those that have none."""
         padded = np.hstack([self.values, np.full((len(self.values), 1), np.nan)])

@@ -1,8 +1,7 @@
 """A whole study: runs and a sample sheet in, identified and quantified compounds out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,71 +24,19 @@ from ..core.labels import locate
 from ..core.physical import as_library, without_scaling
 from ..core.replay import replay, replayed_recipe
 from ..core.runs import Runs
-from ..numerics.arrays import Array
 from ..numerics.calibration import WEIGHTINGS
 from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
-from ..preprocess.blank import nearest_blanks
 from .amounts import Amounts
-from .blanks import Blank
 from .calibration import Areas, Calibration
-from .compounds import Compound
-from .detection import Detector, ResolvedRun
-from .inventory import Inventory, Variables, on_scans, targets_of
+from .compounds import Compound, targets_of
+from .detection import ResolvedRun
+from .inventory import Inventory
 from .standards import learn_compounds
+from .stocktaking import take_inventory
+from .variables import Variables
 
 _ORIGIN = ("source", "metadata")
 _REFERENCES = ("reference_time", "reference_width", "reference_shape", "spectrum_uncertainty")
-_CARRY_OVER = (
-    0.01  # of a compound's smaller peaks; less than this in a blank is not worth a second pass
-)
-
-
-def _usual_area(inventory: Inventory, compound: int) -> float:
-    areas = np.array([each.area[compound] for each in inventory.measured])
-    return float(np.quantile(areas[areas > 0], 0.25))
-
-
-def _take_inventory(
-    runs: Runs,
-    amounts: Amounts,
-    known: Callable[[list[ResolvedRun]], list[Compound]],
-    names: list[str] | None = None,
-) -> Inventory:
-    """Resolve each run less its nearest blank, and find the compounds that `known` tells of."""
-    resolve = partial(Detector.of(runs).resolve, step=runs.time.step)
-
-    def take(blanks: dict[int, Array]) -> Inventory:
-        own: list[Blank | None] = [None] * len(runs.table)
-        if blanks:
-            ready = {row: Blank.of(values, runs.per_au) for row, values in blanks.items()}
-            nearest = nearest_blanks(np.isin(np.arange(len(own)), list(blanks)))
-            own = [
-                None if blank else ready[n] for blank, n in zip(amounts.blank, nearest, strict=True)
-            ]
-        resolved = runs.map(resolve, "Resolving", own)
-        return Inventory.of(runs, resolved, known(resolved), names)
-
-    rows = np.flatnonzero(amounts.blank)
-    values = runs.table.take(rows).values if rows.size else []
-    blanks = {
-        int(row): runs.time.evened(run) for row, run in zip(rows, np.asarray(values), strict=True)
-    }
-    inventory = take(
-        {row: run for row, run in blanks.items() if not (amounts.values[row] > 0).any()}
-    )
-    # A known compound in a blank, carried over or added on purpose, must not be subtracted.
-    soiled = False
-    for row in blanks:
-        for number, cluster, profile in inventory.measured[row].pieces:
-            compound, each = inventory.compounds[number], inventory.measured[row]
-            if compound.name and each.area[number] > max(
-                3 * each.limit[number], _CARRY_OVER * _usual_area(inventory, number)
-            ):
-                blanks[row], soiled = blanks[row].copy(), True
-                blanks[row][cluster.start : cluster.stop] -= np.outer(
-                    on_scans(cluster, profile), compound.spectrum
-                )
-    return take(blanks) if soiled else inventory
 
 
 def _about(x: xr.DataArray) -> dict[str, Any]:
@@ -98,8 +45,8 @@ def _about(x: xr.DataArray) -> dict[str, Any]:
 
 
 def _areas(inventory: Inventory) -> Areas:
-    columns = (inventory.column(name) for name in ("area", "low", "high", "limit"))
-    return Areas(inventory.names, *columns, inventory.flags)  # type: ignore[call-arg, arg-type]
+    area, low, high, limit = map(inventory.column, ("area", "low", "high", "limit"))
+    return Areas(inventory.names, area, low, high, limit, inventory.flags)
 
 
 def _study(inventory: Inventory, extra: Variables, attrs: dict[str, Any]) -> xr.Dataset:
@@ -174,7 +121,7 @@ def analyze(
     recipe = Recipe.of(x)
     data = replace(Runs.of(x, "analyze", preprocessed, recipe), single=False)
     stated, spectra = Amounts.of(data.table, amounts), targets_of(data, targets)
-    calibrated = [name for name, has in zip(stated.names, stated.calibrated, strict=True) if has]
+    calibrated = stated.calibrated_names
     times = dict(retention_times or {})
     if strangers := set(times) - set(calibrated) - {target.name for target in spectra}:
         raise LabelError(
@@ -196,7 +143,7 @@ def analyze(
         ]
         return learn_compounds(resolved, stated, data.time, spectra, times) + placed
 
-    inventory = _take_inventory(data, stated, known)
+    inventory = take_inventory(data, stated, known)
     areas = _areas(inventory)
     calibration, used = Calibration.fit(areas, stated, internal_standard, weighting, intercept)
     extra = calibration.apply(areas, stated, used)
@@ -263,15 +210,11 @@ def _predict(
     stated = Amounts.of(runs.table, amounts)
     calibration.require_units(stated)
     names, compounds = study["compound"].values.tolist(), _saved_compounds(study, runs)
-    inventory = _take_inventory(runs, stated, lambda _: compounds, names)
+    inventory = take_inventory(runs, stated, lambda _: compounds, names)
     extra = calibration.apply(_areas(inventory), stated)
     for name, (dim, values) in _library_matches(inventory, None).items():
         saved = study[name].values if name in study else values[: len(names)]
-        extra[name] = (
-            dim,
-            np.append(
-                saved.astype(str) if values.dtype.kind == "U" else saved, values[len(names) :]
-            ),
-        )
+        saved = saved.astype(str) if values.dtype.kind == "U" else saved
+        extra[name] = (dim, np.append(saved, values[len(names) :]))
     kept = {key: value for key, value in study.attrs.items() if key not in _ORIGIN}
     return _study(inventory, extra, _about(as_array(data)) | kept)

@@ -15,7 +15,7 @@ from ..core import (
     method,
     predicts,
 )
-from ..numerics.calibration import WEIGHTINGS, fit_line
+from ..numerics.calibration import LOD_SIGMAS, WEIGHTINGS, fit_line
 from .amounts import Amounts
 from .calibration import Areas, Calibration
 
@@ -60,29 +60,17 @@ def calibrate(
         raise LabelError(
             "No standard has an amount. Mark the standards by 'kind', or pass amounts."
         )
-    if lacking := [
-        n
-        for n, has in zip(stated.names, stated.calibrated, strict=True)
-        if has and n not in measured.names
-    ]:
+    if lacking := [name for name in stated.calibrated_names if name not in measured.names]:
         raise LabelError(f"The areas lack compound {listing(lacking)}.")
     calibration, used = Calibration.fit(measured, stated, internal_standard, weighting, intercept)
-    declared, gain = (
-        stated.on(measured.names),
-        calibration.gain(measured, stated.on(measured.names))[0],
-    )
+    declared = stated.on(measured.names)
+    gain = calibration.gain(measured, declared)[0]
     for name, line in calibration.lines.items():
         column = measured.names.index(name)
         rows = used[:, column]
-        free = fit_line(
-            declared[rows, column],
-            (measured.area[:, column] * gain)[rows],
-            WEIGHTINGS[weighting],
-            True,
-        )
-        calibration.lod[name] = (
-            3.3 * free.intercept_error / line.slope if free.intercept_error else np.nan
-        )
+        x, y = declared[rows, column], (measured.area[:, column] * gain)[rows]
+        error = fit_line(x, y, WEIGHTINGS[weighting], intercept=True).intercept_error
+        calibration.lod[name] = LOD_SIGMAS * error / line.slope if error else np.nan
     variables = calibration.apply(measured, stated, used)
     return make_result("calibration", variables, table.coords, calibration.attrs())
 

@@ -16,13 +16,14 @@ from ..core import (
     require_result,
 )
 from ..numerics.arrays import Array
-from ..numerics.calibration import WEIGHTINGS, Line, fit_line, outliers
+from ..numerics.calibration import LOD_SIGMAS, LOQ_SIGMAS, WEIGHTINGS, Line, fit_line, outliers
 from .amounts import Amounts
+from .detection import SATURATED
+from .variables import PER_COMPOUND, Variables, joined_flags
 
-_BOTH = ("sample", "compound")
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
 _POOR_LINE = 0.1  # relative deviation of a standard
-_CONTROL_LIMIT = 0.1
+_CONTROL_LIMIT = 0.1  # relative deviation of a sample from its stated amount
 _STORED = {
     name: name if name in ("slope", "intercept", "r_squared") else f"line_{name}"
     for name in Line._fields
@@ -68,20 +69,15 @@ class Calibration:
         """The calibration, and which samples each line rests on. Standards left out are flagged."""
         require_option("weighting", weighting, WEIGHTINGS)
         require_option("intercept", intercept, (None, True, False))
-        names = [name for name, has in zip(amounts.names, amounts.calibrated, strict=True) if has]
+        names = amounts.calibrated_names
         declared, spiked = amounts.on(areas.names), np.nan
         if internal_standard is not None:
             require_option("internal_standard", internal_standard, names)
             levels = np.unique(amounts.on([internal_standard])[amounts.standard])
             spiked = levels[-1] if np.count_nonzero(levels) == 1 else np.nan
-        empty = cls(
-            {},
-            dict(zip(amounts.names, amounts.units, strict=True)),
-            {},
-            internal_standard or "",
-            spiked,
-        )
-        gain, used = empty.gain(areas, declared)[0], np.zeros(areas.area.shape, bool)
+        units = dict(zip(amounts.names, amounts.units, strict=True))
+        fitted = cls({}, units, {}, internal_standard or "", spiked)
+        gain, used = fitted.gain(areas, declared)[0], np.zeros(areas.area.shape, bool)
         for name in names:
             column = areas.names.index(name)
             x, y = declared[:, column], areas.area[:, column] * gain
@@ -89,11 +85,10 @@ class Calibration:
             found = offered & (y > 0)
             areas.flag(offered & ~found, column, "left out of the calibration")
             if not found.any():
-                raise DataError(
-                    f"No standard of {name!r} shows its peak, and that of any internal standard."
-                )
-            noise = float(np.median((areas.limit[:, column] * gain)[found])) / 3.3
-            in_range = found & ["saturated" not in flags[column] for flags in areas.flags]
+                also = f" beside that of {internal_standard!r}" if internal_standard else ""
+                raise DataError(f"No standard of {name!r} shows its peak{also}. Check the sheet.")
+            noise = float(np.median((areas.limit[:, column] * gain)[found])) / LOD_SIGMAS
+            in_range = found & [SATURATED not in flags[column] for flags in areas.flags]
             keep = in_range if in_range.any() else found.copy()
             keep[keep] = ~outliers(x[keep], y[keep], noise)
             areas.flag(found & ~keep, column, "outlying standard, left out of the calibration")
@@ -107,9 +102,11 @@ class Calibration:
                 > _POOR_LINE + 3 * noise / y[keep].min()
             ):
                 areas.flag(areas.area[:, column] > 0, column, "poor calibration")
-            empty.lines[name], used[:, column] = line, keep
-            empty.lod[name] = 3.3 * float(np.hypot(noise, line.intercept_error)) / line.slope
-        return empty, used
+            fitted.lines[name], used[:, column] = line, keep
+            fitted.lod[name] = (
+                LOD_SIGMAS * float(np.hypot(noise, line.intercept_error)) / line.slope
+            )
+        return fitted, used
 
     def gain(self, areas: Areas, declared: Array) -> tuple[Array, Array, Array]:
         """What turns areas into responses, with its relative range below and above."""
@@ -124,9 +121,7 @@ class Calibration:
             area / areas.low[:, column].clip(1e-3 * area) - 1,
         )
 
-    def apply(
-        self, areas: Areas, amounts: Amounts, used: Array | None = None
-    ) -> dict[str, tuple[Any, ...]]:
+    def apply(self, areas: Areas, amounts: Amounts, used: Array | None = None) -> Variables:
         """The variables that give concentrations. What casts doubt on one is added to the flags."""
         declared = amounts.on(areas.names)
         used = np.zeros(declared.shape, bool) if used is None else used
@@ -134,19 +129,13 @@ class Calibration:
         value, low, high = np.full((3, *declared.shape), np.nan)
         for name, line in self.lines.items():
             column = areas.names.index(name)
-            area, found, stated = (
-                areas.area[:, column],
-                areas.area[:, column] > 0,
-                declared[:, column],
-            )
+            area, stated = areas.area[:, column], declared[:, column]
+            found = area > 0
             x = np.where(found, np.maximum(line.amount(area * gain), 0), 0)
             own = name == self.internal_standard
-            below = np.hypot((area - areas.low[:, column]) * gain / line.slope, x * less) * (
-                not own
-            )
-            above = np.hypot((areas.high[:, column] - area) * gain / line.slope, x * more) * (
-                not own
-            )
+            below = np.hypot((area - areas.low[:, column]) * gain / line.slope, x * less)
+            above = np.hypot((areas.high[:, column] - area) * gain / line.slope, x * more)
+            below, above = below * (not own), above * (not own)  # its own ratio is exactly 1
             margin = line.margin(x)
             value[:, column] = np.where(np.isinf(areas.high[:, column]), np.nan, x)
             low[:, column] = np.where(found, np.maximum(x - np.hypot(below, margin), 0), 0)
@@ -154,26 +143,17 @@ class Calibration:
                 found, x + np.hypot(above, margin), np.fmax(above, self.lod[name])
             )
             sought = found & ~used[:, column] & (not own)
-            areas.flag(found & (x < self.lod[name] * 10 / 3.3), column, "below LOQ")
-            areas.flag(
-                sought & (x > line.highest * (1 + _RANGE_MARGIN)),
-                column,
-                "extrapolated above the standards",
-            )
-            areas.flag(
-                sought & (x < line.lowest * (1 - _RANGE_MARGIN)),
-                column,
-                "extrapolated below the standards",
-            )
+            areas.flag(found & (x < self.lod[name] * LOQ_SIGMAS / LOD_SIGMAS), column, "below LOQ")
+            too_high = x > line.highest * (1 + _RANGE_MARGIN)
+            too_low = x < line.lowest * (1 - _RANGE_MARGIN)
+            areas.flag(sought & too_high, column, "extrapolated above the standards")
+            areas.flag(sought & too_low, column, "extrapolated below the standards")
             off = np.abs(x - stated) > np.maximum(_CONTROL_LIMIT * stated, high[:, column] - x)
             left_out = np.array(
                 [any("left out" in flag for flag in flags[column]) for flags in areas.flags]
             )
-            areas.flag(
-                off & (stated > 0) & ~used[:, column] & ~left_out,
-                column,
-                "differs from its stated amount",
-            )
+            control = (stated > 0) & ~used[:, column] & ~left_out
+            areas.flag(off & control, column, "differs from its stated amount")
             areas.flag(found & (stated == 0), column, "found where stated absent")
             if self.internal_standard:
                 self._flag_internal_standard(
@@ -188,22 +168,17 @@ class Calibration:
         units = {unit for name, unit in self.units.items() if name in self.lines}
         about = {"units": units.pop() or None if len(units) == 1 else None}
         return {
-            "concentration": (_BOTH, value, about),
-            "concentration_low": (_BOTH, low, about),
-            "concentration_high": (_BOTH, high, about),
-            "stated": (_BOTH, declared, about | {"long_name": "amount in the sample sheet"}),
+            "concentration": (PER_COMPOUND, value, about),
+            "concentration_low": (PER_COMPOUND, low, about),
+            "concentration_high": (PER_COMPOUND, high, about),
+            "stated": (PER_COMPOUND, declared, about | {"long_name": "amount in the sample sheet"}),
             "response": (
-                _BOTH,
+                PER_COMPOUND,
                 areas.area * gain[:, None],
                 {"long_name": "what the calibration line is fitted to"},
             ),
-            "in_calibration": (_BOTH, used),
-            "flags": (
-                _BOTH,
-                np.array([["; ".join(f) for f in run] for run in areas.flags], str).reshape(
-                    used.shape
-                ),
-            ),
+            "in_calibration": (PER_COMPOUND, used),
+            "flags": (PER_COMPOUND, joined_flags(areas.flags).reshape(used.shape)),
             "concentration_units": (
                 "compound",
                 np.array([self.units.get(name, "") for name in areas.names], str),
@@ -218,7 +193,7 @@ class Calibration:
         assumed = np.isnan(declared[:, own]) & ~missing
         areas.flag(assumed, column, "amount of internal standard taken from the standards")
         if column != own:
-            serious = ("saturated", "poor fit", "ambiguous", "cut by", "retention")
+            serious = (SATURATED, "poor fit", "ambiguous", "cut by", "retention")
             troubled = [
                 any(flag.startswith(serious) for flag in flags[own]) for flags in areas.flags
             ]
@@ -226,7 +201,7 @@ class Calibration:
                 troubled & (areas.area[:, column] > 0), column, "the internal standard is flagged"
             )
 
-    def _stored(self, names: list[str], about: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
+    def _stored(self, names: list[str], about: dict[str, Any]) -> Variables:
         none = Line(*[np.nan] * len(Line._fields))
         table = np.array([self.lines.get(name, none) for name in names], float).reshape(
             len(names), len(none)
@@ -234,7 +209,11 @@ class Calibration:
         lod = np.array([self.lod.get(name, np.nan) for name in names], float)
         limits = {
             "lod": ("compound", lod, about | {"long_name": "limit of detection"}),
-            "loq": ("compound", lod * 10 / 3.3, about | {"long_name": "limit of quantitation"}),
+            "loq": (
+                "compound",
+                lod * LOQ_SIGMAS / LOD_SIGMAS,
+                about | {"long_name": "limit of quantitation"},
+            ),
         }
         return {
             name: ("compound", column)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import xarray as xr
 
+from ..core.runs import Runs, TimeAxis
 from ..numerics.apportion import Claim
 from ..numerics.arrays import Array
 from ..numerics.clusters import FINE_BANDS
@@ -48,6 +50,20 @@ class Compound:
     def width(self) -> float:
         """Its width at half height."""
         return np.nan if self.theta is None else float(np.exp(self.theta[1]))
+
+
+def targets_of(runs: Runs, targets: xr.DataArray | None) -> list[Compound]:
+    """The library `targets`, which may be None, as compounds that have yet to be located."""
+    if targets is None:
+        return []
+    library = runs.library(targets)
+    spectra = library.values / np.abs(library.values).max(axis=1, keepdims=True)
+    return [Compound(str(name), s) for name, s in zip(library.labels(), spectra, strict=True)]
+
+
+def dead_scans(time: TimeAxis) -> float:
+    """The scans between the injection and the start of the data."""
+    return -float(time.scans(0.0))
 
 
 def retention_tolerance(width: Array | float, scans: Array | float, dead: float) -> Array:

@@ -12,7 +12,7 @@ from ..numerics.traces import row_norms, to_bands
 from .compounds import Roster
 from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
 from .sharing import Shared, Sharer
-from .tracking import NO_PEAK
+from .tracking import NO_PEAK, at_peaks
 
 _DETECTABLE = 2.75  # the least area that is found, in lengths of the noise times the peak's width
 _WIDER = 1.1  # than its standards: an isomer that overlaps it widens a peak
@@ -57,10 +57,7 @@ def measure(
         verdict=np.full(count, ABSENT),
         flags=[[] for _ in range(count)],
     )
-    sharer, homes = (
-        Sharer(roster, detector, run.usual, due),
-        np.append(run.peaks.cluster, -1)[found],
-    )
+    sharer, homes = Sharer(roster, detector, run.usual, due), at_peaks(run.peaks.cluster, found, -1)
     missing = np.flatnonzero((found == NO_PEAK) & roster.named).tolist()
     clusters: list[tuple[Cluster, Solution | None]] = [(s.cluster, s) for s in run.solutions]
     spread = _general_widening(roster, run, found)
@@ -91,7 +88,7 @@ def measure(
 def _general_widening(roster: Roster, run: ResolvedRun, found: Array) -> float:
     """How much wider than in their standards all known peaks of a run are, as on an aged column."""
     standard = np.array([compound.standard_width for compound in roster.compounds])
-    ratios = np.append(run.peaks.width, np.nan)[found] / standard
+    ratios = at_peaks(run.peaks.width, found, np.nan) / standard
     ratios = ratios[~np.isnan(ratios)]
     return max(1.0, float(ratios.min())) if len(ratios) > 1 else 1.0
 

@@ -1,27 +1,18 @@
-"""The peak table of a trace, a run or each run of a cube, and the purity of its peaks."""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+"""The peak table of a trace, a run or each run of a cube."""
 
 import numpy as np
 import xarray as xr
 
-from ..core import axis, method, spectral_dim
+from ..core import axis, method
 from ..core.runs import Runs
 from ..numerics.arrays import Array
-from ..numerics.clusters import FINE_BANDS
 from ..numerics.shapes import apex_offsets, unit_shapes
-from ..numerics.traces import row_norms, to_bands
-from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
-from .inventory import Variables, run_flags
+from .detection import Detector, ResolvedRun, Solution
+from .tabulation import Columns, tabulate
+from .variables import PER_PEAK, Variables
 
 _OFFSETS = np.arange(-400, 1001) / 100  # in widths
 _EDGE = 0.01  # a peak begins and ends at this share of its height
-_TRACE_IMPURITY = 0.002  # a neighbour's share of the signal that does not make a peak impure
-_DISTINCT = np.cos(np.radians(2.5))
-
-Columns = dict[str, Array]
 
 
 def _crossings(forms: Array, level: float) -> tuple[Array, Array]:
@@ -38,7 +29,7 @@ def _crossings(forms: Array, level: float) -> tuple[Array, Array]:
     return np.array(rise), np.array(fall)
 
 
-def _geometry(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns:
+def _geometry(run: ResolvedRun, solution: Solution, _: Detector) -> Columns:
     """Positions, widths and sizes in scans."""
     shares, theta, cluster = solution.shares, solution.theta, solution.cluster
     centre, scale, forms = theta[:, 0], np.exp(theta[:, 1]), unit_shapes(theta, _OFFSETS)
@@ -66,105 +57,6 @@ def _geometry(run: ResolvedRun, solution: Solution, detector: Detector) -> Colum
     }
 
 
-def _purity(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns:
-    """What else lies under the top of each peak."""
-    shares = solution.shares
-    fit = detector.fit(solution.cluster, run.usual, solution)
-    bands = to_bands(shares.spectra, FINE_BANDS)
-    units = bands / row_norms(bands)[:, None]
-    under = (fit.forms > 0.05) @ (np.maximum(shares.profiles, 0).T * row_norms(bands))
-    foreign = (under * (units @ units.T < _DISTINCT)).sum(axis=1) / np.maximum(
-        under.sum(axis=1), 1e-300
-    )
-    misfit = fit.misfits
-    faint = fit.heights < 10 * solution.cluster.clear_height
-    verdict = np.where((misfit > 1.5) | fit.saturated | faint, "undecided", "pure")
-    verdict = np.where(foreign > _TRACE_IMPURITY, "impure", verdict)
-    return {
-        "verdict": verdict,
-        "pure": verdict == "pure",
-        "impurity": 100 * foreign,
-        "misfit": misfit,
-    }
-
-
-def _noise(values: Array, run: ResolvedRun) -> Array:
-    """The standard deviation at each wavelength, over a peak's width, where there are no peaks."""
-    free, lag = np.ones(len(values), bool), max(1, round(run.width / 2))
-    for solution in run.solutions:
-        free[max(0, solution.cluster.start - lag) : solution.cluster.stop + lag] = False
-    scans = lag + np.flatnonzero(free[lag:-lag])
-    if len(scans) < 20:
-        return np.full(values.shape[1], run.noise / np.sqrt(min(values.shape[1], FINE_BANDS)))
-    scans = scans[:: len(scans) // 400 + 1]
-    bend = values[scans] - (values[scans - lag].astype(float) + values[scans + lag]) / 2
-    spread: Array = np.maximum(
-        1.4826 * np.median(np.abs(bend), axis=0) / np.sqrt(1.5), 1e-3 * run.noise
-    )
-    return spread
-
-
-@dataclass(frozen=True)
-class _Tabulator:
-    detector: Detector
-    step: float
-    measure: Callable[[ResolvedRun, Solution, Detector], Columns]
-
-    def __call__(self, values: Array) -> tuple[Columns, ResolvedRun]:
-        run = self.detector.resolve(values, step=self.step)
-        parts = [self.measure(run, solution, self.detector) for solution in run.solutions]
-        peaks = run.peaks
-        apex = peaks.centre + apex_offsets(peaks.theta)
-        remarks = zip(peaks.saturated, is_cut(peaks.centre, peaks.width, len(values)), strict=True)
-        flags = ["; ".join([SATURATED] * bool(s) + [CUT] * bool(c)) for s, c in remarks]
-        columns = {
-            name: np.concatenate([part[name] for part in parts])
-            for name in (parts[0] if parts else ())
-        }
-        columns |= {"apex": apex, "flags": np.array(flags, str)}
-        columns["noise"] = _noise(values, run)[np.abs(peaks.spectrum).argmax(axis=1)]
-        order = np.flatnonzero(peaks.credible)[np.argsort(apex[peaks.credible])]
-        return {name: column[order] for name, column in columns.items()}, replace(
-            run, solutions=[], faint=[]
-        )
-
-
-def _tabulate(
-    runs: Runs, measure: Callable[[ResolvedRun, Solution, Detector], Columns]
-) -> tuple[Callable[..., Array], Variables, int]:
-    """A function that gives a column on `(sample, peak)`, and the variables of every table."""
-    tables, resolved = zip(
-        *runs.map(_Tabulator(Detector.of(runs), runs.time.step, measure), "Peaks"), strict=True
-    )
-    counts = np.array([len(table["apex"]) for table in tables])
-
-    def column(name: str, empty: Any = np.nan, shape: tuple[int, ...] = ()) -> Array:
-        filled = np.full(
-            (len(tables), counts.max(), *shape), empty, object if empty == "" else None
-        )
-        for row, table, count in zip(filled, tables, counts, strict=True):
-            if count:
-                row[:count] = table[name].reshape(count, *shape)
-        return filled.astype(str) if empty == "" else filled
-
-    common: Variables = {
-        "retention_time": (
-            ("sample", "peak"),
-            runs.time.at(column("apex")),
-            {"units": runs.time_units},
-        ),
-        "flags": (("sample", "peak"), column("flags", "")),
-        "n_peaks": ("sample", counts),
-        "run_flags": ("sample", np.array([run_flags(run, runs.time) for run in resolved], str)),
-        "trace": (
-            ("sample", "time"),
-            runs.time.restored(np.array([run.trace for run in resolved])),
-            {"units": runs.table.units},
-        ),
-    }
-    return column, common, int(counts.max())
-
-
 @method
 def peaks(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     """The peak table of a trace, a run or each run of a cube, along `peak` in order of retention.
@@ -182,8 +74,8 @@ def peaks(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     array([1. , 1.8, 1.9, 2.7, 2.8])
     """
     runs = Runs.of(x, "peaks", preprocessed)
-    column, variables, most = _tabulate(runs, _geometry)
-    both, step = ("sample", "peak"), runs.time.step
+    column, variables, most = tabulate(runs, _geometry)
+    both, step = PER_PEAK, runs.time.step
     minutes, height, area = (
         {"units": u} for u in (runs.time_units, runs.table.units, runs.area_units)
     )
@@ -209,33 +101,3 @@ def peaks(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
             height,
         )
     return runs.result("peaks", table | variables, axis("peak", np.arange(1, most + 1)))
-
-
-@method
-def purity(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
-    """Test each of the `peaks` for other compounds under it.
-
-    `impurity` is the percentage of the signal, where the peak is above 5 % of its height, that has
-    another spectrum. The `verdict` is "impure" from 0.2 %. The test allows for the curved response
-    and the scan time of a real detector, which fail a test against white noise. It is "undecided"
-    for a peak that is saturated, too faint, or whose `misfit` is over 1.5 times that allowance.
-    An impurity with the peak's own spectrum or its very profile cannot be seen.
-
-    Examples
-    --------
-    >>> run = specpr.datasets.simulate_study().sel(sample="sample_01")
-    >>> run.pr.purity().verdict.values.tolist()
-    ['pure', 'impure', 'impure', 'impure', 'impure']
-    """
-    runs = Runs.of(x, "purity", preprocessed)
-    spectral_dim(runs.source.data)
-    column, variables, most = _tabulate(runs, _purity)
-    both = ("sample", "peak")
-    table: Variables = {
-        "retention_time": variables["retention_time"],
-        "verdict": (both, column("verdict", "")),
-        "pure": (both, column("pure", False)),
-        "impurity": (both, column("impurity"), {"units": "%"}),
-        "misfit": (both, column("misfit")),
-    }
-    return runs.result("purity", table | variables, axis("peak", np.arange(1, most + 1)))

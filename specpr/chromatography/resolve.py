@@ -6,13 +6,9 @@ import xarray as xr
 
 from ..core import method
 from ..core.runs import Runs
-from .detection import Detector, ResolvedRun
-from .inventory import Inventory, targets_of
-
-
-def resolve_each(runs: Runs) -> list[ResolvedRun]:
-    """Each run, resolved by itself."""
-    return runs.map(partial(Detector.of(runs).resolve, step=runs.time.step), "Resolving")
+from .compounds import targets_of
+from .detection import Detector
+from .inventory import Inventory
 
 
 @method
@@ -38,5 +34,6 @@ def resolve(
     """
     runs = Runs.of(x, "resolve", preprocessed)
     known = targets_of(runs, targets)
-    inventory = Inventory.of(runs, resolve_each(runs), known)
+    resolved = runs.map(partial(Detector.of(runs).resolve, step=runs.time.step), "Resolving")
+    inventory = Inventory.of(runs, resolved, known)
     return runs.result("resolve", inventory.variables(), inventory.coords())

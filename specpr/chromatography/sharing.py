@@ -17,9 +17,9 @@ from ..numerics.unmixing import unmix
 from .compounds import Roster
 from .detection import Detector, Solution
 
-_TWINS = np.cos(np.radians(6))
+_TWINS = np.cos(np.radians(6))  # spectra too alike to share an overlap by
 _FAINTEST_HIDDEN = 0.45  # the surprise from which a peak with an expected spectrum is believed
-_AGREEMENT = 0.85  # the cosine between that residual and the expected spectrum
+_AGREEMENT = 0.85  # the cosine between the residual there and the expected spectrum
 _POOR_FIT = 3.0  # the surprise, near a compound, from which its cluster counts as unexplained
 
 Owners = dict[int, int]  # the peak of each compound

@@ -11,17 +11,20 @@ from ..core.runs import TimeAxis
 from ..numerics.arrays import Array
 from ..numerics.fingerprints import MATCH
 from .amounts import Amounts
-from .compounds import Compound, band_spectra, retention_tolerance, search_range
+from .compounds import Compound, band_spectra, dead_scans, retention_tolerance, search_range
 from .detection import ResolvedRun
-from .inventory import dead_scans
-from .tracking import NO_PEAK, mismatches, track
+from .tracking import NO_PEAK, at_peaks, mismatches, track
 
 _MARGIN = 0.5  # how much worse the next best choice of peak must be; as much as half the area
 
 
 @dataclass(frozen=True)
 class _Lineup:
-    """The peaks tracked through the standards of some compounds, with areas `(standard, peak)`."""
+    """The peaks tracked through the standards of some compounds, with areas `(standard, peak)`.
+
+    `elsewhere` is the share of the other standards that have each peak too, and `mismatch` on
+    `(compound, peak)` compares it with each compound's target spectrum, if there is one.
+    """
 
     peaks: list[Compound]
     areas: Array
@@ -75,16 +78,15 @@ def _line_up(
 ) -> _Lineup:
     tracks, n_wavelengths = track(own, [], dead), own[0].peaks.spectrum.shape[1]
     areas = np.array(
-        [np.append(run.peaks.area, 0)[row] for run, row in zip(own, tracks.peak, strict=True)]
+        [at_peaks(run.peaks.area, row, 0) for run, row in zip(own, tracks.peak, strict=True)]
     )
     real = np.flatnonzero(areas.max(axis=0) > 0)
     areas, peaks = areas[:, real], [_consensus(own, column) for column in tracks.peak.T[real]]
     bands, elsewhere = band_spectra(peaks, n_wavelengths), np.zeros(len(peaks))
     centres, widths = np.array([p.centre for p in peaks]), np.array([p.width for p in peaks])
+    tolerance = retention_tolerance(widths, centres, dead)
     for run in others:
-        same = np.abs(run.peaks.centre[:, None] - centres) < 2.5 * retention_tolerance(
-            widths, centres, dead
-        )
+        same = np.abs(run.peaks.centre[:, None] - centres) < 2.5 * tolerance
         same &= run.fingerprints.compare(bands)[0] < MATCH
         least = np.where(areas > 0, areas, np.inf).min(axis=0)
         elsewhere += (same & (run.peaks.area[:, None] > 0.3 * least)).any(axis=0) / len(others)
@@ -174,12 +176,8 @@ def _peak_list(lineup: _Lineup, time: TimeAxis) -> str:
 def _require_distinct(compounds: list[Compound], time: TimeAxis) -> None:
     for number, one in enumerate(compounds):
         for other in compounds[:number]:
-            cosine = (
-                one.spectrum
-                @ other.spectrum
-                / np.linalg.norm(one.spectrum)
-                / np.linalg.norm(other.spectrum)
-            )
+            product = one.spectrum @ other.spectrum
+            cosine = product / np.linalg.norm(one.spectrum) / np.linalg.norm(other.spectrum)
             if cosine > np.cos(np.radians(1)) and abs(one.centre - other.centre) < 0.2 * one.width:
                 raise DataError(
                     f"{other.name!r} and {one.name!r} have the same spectrum and retention time "

@@ -20,6 +20,12 @@ _BEYOND_DOUBT = 10  # times the reporting threshold
 _FOLLOW = 0.3  # how fast a compound's expected retention follows its own drift
 
 
+def at_peaks(values: Array, rows: Array, missing: float) -> Array:
+    """The `values` of a run's peaks at `rows`, with `missing` where a row is `NO_PEAK`."""
+    picked: Array = np.append(values, missing)[rows]
+    return picked
+
+
 @dataclass
 class Tracks:
     """`peak[run][compound]` is the row in that run's peaks, and `due` where it was expected.
@@ -31,6 +37,13 @@ class Tracks:
     peak: Array
     due: Array
     lone_shift: Array
+
+
+def _cheapest_pairs(cost: Array, allowed: Array) -> tuple[Array, Array]:
+    """The rows and columns of as many `allowed` pairs as there can be, at the least cost."""
+    rows, columns = scipy.optimize.linear_sum_assignment(np.where(allowed, cost - 1e3, 0))
+    chosen = allowed[rows, columns]
+    return rows[chosen], columns[chosen]
 
 
 class _Follower:
@@ -68,9 +81,7 @@ class _Follower:
         cost = late**2 / 2 + 2 * np.log1p(np.minimum(mismatch, 1e3) ** 2) + rarity - 8 * named
         # Of two peaks that both fit, the compound is the one that matters.
         cost -= np.log(np.maximum(peaks.clearance, 1e-3))[:, None]
-        rows, columns = scipy.optimize.linear_sum_assignment(np.where(allowed, cost - 1e3, 0))
-        chosen = allowed[rows, columns]
-        rows, columns = rows[chosen], columns[chosen]
+        rows, columns = _cheapest_pairs(cost, allowed)
         found[columns] = rows
         due = self.centres + moved
         sure = mismatch[rows, columns] < MATCH
@@ -192,7 +203,7 @@ def track(runs: list[ResolvedRun], known: list[Compound], dead: float) -> Tracks
     _join_strays(tracks, runs, dead)
     clearance = np.array(
         [
-            np.append(run.peaks.clearance * run.peaks.credible, 0)[row]
+            at_peaks(run.peaks.clearance * run.peaks.credible, row, 0)
             for run, row in zip(runs, tracks.peak, strict=True)
         ]
     )
@@ -247,9 +258,7 @@ def name_targets(
     if not (free and targets):
         return targets
     bands = band_spectra(targets, len(targets[0].spectrum))
-    mismatch, angle = np.array([mismatches(tracks, runs, n, bands) for n in free]).transpose(
-        1, 0, 2
-    )
+    mismatch, angle = np.stack([mismatches(tracks, runs, n, bands) for n in free], axis=1)
     size = [
         sum(
             run.peaks.area[row]
@@ -265,11 +274,7 @@ def name_targets(
         - 0.5 * np.log(np.maximum(size, 1e-100))[:, None]
     )
     located = list(targets)
-    for row, column in zip(
-        *scipy.optimize.linear_sum_assignment(np.where(allowed, cost - 1e3, 0)), strict=True
-    ):
-        if allowed[row, column]:
-            located[column] = replace(
-                targets[column], theta=tracks.compounds[free[row]].theta, origin="spectrum"
-            )
+    for row, column in zip(*_cheapest_pairs(cost, allowed), strict=True):
+        theta = tracks.compounds[free[row]].theta
+        located[column] = replace(targets[column], theta=theta, origin="spectrum")
     return located

@@ -68,6 +68,12 @@ class Cluster:
         """The number of scans in each row."""
         return np.diff(np.append(np.arange(self.start, self.stop, self.factor), self.stop))
 
+    def on_scans(self, profile: Array) -> Array:
+        """A profile on the rows, for each of the scans."""
+        if self.factor == 1:
+            return profile
+        return np.interp(np.arange(self.start, self.stop), self.times, profile)
+
 
 @dataclass(frozen=True)
 class Survey:
