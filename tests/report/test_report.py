@@ -37,6 +37,7 @@ def words(text, section):
 @pytest.mark.parametrize("kind", MAKERS)
 def test_every_kind_gets_a_report_after_saving(kind, page, tmp_path):
     result(kind).to_netcdf(tmp_path / "result.nc")
+    mpl.get_backend()  # it is chosen at its first look-up, which comparing the settings would be
     settings, figures = mpl.rcParams.copy(), plt.get_fignums()
     text = page(xr.load_dataset(tmp_path / "result.nc"))
     assert "<img" in text or "<svg" in text
