@@ -155,15 +155,14 @@ _AS_OPTIONS = {
 def _as_options(message: str) -> str:
     for argument, option in _AS_OPTIONS.items():
         message = message.replace(argument, option)
-    return message or "There is not enough memory."
+    return message or "There is not enough memory."  # a MemoryError has no message
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with its message and a status of 1 or 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    if hasattr(
-        sys.stdout, "reconfigure"
-    ):  # a name that the terminal cannot show must not lose results
+    # A name that the terminal cannot show must not lose the results.
+    if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)

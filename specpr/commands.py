@@ -20,7 +20,7 @@ from .io.lazy import require_dask
 from .io.netcdf import replaced_by_save
 
 _CONNECT_SECONDS = 10
-_WORKER_BYTES = 500_000_000
+_WORKER_BYTES = 500_000_000  # memory to allow for each worker process
 
 
 @dataclass(frozen=True)

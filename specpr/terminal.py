@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .core import kind_of, listing
+from .plot.access import samples
 
 _MOST_ROWS = 200
 _MOST_UNKNOWNS = 15
@@ -55,13 +56,9 @@ def _print(title: str, columns: dict[str, list[str]]) -> None:
 
 
 def _number(value: float, digits: int = 4) -> str:
-    return (
-        ""
-        if np.isnan(value)
-        else f"{value:#.{digits}g}".rstrip(".")
-        if abs(value) < 1e4
-        else f"{value:.0f}"
-    )
+    if np.isnan(value):
+        return ""
+    return f"{value:#.{digits}g}".rstrip(".") if abs(value) < 1e4 else f"{value:.0f}"
 
 
 def _with_range(value: float, low: float, high: float) -> str:
@@ -79,13 +76,9 @@ def show(result: xr.Dataset, truth: xr.DataArray | None = None) -> None:
         _show_observations(result)
         return
     known = result.isel(compound=result["known"].values)
-    kinds = (
-        result["kind"].values if "kind" in result.coords else np.full(result.sizes["sample"], "")
-    )
-    samples = ~np.isin(kinds, ("blank", "standard"))
     for start in range(0, known.sizes["compound"], _COMPOUNDS_PER_TABLE):
         part = known.isel(compound=slice(start, start + _COMPOUNDS_PER_TABLE))
-        _show_amounts(part.isel(sample=samples) if samples.any() else part, truth)
+        _show_amounts(part.isel(sample=samples(result)), truth)
     _show_calibration(known.isel(compound=known["slope"].notnull().values))
     _show_unknowns(result.isel(compound=~result["known"].values))
     _show_flags(known)
@@ -161,7 +154,7 @@ def _show_flags(study: xr.Dataset) -> None:
         for flag in filter(None, flags.split("; ")):
             remarks[flag].append(sample)
     if remarks:
-        lines = [f"  {remark} ({listing(samples, 2)})" for remark, samples in remarks.items()]
+        lines = [f"  {remark} ({listing(runs, 2)})" for remark, runs in remarks.items()]
         say("\n".join(["Flags", *lines, ""]))
 
 

@@ -11,7 +11,7 @@ from ..numerics.arrays import Array
 
 _NAMES = ("alpha", "beta", "gamma", "delta")
 _VARIETIES = ("north", "south", "west")
-_LEVELS = (10.0, 40.0, 100.0)
+_LEVELS = (10.0, 40.0, 100.0)  # of the standards, in mg/L
 _RUN_WIDTHS = 80  # the length of a run, in peak widths
 
 # The four compounds, then the impurity: retention in peak widths, and spectral bands as (centre
@@ -24,6 +24,7 @@ _BANDS = (
     ((212, 11, 4.0), (258, 14, 6.0)),
     ((222, 13, 3.0), (304, 20, 5.0)),
 )
+# The mean mg/L of the four compounds in each variety.
 _TYPICAL = np.array([[60, 25, 40, 30], [35, 50, 25, 45], [45, 30, 65, 60]])
 
 
@@ -60,9 +61,8 @@ class _Instrument:
             rng = np.random.default_rng(seed)
             gradient = progress**2 * (3 - 2 * progress) * rng.normal(1, 0.05)
             wander = 0.03 * np.sin(2 * np.pi * (1.3 * progress + rng.random()))
-            run[:] = (self.profiles(times) * amount) @ self.spectra() + (
-                gradient + wander
-            ) * solvent
+            peaks = (self.profiles(times) * amount) @ self.spectra()
+            run[:] = peaks + (gradient + wander) * solvent
             run += (
                 rng.standard_normal(run.shape, np.float32)
                 * self.noise

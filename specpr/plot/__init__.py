@@ -6,19 +6,11 @@ from types import ModuleType
 from .data import chromatograms, compare, heatmap, run, spectra
 from .factors import biplot, contributions, influence, loadings, scores, scree
 from .grouping import clusters, dendrogram, matches, silhouette, spanning_tree
-from .models import (
-    acceptance,
-    coefficients,
-    confusion,
-    coomans,
-    evidence,
-    permutations,
-    predicted,
-    search,
-)
+from .models import acceptance, coefficients, coomans, evidence, predicted
 from .natural import plot, series
 from .quantities import calibration, concentrations
 from .resolution import efa, peaks, resolved, targets, warps
+from .validation import confusion, permutations, search
 
 __all__ = [
     "acceptance",

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 INK, GREY, FAINT = "#222222", "#8a8a8a", "#d9d9d9"
+LIMIT_LINE: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 RESIZABLE = "specpr"  # the label of a figure whose size the plot may choose
 MOST_PANELS = 24
-_MOST_ENTRIES = 16
+FEW = 30  # points that can all be named
+_MOST_ENTRIES = 16  # of a legend
 
 
 def canvas(ax: Axes | None, size: tuple[float, float] = (6.8, 4.4)) -> Axes:

@@ -24,7 +24,7 @@ Color = str | xr.DataArray | Literal[False] | None
 
 # Okabe and Ito's colours for colour-blind readers, with Tol's wine and indigo for black and yellow.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#332288")
-BLUE, RED, GREEN = PALETTE[:3]
+BLUE, RED, GREEN, _, ORANGE = PALETTE[:5]
 _MARKERS, _DASHES = "os^DvPX", ("-", "--", ":", "-.")
 
 

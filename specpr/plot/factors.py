@@ -12,8 +12,9 @@ from ..core import LabelError, kind_of, listing, require_count
 from ..numerics.arrays import Array
 from .access import Data, is_continuous, labels, other_dim, position, positions, values
 from .canvas import (
+    FEW,
     GREY,
-    INK,
+    LIMIT_LINE,
     along,
     canvas,
     legend,
@@ -31,7 +32,7 @@ from .text import label_of, plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FEW = 30  # points that can all be named
+# What components are called, by the first word of the kind of result.
 _STEMS = {
     "pca": "PC",
     "factor": "factor",
@@ -294,7 +295,7 @@ def influence(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None
     coloring.explain(ax)
     for line, limit in zip((ax.axvline, ax.axhline), limits, strict=True):
         if 0 < limit < np.inf:
-            line(limit, color=INK, linestyle="--", linewidth=0.9)
+            line(limit, **LIMIT_LINE)
     ax.update_datalim(np.outer([0, 1], np.where(np.isfinite(limits), limits, 0)))
     ax.set(xlabel=label_of(result["t2"]), ylabel=label_of(result["q"]))
     level = f" at α = {result.attrs['alpha']:g}" if "alpha" in result.attrs else ""

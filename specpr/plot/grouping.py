@@ -9,9 +9,8 @@ import xarray as xr
 
 from ..core import DataError
 from .access import labels, other_dim, values
-from .canvas import GREY, INK, canvas, legend, name_points, name_ticks, tall, title
+from .canvas import FEW, GREY, INK, LIMIT_LINE, canvas, legend, name_points, name_ticks, tall, title
 from .colors import BLUE, RED, Color, Coloring
-from .factors import FEW
 from .registry import view
 from .text import label_of, plain, short
 
@@ -19,10 +18,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def _require_whole(result: xr.Dataset, links: str) -> None:
+def _whole_tree(result: xr.Dataset, links: str) -> xr.Dataset:
+    """The tree with its leaves in the order that its `links` count them in."""
+    result = result.sortby("leaf") if result["leaf"].ndim else result
     leaves = result["leaf"].values
     if not np.array_equal(leaves, np.arange(result.sizes.get(links, 0) + 1)):
         raise DataError("A tree is drawn whole. Select the observations before clustering them.")
+    return result
 
 
 @view("height", "left", "right", "position", "merge_position", "leaf")
@@ -37,8 +39,7 @@ def dendrogram(result: xr.Dataset, *, color: Color = None, ax: Axes | None = Non
     """
     from matplotlib.collections import LineCollection
 
-    result = result.sortby("leaf") if result["leaf"].ndim else result
-    _require_whole(result, "merge")
+    result = _whole_tree(result, "merge")
     dim, leaves = other_dim(result["position"]), result["position"].values
     coloring, ax = Coloring.of(result, dim, color), canvas(ax, (7.2, min(tall(len(leaves)), 10)))
     across = np.append(leaves, result["merge_position"].values)
@@ -80,8 +81,7 @@ def spanning_tree(result: xr.Dataset, *, color: Color = None, ax: Axes | None = 
     """
     from matplotlib.collections import LineCollection
 
-    result = result.sortby("leaf") if result["leaf"].ndim else result
-    _require_whole(result, "edge")
+    result = _whole_tree(result, "edge")
     dim, ax = other_dim(result["leaf"]), canvas(ax, (6.8, 5))
     points = values(result["layout"], dim, "principal_coordinate")
     edges = points[np.column_stack([result["left"].values, result["right"].values])]
@@ -133,11 +133,9 @@ def silhouette(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     >>> specpr.datasets.thyroid().pr.silhouette("diagnosis").pr.plot.silhouette().get_xlabel()
     'silhouette'
     """
-    ax, mean = (
-        _bars_by_cluster(ax, result["silhouette"], result["cluster"]),
-        float(result["mean_silhouette"]),
-    )
-    ax.axvline(mean, color=INK, linestyle="--", linewidth=0.9)
+    ax = _bars_by_cluster(ax, result["silhouette"], result["cluster"])
+    mean = float(result["mean_silhouette"])
+    ax.axvline(mean, **LIMIT_LINE)
     ax.set_xlim(right=1)
     title(ax, "", f"dashed: mean, {mean:.2f}")
     return ax

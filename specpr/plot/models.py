@@ -1,4 +1,4 @@
-"""Classifiers, regressions and their validation."""
+"""Classifiers and regressions."""
 
 from __future__ import annotations
 
@@ -12,63 +12,31 @@ from .access import labels, other_dim, position, positions, values
 from .canvas import (
     GREY,
     INK,
+    LIMIT_LINE,
     MOST_PANELS,
     along,
     canvas,
     color_bar,
     legend,
     name_points,
-    name_ticks,
     tall,
     tiles,
     title,
     zero_lines,
 )
-from .colors import BLUE, RED, Color, Coloring, target
-from .data import overlay, paint, profile, write_cells
+from .colors import RED, Color, Coloring, target
+from .data import overlay, paint, profile
 from .registry import view
-from .text import label_of, literal, plain, short, with_units
+from .text import NO_CLASS, label_of, literal, plain, short, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LIMIT: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 
-
-def _as_names(x: xr.DataArray) -> xr.DataArray:
+def as_names(x: xr.DataArray) -> xr.DataArray:
     """`x` with text for labels, so that numbered classes are not taken for an axis."""
-    names = {d: [plain(n) if n == n else "none of these" for n in x[d].values] for d in x.dims}
+    names = {d: [plain(n) if n == n else NO_CLASS for n in x[d].values] for d in x.dims}
     return x.assign_coords(names)
-
-
-@view("confusion")
-def confusion(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
-    """The counts of a validation by actual and predicted class, shaded by the share of each row.
-
-    Examples
-    --------
-    >>> checked = specpr.datasets.thyroid().pr.cross_validate(lambda x: x.pr.lda("diagnosis"))
-    >>> checked.pr.plot.confusion().get_ylabel()
-    'actual diagnosis'
-    """
-    counts = _as_names(result["confusion"].transpose(..., "predicted_group"))
-    side = float(np.clip(2.8 + 0.4 * max(counts.shape), 4, 10))
-    ax, rows = canvas(ax, (side + 1, side)), other_dim(counts, "predicted_group")
-    shares = counts / counts.sum("predicted_group").clip(1)
-    mesh = paint(ax, shares, rows, "predicted_group", cmap="Blues", vmin=0, vmax=1)
-    if max(counts.shape) <= 30:
-        hidden = (counts.values == 0) & (counts.size > 64)
-        write_cells(ax, mesh, np.where(hidden, "", counts.values.astype(str)))
-    name = short([target(result)])[0]
-    ax.set(xlabel=f"predicted {name}", ylabel=f"actual {name}")
-    if "prediction_rate" not in result:
-        title(ax, "training data", f"{100 * float(result['recognition_rate']):.1f} % right")
-        return ax
-    rate, low, high = (
-        100 * float(result[f"prediction_rate{end}"]) for end in ("", "_low", "_high")
-    )
-    title(ax, "", f"{rate:.1f} % right (95 % interval {low:.0f} to {high:.0f} %)")
-    return ax
 
 
 @view("evidence", "predicted")
@@ -85,7 +53,7 @@ def evidence(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     actual = values(result["actual"], dim) if "actual" in result else decided
     order, groups = np.argsort(actual, kind="stable"), labels(result, "group")
     cells = values(result["evidence"], dim, "group")[order]
-    x = _as_names(
+    x = as_names(
         xr.DataArray(cells, {dim: labels(result, dim)[order], "group": groups}, (dim, "group"))
     )
     ax = canvas(ax, (float(np.clip(4.5 + 0.5 * len(groups), 6, 11)), min(tall(len(x)) + 0.5, 9)))
@@ -153,7 +121,7 @@ def acceptance(
         share = np.linspace(0, 1, 200)
         border = np.log1p(share * limit / n_h), np.log1p((1 - share) * limit / n_q)
         panel.fill_between(*border, color=GREY, alpha=0.12, linewidth=0)
-        panel.plot(*border, **_LIMIT)
+        panel.plot(*border, **LIMIT_LINE)
         coloring.scatter(panel, x, y)
         panel.set(xlabel="ln(1 + h / h₀)", ylabel="ln(1 + q / q₀)", xlim=(0, None), ylim=(0, None))
         title(panel, names[n], f"{accepted.sum()} of {len(accepted)} accepted")
@@ -202,8 +170,8 @@ def coomans(
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if reach < 2.5 else (1,)))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
-    ax.axvline(1, **_LIMIT)
-    ax.axhline(1, **_LIMIT)
+    ax.axvline(1, **LIMIT_LINE)
+    ax.axhline(1, **LIMIT_LINE)
     return ax
 
 
@@ -266,59 +234,4 @@ def coefficients(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
             profile(panel, x.isel(group=n), key=False)
             title(panel, labels(x, "group")[n])
         ax = panels[0]
-    return ax
-
-
-def _merit(result: xr.Dataset) -> tuple[str, float, str]:
-    """The variable that a validation is judged by, its factor for display, and its label."""
-    if "prediction_rate" in result:
-        return "prediction_rate", 100, "prediction rate (%)"
-    return "rmse", 1, label_of(result["rmse"], "RMSE")
-
-
-@view("permuted", "p_value")
-def permutations(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
-    """What shuffled labels achieve in `permutation_test`, beside what the real ones do.
-
-    Examples
-    --------
-    >>> x = specpr.datasets.thyroid()
-    >>> x.pr.permutation_test(lambda x: x.pr.lda("diagnosis"), 19).pr.plot().get_title("left")
-    'p = 0.05'
-    """
-    (name, factor, words), ax = _merit(result), canvas(ax, (6.8, 4))
-    chance = factor * result["permuted"].values
-    ax.hist(chance, min(len(np.unique(chance)), 20), color=GREY, edgecolor="white")
-    ax.axvline(factor * float(result[name]), color=RED, linewidth=2)
-    ax.set(xlabel=words, ylabel="permutations")
-    ax.locator_params(axis="y", integer=True)
-    legend(ax, [("real labels", {"color": RED}), ("shuffled", {"color": GREY, "linewidth": 7})])
-    title(ax, "", f"p = {float(result['p_value']):.2g}")
-    return ax
-
-
-@view("curve", "best")
-def search(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
-    """The figure that `search` found for each value, and the honest one from its outer loop.
-
-    Examples
-    --------
-    >>> found = specpr.datasets.thyroid().pr.search(lambda x, k: x.pr.knn("diagnosis", k), [1, 3])
-    >>> found.pr.plot.search().get_ylabel()
-    'prediction rate (%)'
-    """
-    (name, factor, words), ax = _merit(result), canvas(ax, (7, 4))
-    curve, best = (
-        factor * values(result["curve"], "value"),
-        position(result, "value", result["best"].item()),
-    )
-    ring: dict[str, Any] = {"marker": "o", "mfc": "none", "mec": RED, "ms": 12, "ls": ""}
-    ax.plot(curve, "o-", color=BLUE)
-    ax.plot(best, curve[best], **ring)
-    ax.axhline(factor * float(result[name]), **_LIMIT)
-    name_ticks(ax, "x", labels(result, "value"))
-    ax.set(xlabel="value", ylabel=words)
-    if name == "prediction_rate":
-        ax.set_ylim(top=min(ax.get_ylim()[1], 100.9))
-    legend(ax, [("each value", {"color": BLUE}), ("best", ring), ("outer validation", _LIMIT)])
     return ax

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..core import SpecprError, as_array, kind_of
 from ..core.dims import SPECTRAL
-from . import data, factors, grouping, models, quantities, resolution
+from . import data, factors, grouping, models, quantities, resolution, validation
 from .access import Data, is_continuous, labels
 from .canvas import canvas
 from .registry import view
@@ -38,11 +38,11 @@ _BY_KIND: dict[str, View] = {
     "silhouette": grouping.silhouette,
     "library_search": grouping.matches,
     "simca": models.acceptance,
-    "permutation_test": models.permutations,
-    "search": models.search,
+    "permutation_test": validation.permutations,
+    "search": validation.search,
 }
 _BY_VARIABLE: dict[str, View] = {
-    "confusion": models.confusion,
+    "confusion": validation.confusion,
     "evidence": models.evidence,
     "predicted": models.predicted,
 }

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from ..chromatography.variables import PER_COMPOUND
 from .access import labels, positions, require_some, samples, values
 from .canvas import (
     GREY,
@@ -26,8 +27,6 @@ from .text import literal, short, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_BOTH = ("sample", "compound")
 
 
 def calibrated(result: xr.Dataset) -> list[int]:
@@ -79,7 +78,7 @@ def calibration(result: xr.Dataset, compounds: Any = None, *, ax: Axes | None = 
     chosen = _chosen(result, compounds)
     panels = tiles(ax, len(chosen), "compounds=", (3.9, 3.9))
     stated, response, used, found, flags = (
-        values(result[name], *_BOTH)
+        values(result[name], *PER_COMPOUND)
         for name in ("stated", "response", "in_calibration", "concentration", "flags")
     )
     internal = result.attrs.get("internal_standard")
@@ -134,7 +133,7 @@ def concentrations(
     chosen, rows = _chosen(result, compounds)[: 8 if compounds is None else None], samples(result)
     shown = result.isel(sample=rows) if "sample" in result.dims else result
     found, low, high, flags = (
-        values(shown[name], *_BOTH)
+        values(shown[name], *PER_COMPOUND)
         for name in ("concentration", "concentration_low", "concentration_high", "flags")
     )
     size = (float(np.clip(3 + 0.16 * len(rows), 6.5, 11)), 2.2 + 1.15 * len(chosen))

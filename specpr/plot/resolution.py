@@ -23,7 +23,7 @@ from .canvas import (
     title,
     zero_lines,
 )
-from .colors import BLUE, GREEN, PALETTE, RED, Color, hue
+from .colors import BLUE, GREEN, ORANGE, RED, Color, hue
 from .data import overlay
 from .elution import Elution, compound_colors, compound_dim, compound_names, known, mean_response
 from .registry import view
@@ -60,7 +60,7 @@ def targets(
         at = along(panel, run, dim)
         first: dict[str, Any] = {"color": INK, "marker": "o" if len(at) <= 15 else "", "ms": 4}
         second: dict[str, Any] = first | {
-            "color": _VERDICT_COLORS.get(verdicts[n], PALETTE[4]),
+            "color": _VERDICT_COLORS.get(verdicts[n], ORANGE),
             "ls": "--",
         }
         panel.plot(at, given[n], **first)
@@ -222,7 +222,7 @@ def peaks(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> 
         verdicts = values(run["verdict"], "peak")[rows]
         entries = []
         for verdict, marker in (("pure", "o"), ("impure", "X"), ("undecided", "s")):
-            style = {"color": _VERDICT_COLORS.get(verdict, PALETTE[4]), "marker": marker, "ls": ""}
+            style = {"color": _VERDICT_COLORS.get(verdict, ORANGE), "marker": marker, "ls": ""}
             ax.plot(apex[rows][verdicts == verdict], heights[verdicts == verdict], **style)  # type: ignore[arg-type]
             entries.append((verdict, style))
         legend(ax, entries)

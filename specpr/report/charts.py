@@ -14,7 +14,7 @@ from ..numerics.arrays import Array
 from ..plot.text import width
 
 WIDTH, HEIGHT = 2000, 500  # the template's viewBox
-_COLUMNS = 500
+_COLUMNS = 500  # a curve keeps two points in each, which is as fine as a screen shows
 
 
 class Curve(NamedTuple):
@@ -81,9 +81,8 @@ class Chart:
     @property
     def ticks(self) -> tuple[list[tuple[str, float]], list[tuple[str, float]]]:
         """The text and percentage of each tick on the two axes."""
-        return _ticks(self.left, self.right, 6 if self.y_label else 4), _ticks(
-            self.bottom, self.top, 4
-        )
+        across = _ticks(self.left, self.right, 6 if self.y_label else 4)
+        return across, _ticks(self.bottom, self.top, 4)
 
     def _place(self, x: Array | float, y: Array | float) -> Array:
         across = (x - self.left) / (self.right - self.left)

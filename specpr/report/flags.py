@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from ..chromatography.variables import PER_COMPOUND
 from ..numerics.arrays import Array
 from ..plot.access import kinds, labels, samples, values
 from ..plot.text import plain
@@ -20,10 +21,10 @@ _MOST_NAMED = 8
 
 def remarks(result: xr.Dataset) -> Array:
     """The flags on `(sample, compound)`, which include a verdict of "undecided"."""
-    flags = values(result["flags"], "sample", "compound").astype(str)
+    flags = values(result["flags"], *PER_COMPOUND).astype(str)
     if "verdict" not in result:
         return flags
-    undecided = values(result["verdict"], "sample", "compound") == "undecided"
+    undecided = values(result["verdict"], *PER_COMPOUND) == "undecided"
     return np.where(undecided, np.strings.strip(flags + f"; {_UNDECIDED}", "; "), flags)
 
 
@@ -76,9 +77,8 @@ class Flags:
         if len(proper) > 2 and proper <= set(rows):
             rows, parts = [row for row in rows if row not in proper], [f"all {len(proper)} samples"]
         parts += [plain(names[row]) or "the run" for row in rows[:_MOST_NAMED]]
-        return ", ".join(parts) + f" and {len(rows) - _MOST_NAMED:,} more" * (
-            len(rows) > _MOST_NAMED
-        )
+        more = len(rows) - _MOST_NAMED
+        return ", ".join(parts) + f" and {more:,} more" * (more > 0)
 
     def section(self) -> Section:
         """Each cause with the compounds and runs that it concerns."""

@@ -1,73 +1,18 @@
-"""The charts of a study: each compound's spectrum, and each run with its resolved peaks."""
+"""The charts of a study's runs, each with its resolved peaks."""
 
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..plot.access import is_continuous, kinds, labels, other_dim, values
+from ..chromatography.variables import PER_COMPOUND
+from ..plot.access import kinds, labels, values
 from ..plot.canvas import INK
 from ..plot.elution import Elution, compound_colors, compound_names, known, mean_response
-from ..plot.text import NOTHING, heading, number, plain, units
+from ..plot.text import NOTHING, heading, plain, units
 from .blocks import Cell, Grid, Group, Notice, Section, counted, interval
 from .charts import Chart
 from .flags import Flags
-
-_BOTH = ("sample", "compound")
-_OPEN_UNKNOWNS = 12
-
-
-def by_size(study: xr.Dataset) -> list[int]:
-    """The positions of the compounds, that with the largest area first."""
-    largest = values(study["area"], *_BOTH).max(axis=0)
-    return [int(n) for n in np.argsort(-largest, kind="stable")]
-
-
-def _compound_cards(study: xr.Dataset) -> list[Group]:
-    times, areas = (values(study[name], *_BOTH) for name in ("retention_time", "area"))
-    dim, count = other_dim(study["spectra"], "compound"), areas.shape[1]
-    matches = (
-        values(study["library_match"], "compound") if "library_match" in study else [""] * count
-    )
-    drawn = dim in study["spectra"].dims and is_continuous(study, dim)
-    spectra = study["spectra"].sortby(dim) if drawn else None
-    cards = []
-    for n, (name, color) in enumerate(
-        zip(compound_names(study), compound_colors(study), strict=True)
-    ):
-        found, blocks = (areas[:, n] > 0) & np.isfinite(times[:, n]), list[Any]()
-        facts = [f"in {found.sum():,} of {counted(len(found), 'run')}"]
-        if found.any():
-            facts.insert(0, f"{np.median(times[found, n]):.3f} {units(study['time'])}")
-            facts.append(f"area up to {number(areas[:, n].max(), 3)}")
-        if spectra is not None:
-            axis, curve = labels(spectra, dim), values(spectra, "compound", dim)[n]
-            blocks.append(Chart.around((axis[0], axis[-1]), curve, heading(study[dim])))
-            blocks[0].draw(axis, curve, color)
-            facts.append(f"maximum at {axis[np.abs(curve).argmax()]:.0f} {units(study[dim])}")
-        if matches[n] and matches[n] != name:
-            facts.append(f"spectrum like {plain(matches[n])}")
-        cards.append(Group("box", [*blocks, ", ".join(facts)], name))
-    return cards
-
-
-def compounds_section(study: xr.Dataset) -> Section:
-    """The known compounds and the largest unknowns, and the other unknowns folded away."""
-    cards, named = _compound_cards(study), known(study)
-    if not cards:
-        return Section("Compounds")
-    unknowns = [n for n in by_size(study) if not named[n]]
-    shown = [*np.flatnonzero(named), *sorted(unknowns[:_OPEN_UNKNOWNS])]
-    words = f"Unknowns are named by their retention time. Areas are in {units(study['area'])}"
-    scaled = " at the strongest wavelength, where the spectrum is scaled to 1"
-    blocks = [
-        f"{words}{scaled * (other_dim(study['spectra'], 'compound') in study['spectra'].dims)}.",
-        Group("cards", [cards[n] for n in shown]),
-    ]
-    if rest := sorted(unknowns[_OPEN_UNKNOWNS:]):
-        words = counted(len(rest), "smaller unknown")
-        blocks.append(Group("fold", [Group("cards", [cards[n] for n in rest])], words))
-    return Section("Compounds", blocks)
 
 
 def _chart(
@@ -102,7 +47,8 @@ def runs_section(study: xr.Dataset, flags: Flags) -> Section:
     names, named = compound_names(study), known(study)
     looks = list(zip(names, compound_colors(study), named, strict=True))
     times, areas, low, high = (
-        values(study[name], *_BOTH) for name in ("retention_time", "area", "area_low", "area_high")
+        values(study[name], *PER_COMPOUND)
+        for name in ("retention_time", "area", "area_low", "area_high")
     )
     axes = heading(study["time"]), units(study["trace"])
     headings = ["peak", heading(study["retention_time"]), heading(study["area"]), "range"]

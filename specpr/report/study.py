@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from .. import plot
+from ..chromatography.variables import PER_COMPOUND
 from ..core import DataError
 from ..factor import pca
 from ..numerics.arrays import Array
@@ -15,10 +16,10 @@ from ..plot.quantities import analytes, calibrated, equation
 from ..plot.text import NOTHING, heading, number, plain
 from ..preprocess import pareto_scale
 from .blocks import Cell, Grid, Group, Notice, Section, counted, interval, picture
+from .compounds import by_size, compounds_section
 from .flags import Flags
-from .runs import by_size, compounds_section, runs_section
+from .runs import runs_section
 
-_BOTH = ("sample", "compound")
 _COLUMNS = 5  # compounds in one table, so that it fits a printed page
 _MOST_UNKNOWNS = 10
 _MOST_PICTURES = 48
@@ -60,9 +61,13 @@ def _column(study: xr.Dataset, n: int, rows: Array, flags: Flags) -> tuple[Cell,
     is_internal = name == study.attrs.get("internal_standard") and "area" in study
     has_line = n in calibrated(study) and not is_internal
     quantity = "concentration" if has_line else "area"
-    value, low, high = (values(study[quantity + e], *_BOTH)[:, n] for e in ("", "_low", "_high"))
-    detected = values(study["area" if "area" in study else "response"], *_BOTH)[:, n] > 0
-    stated = values(study["stated"], *_BOTH)[:, n] if "stated" in study else np.zeros(len(value))
+    value, low, high = (
+        values(study[quantity + e], *PER_COMPOUND)[:, n] for e in ("", "_low", "_high")
+    )
+    detected = values(study["area" if "area" in study else "response"], *PER_COMPOUND)[:, n] > 0
+    stated = (
+        values(study["stated"], *PER_COMPOUND)[:, n] if "stated" in study else np.zeros(len(value))
+    )
     cells = []
     for row in rows:
         if np.isnan(value[row]):
@@ -129,7 +134,7 @@ def _calibration(study: xr.Dataset, flags: Flags) -> Section:
     lines, names = analytes(study), labels(study, "compound")
     if not lines:
         return Section("Calibration")
-    used = values(study["in_calibration"], *_BOTH).sum(axis=0)
+    used = values(study["in_calibration"], *PER_COMPOUND).sum(axis=0)
     each = ("slope", "intercept", "r_squared", "line_lowest", "line_highest", "lod", "loq")
     slope, intercept, fit, lowest, highest, lod, loq = (values(study[v], "compound") for v in each)
     rows: list[list[Cell | str]] = [
