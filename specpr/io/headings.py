@@ -59,6 +59,10 @@ class Heading(NamedTuple):
             if name and ((space and square) or is_unit(unit)):
                 return cls(text, name.strip(), unit)
         found = re.fullmatch(r"(.+?)(?: ?[/,] ?|_| in | )(\S+)\.?", text)
+        if found and re.fullmatch(r"[mµμu]?AU|mV", found[2]):
+            return cls(text, found[1], found[2])
+        if found and found[1] == "t" and found[2] in MINUTES_PER:
+            return cls(text, found[1], found[2])
         if found and _ROLES.get(plain(found[1])) in ("time", "wavelength", "wavenumber"):
             unit = found[2].rstrip(".")
             return cls(text, found[1], unit) if is_unit(unit) else cls(text, text, "")
@@ -67,12 +71,16 @@ class Heading(NamedTuple):
     @property
     def role(self) -> str:
         """What the column holds, if the name tells: `time`, `sample`, `kind`, ...; else ""."""
+        if self.unit and self.name in ("t", "x", "X"):
+            unit = plain(self.unit)
+            is_time = unit and (unit in MINUTES_PER or unit.removesuffix("s") in MINUTES_PER)
+            return "time" if is_time else _ROLES.get(unit, "")
         return _ROLES.get(plain(self.name), "")
 
     @property
     def sureness(self) -> int:
         """Lower for the better of two headings with the same role."""
-        return list(_ROLES).index(plain(self.name))
+        return [*_ROLES, plain(self.name)].index(plain(self.name))
 
     @property
     def attrs(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..core import Coord, FileError, as_array, kind_of, listing, require_memory, require_option
@@ -18,8 +19,9 @@ from . import batch
 from .batch import Member
 from .dates import instant
 from .formats import known_formats
-from .grid import Span, TimeAxis, common_labels, common_time, on_labels, on_times, time_misfits
+from .grid import Span, TimeAxis, common_labels, common_time, on_labels, on_times
 from .lazy import Chunks, require_dask, rows_per_chunk
+from .lengths import settle_lengths
 from .netcdf import is_saved, load
 from .sheet import Sheet, read_sheet
 from .signal import Signal, standard_axis
@@ -31,7 +33,7 @@ Range = slice | Sequence[float | None]
 
 def read_runs(
     paths: PathLike | Iterable[PathLike],
-    sheet: PathLike | None = None,
+    sheet: PathLike | pd.DataFrame | None = None,
     chunks: Chunks | None = None,
     *,
     signal: str | None = None,
@@ -49,13 +51,15 @@ def read_runs(
     Parameters
     ----------
     sheet
-        A CSV, TSV or xlsx file with `sample` and `kind` columns. Its columns become coordinates.
+        A CSV, TSV or xlsx file, or a DataFrame, with `sample` and `kind` columns. Its columns
+        become coordinates.
     chunks
         Runs per chunk of a dask array, or "auto". Each file is then read again when it is needed.
     signal
         The signal to take from each file, among `specpr.signals(path)`.
     time, wavelength
-        `(low, high)` to keep. Runs whose ranges differ are refused without it.
+        `(low, high)` to keep. Without it, runs are refused if their wavelength ranges differ, or
+        if cutting them to the time that they share would lose a peak.
     skip_bad
         Leave out the files that cannot be used, with a warning, instead of refusing them all.
     decimal
@@ -74,8 +78,8 @@ def read_runs(
     spans = batch.as_span("time", time), batch.as_span("wavelength", wavelength)
     if chunks is not None:
         require_dask()
-    table = None if sheet is None else read_sheet(sheet, decimal or "")
     files = batch.find_files(paths)
+    table = None if sheet is None else read_sheet(sheet, decimal or "", [p.name for p in files])
     if list(files.values()) == [True] and is_saved(next(iter(files))):
         return _saved_runs(next(iter(files)), table, chunks, *spans)
     reader = _Reader(signal, TableOptions(decimal=decimal or ""))
@@ -84,7 +88,8 @@ def read_runs(
         raise FileError(f"There are no runs in {paths}. {known_formats()}.")
     rows = {} if table is None else _sheet_rows(table, members)
     blanks = {path for path, row in rows.items() if table and table.kind(row) == "blank"}
-    members = _refuse_other_lengths(batch.refuse_unlike(members, spans[1]), axes, spans[0], blanks)
+    members = batch.refuse_unlike(members, spans[1])
+    members = settle_lengths(members, axes, spans[0], blanks, reader.whole)
     good = batch.good_members(members, skip_bad)
     good.sort(key=lambda pair: rows.get(pair[0].path, 0))
     if all(found.acquired for _, found in good):
@@ -142,8 +147,14 @@ class _Reader:
             axis = TimeAxis.of(found.coords["time"].values)
         except FileError as error:
             return member.refused(str(error)), None
+        axes = {name: c for name, c in found.coords.items() if c.dims in ((), (name,))}
         values: Array = found.values.astype(_dtype(found.values.ndim), copy=False)
-        return replace(member, signal=replace(found, values=values)), axis
+        return replace(member, signal=replace(found, values=values, coords=axes)), axis
+
+    def whole(self, member: Member) -> Signal | None:
+        """The member's signal, read again if its values were not kept."""
+        kept = member.signal is not None and member.signal.values.size
+        return member.signal if kept else self(member.path, True)[0].signal
 
 
 def _dtype(n_axes: int) -> type:
@@ -189,26 +200,6 @@ def _sheet_rows(sheet: Sheet, members: list[Member]) -> dict[Path, int]:
     needed = {m.path: m.file_name for m in members if m.signal or rows[m.path] is not None}
     sheet.require_match(list(needed.values()), [rows[path] for path in needed])
     return {path: row for path, row in rows.items() if row is not None}
-
-
-def _refuse_other_lengths(
-    members: list[Member], axes: dict[Path, TimeAxis], wanted: Span | None, blanks: set[Path]
-) -> list[Member]:
-    """Mark runs that would shorten all others, or lose their own end. A blank may be longer."""
-    read = [member for member in members if member.signal]
-    if not read:
-        return members
-    usual = [axes[m.path] for m in read if m.path not in blanks] or [axes[m.path] for m in read]
-    (start, end), misfits = time_misfits([axes[m.path] for m in read], usual, wanted)
-    refused = {
-        member.path: member.refused(
-            f"it runs from {axes[member.path].start:.4g} to {axes[member.path].end:.4g} min, not "
-            f"from {start:.4g} to {end:.4g}. Choose a range that all have with time=(start, end)"
-        )
-        for member, misfit in zip(read, misfits, strict=True)
-        if misfit < 0 or (misfit and member.path not in blanks)
-    }
-    return [refused.get(member.path, member) for member in members]
 
 
 def _on_grid(signal: Signal, grid: list[Array]) -> Array:

@@ -1,15 +1,18 @@
 """The sample sheet: which run is what, and what the standards hold."""
 
 import difflib
+import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from ..core import Coord, Coords, FileError, listing
+from ..core import Coord, Coords, FileError, SpecprError, listing
 from ..core.dims import AXIS_UNITS
 from ..numerics.arrays import Array
 from .headings import MINUTES_PER, Heading, is_concentration, plain
@@ -25,6 +28,7 @@ _KINDS = {"": "sample", "样品": "sample"}
 _KINDS |= dict.fromkeys(("blank", "blanks", "空白"), "blank")
 _KINDS |= dict.fromkeys(("standard", "standards", "std", "标准", "标准品", "标样"), "standard")
 _RESERVED = {"sample", "kind", "source_file", "acquired", "sample_name", *AXIS_UNITS}
+_DASHES = ("-", "–", "—")
 _MOST_FAULTS = 30
 _SEARCHED = 100  # rows above the headings
 
@@ -40,11 +44,18 @@ class Sheet:
 
     def row_of(self, *spellings: str) -> int | None:
         """The row that calls a file by the first of its `spellings`, or else by a later one."""
-        return next((self._rows[s] for s in map(_key, spellings) if s in self._rows), None)
+        keys = list(map(_key, spellings))
+        keys += [key.lstrip("0") or "0" for key in keys if key.isdecimal()]  # Excel turns 007 to 7
+        return next((self._rows[key] for key in keys if key in self._rows), None)
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {_key(name): row for row, name in enumerate(self.names)}
+        """The row of each name, and of the last folder and name in a path from elsewhere."""
+        keys = [_key(name) for name in self.names]
+        ends = ["/".join(key.split("/")[-2:]) for key in keys]
+        counts = Counter(ends)
+        shortened = {end: row for row, end in enumerate(ends) if counts[end] == 1}
+        return shortened | {key: row for row, key in enumerate(keys)}
 
     def kind(self, row: int) -> str:
         """Whether a row is a "blank", a "standard" or something else."""
@@ -79,14 +90,26 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").strip(" /").casefold()
 
 
-def read_sheet(path: PathLike, decimal: str = "") -> Sheet:
-    """The sample sheet in a text file, or in the first worksheet that has a `sample` heading."""
+def read_sheet(
+    given: PathLike | pd.DataFrame, decimal: str = "", files: Sequence[str] = ()
+) -> Sheet:
+    """The sample sheet in a text file, or in the first worksheet that has a `sample` heading.
+
+    The names of the `files` tell which column holds them, if there are several that might.
+    """
+    if not isinstance(given, str | os.PathLike | pd.DataFrame):
+        raise SpecprError(f"sheet must be a path or a DataFrame, not {type(given).__name__}.")
+    path = "<DataFrame>" if isinstance(given, pd.DataFrame) else given
     with reading(path):
-        found = map(_from_headings, sheets_of(Source(path), TableOptions(decimal=decimal)).values())
-        tables = [cells for cells in found if cells is not None]
+        if isinstance(given, pd.DataFrame):
+            text = given.to_csv(index=given.index.name is not None)
+            sheets = [Cells.of(text, ",", decimal or ".")]
+        else:
+            sheets = list(sheets_of(Source(path), TableOptions(decimal=decimal)).values())
+        tables = [cells for cells in map(_from_headings, sheets) if cells is not None]
         if not tables:
             raise FileError("a sample sheet needs a column headed 'sample', with the files' names")
-        return _parse(path, max(tables, key=lambda cells: "kind" in _roles(cells.row(0))))
+        return _parse(path, max(tables, key=lambda cells: "kind" in _roles(cells.row(0))), files)
 
 
 def is_sheet(source: Source) -> bool:
@@ -112,15 +135,15 @@ def _from_headings(cells: Cells) -> Cells | None:
     return merge_unit_row(cells[start:])
 
 
-def _parse(path: PathLike, cells: Cells) -> Sheet:
+def _parse(path: PathLike, cells: Cells, files: Sequence[str]) -> Sheet:
     headings = [Heading.of(cell) for cell in cells.row(0)]
-    name_column = _best(headings, "sample")
+    name_column = _name_column(cells, headings, files)
     rows = [n for n in range(1, len(cells)) if not _is_remark(cells, n, len(headings))]
     cells = cells.with_rows([cells.row(n) for n in rows], [cells.origin[n] for n in rows])
     if not rows:
         raise FileError("it has headings but no rows")
     places = [cells.place(index) for index in range(len(cells))]
-    names = cells.column(name_column or 0)
+    names = cells.column(name_column)
     for place, name, row in zip(places, names, cells.rows(), strict=True):
         if not name:
             raise FileError(f"{place} names no sample. Fill it in or delete it")
@@ -129,6 +152,13 @@ def _parse(path: PathLike, cells: Cells) -> Sheet:
                 f"{place} has more cells than there are headings. "
                 "Put quotation marks round a cell that holds the separator"
             )
+    split = re.search(r"(?:^|,)((?:\d|N)'?,(?:\d|N)'?-[^,]+)", ",".join(h.text for h in headings))
+    if (
+        split
+        and not any(split[1] in h.text for h in headings)
+        and not any(cells.column(len(headings) - 1))
+    ):
+        raise FileError(f"a comma splits the heading {split[1]!r}. Put quotation marks round it")
     require_unique(map(_key, names), "sample")
     require_unique((heading.text for heading in headings if heading.text), "heading")
     kind_column = _best(headings, "kind")
@@ -159,6 +189,17 @@ def _parse(path: PathLike, cells: Cells) -> Sheet:
     return Sheet(path, names, places, kind | coords)
 
 
+def _name_column(cells: Cells, headings: list[Heading], files: Sequence[str]) -> int:
+    """The column that names most of the files. A sequence table has a sample's name beside it."""
+    known = {_key(stem(name)) for name in files}
+
+    def rank(index: int) -> tuple[int, int]:
+        names = {stem(_key(cell).rpartition("/")[2]) for cell in cells.column(index)}
+        return -len(names & known), headings[index].sureness
+
+    return min((n for n, h in enumerate(headings) if h.role == "sample"), key=rank, default=0)
+
+
 def _best(headings: list[Heading], role: str) -> int | None:
     found = [index for index, heading in enumerate(headings) if heading.role == role]
     return min(found, key=lambda index: headings[index].sureness, default=None)
@@ -179,6 +220,7 @@ def _names_kinds(column: list[str]) -> bool:
 
 
 def _is_compound(heading: Heading, column: list[str], kinds: Array) -> bool:
+    column = ["" if cell in _DASHES else cell for cell in column]
     filled = np.array([cell.lower() not in MISSING for cell in column], bool)
     if not (filled & (kinds == "standard")).any():
         return False
@@ -195,7 +237,7 @@ def _amounts(heading: Heading, column: list[str], places: list[str], decimal: st
     for place, cell in zip(places, column, strict=True):
         try:
             bare = cell.removesuffix(heading.unit).strip() if heading.unit else cell
-            amounts.append(to_number("" if cell in ("-", "–", "—") else bare or cell, decimal))
+            amounts.append(to_number("" if cell in _DASHES else bare or cell, decimal))
             if amounts[-1] < 0:
                 raise FileError(f"{cell} is negative")
         except FileError as error:

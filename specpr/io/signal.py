@@ -154,5 +154,6 @@ def ascending(signal: Signal) -> Signal:
     if (labels[1:] >= labels[:-1]).all():
         return signal
     order = np.argsort(labels, kind="stable")
-    coords = signal.coords | {dim: signal.coords[dim]._replace(values=labels[order])}
+    along = {name: c for name, c in signal.coords.items() if c.dims == (dim,)}
+    coords = signal.coords | {name: c._replace(values=c.values[order]) for name, c in along.items()}
     return replace(signal, values=signal.values.take(order, axis=-1), coords=coords)

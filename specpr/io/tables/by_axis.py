@@ -11,23 +11,78 @@ from ...numerics.arrays import Array
 from ..headings import Heading, is_unit, plain
 from ..signal import Signal, ascending, in_mau, run, spectrum, x_axis, y_quantity
 from .cells import Cells
-from .columns import observations, require_unique
+from .columns import as_coords, observations, require_unique, typed
 from .layout import is_unit_row, label_value, with_units
+from .numbers import MISSING, is_censored, is_number
 from .options import SHORTEST_WAVELENGTH, TableOptions
 
-_ADVICE = ". Correct it, or read such cells as missing with missing=[...]"
+ADVICE = ". Correct it, or read such cells as missing with missing=[...]"
 _QUANTITY_WORDS = ("y", "value", "signal", "intensity", "response", "吸光度")
 
 
 def read_by_axis(cells: Cells, start: int, options: TableOptions) -> Signal:
     """The table whose numbers begin at row `start`."""
     (corner, *headings), label_rows = _header(cells, start)
-    body = cells[start:].numbers(1 + len(headings), None, options.missing, _ADVICE)
-    x, values = body[:, 0], body[:, 1:]
+    texts = _text_columns(cells[start:], headings, options)
+    kept = [n for n in range(1 + len(headings)) if n not in texts]
+    body = cells[start:].numbers(1 + len(headings), kept, options.missing, ADVICE)
+    x, titles = body[:, 0], [corner, *headings]
     if np.isnan(x).any():
         raise FileError(f"{cells.place(start + int(np.isnan(x).argmax()))} has an empty first cell")
-    if not values.size:
-        raise FileError("it holds no table of two or more columns")
+    wanted = [
+        position
+        for position, n in enumerate(kept)
+        if n and not _adds_nothing(titles[n], body[:, position], corner, x)
+    ]
+    if not wanted:
+        raise FileError("it holds no table of two or more columns of numbers")
+    values = body[:, 1:] if len(wanted) == len(kept) - 1 else body[:, wanted]
+    headings = [titles[kept[position]] for position in wanted]
+    label_rows = [[row[0], *(row[kept[position]] for position in wanted)] for row in label_rows]
+    signal = _signal(x, values, corner, headings, label_rows, cells, options)
+    if not texts:
+        return signal
+    order = np.argsort(x, kind="stable")
+    is_turned = signal.is_run and np.array_equal(signal.coords[signal.dims[-1]].values, x[order])
+    dim = "time" if signal.is_run and not is_turned else signal.dims[-1]
+    columns = [(Heading.of(titles[n]), typed(column, cells)[order]) for n, column in texts.items()]
+    labels = as_coords(dim, columns, {*signal.coords, *AXIS_UNITS, "sample"})
+    return replace(signal, coords=signal.coords | labels)
+
+
+def _text_columns(body: Cells, headings: list[str], options: TableOptions) -> dict[int, list[str]]:
+    """The columns of remarks, such as the names of peaks, and those that `labels` names."""
+    chosen, seen = set(map(plain, options.labels)), list(body.spread(2))
+    texts = {}
+    for index, title in enumerate(headings, 1):
+        if chosen & {plain(title), plain(Heading.of(title).name)}:
+            texts[index] = body.column(index)
+        elif title and not any(index < len(row) and is_number(row[index]) for row in seen):
+            if np.isfinite(label_value(title)):
+                continue
+            column = body.column(index)
+            filled = {c for c in column if c.lower() not in MISSING and c not in options.missing}
+            if filled and not any(is_number(cell) or is_censored(cell) for cell in filled):
+                texts[index] = column
+    return texts
+
+
+def _adds_nothing(title: str, column: Array, corner: str, x: Array) -> bool:
+    """Whether a column is an empty spacer, or the axis again beside the next spectrum."""
+    if not title and np.isnan(column[0]):
+        return bool(np.isnan(column).all())
+    return bool(title) and title == corner and np.array_equal(column, x)
+
+
+def _signal(
+    x: Array,
+    values: Array,
+    corner: str,
+    headings: list[str],
+    label_rows: list[list[str]],
+    cells: Cells,
+    options: TableOptions,
+) -> Signal:
     if cube := _as_run(x, values, corner, headings, options):
         return cube
     if len(headings) == 1 and not _is_name(headings[0]):
@@ -40,6 +95,10 @@ def read_by_axis(cells: Cells, start: int, options: TableOptions) -> Signal:
     parsed = [Heading.of(cell) for cell in headings]
     if any(heading.role == dim for heading in parsed):
         raise FileError(f"it has several {dim} columns. Keep one, or save each pair by itself")
+    if dim in AXIS_UNITS and (other := [h.text for h in parsed if h.role in AXIS_UNITS]):
+        raise FileError(
+            f"its column {other[0]!r} is a second axis, but the two make no grid of one value each"
+        )
     units = {heading.unit for heading in parsed}
     if len(units) > 1 and len({plain(unit) for unit in units} & {"au", "abs", "mau", "t"}) > 1:
         raise FileError(f"its columns are in different units: {listing(headings)}")

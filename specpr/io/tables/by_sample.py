@@ -1,6 +1,7 @@
 """Tables with one row of headings, and a sample in each later row."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..headings import Heading, plain
 from ..signal import Signal, ascending
 from .cells import Cells
 from .columns import observations, repeated, require_unique
-from .layout import is_numeric, label_value, merge_unit_row, runs_one_way
+from .layout import is_numeric, label_value, merge_unit_row, percent_in_headings, runs_one_way
 from .numbers import is_number
 from .options import TableOptions
 
@@ -20,7 +21,8 @@ _ADVICE = (
     "or keep the column as a label with labels=[...]"
 )
 _LABEL_ROLES = ("sample", "compound", "class", "kind")
-_SUMS, _MEANS = {"total", "sum", "合计"}, {"mean", "average", "平均"}
+_SUMS, _MEANS = {"total", "sum", "合计"}, {"mean", "average", "avg", "平均", "平均值"}
+_SPREADS = {"sd", "stdev", "stddev", "rsd", "cv", "sem", "min", "max", "median", "标准差"}
 
 Columns = dict[int, tuple[Heading, list[str]]]
 
@@ -41,15 +43,27 @@ def read_by_sample(cells: Cells, options: TableOptions) -> Signal:
         n: Heading.of(cell) for n, cell in enumerate(first) if not (is_spectral and on_axis[n])
     }
     labels = _label_columns(candidates, body, seen, is_spectral, options)
+    chosen = set(map(plain, options.labels))
+    percentages = [
+        n
+        for n, (heading, column) in labels.items()
+        if not (is_spectral or heading.role or {plain(heading.text), plain(heading.name)} & chosen)
+        and 0 < n < len(cells.row(0)) == len(first)
+        and _are_percentages(column, options.missing)
+    ]
+    if percentages:
+        return read_by_sample(percent_in_headings(cells, percentages), options)
     measured = [n for n in range(len(first)) if n not in labels]
     if not measured:
         raise FileError("it holds no column of numbers")
     values = body.numbers(len(first), measured, options.missing, _ADVICE)
-    kept = len(values) - _ends_with_summary(body.row(-1), values)
+    kept = _rows_of_data(body, values)
     if is_spectral:
         require_unique(across[measured].tolist(), "heading")
         unit = re.search(r"nm|cm-1|1/cm|min", first[measured[-1]].lower())
-        stated = unit[0] if unit else first[0] * (Heading.of(first[0]).role in AXIS_UNITS)
+        clocked = re.search(r"\d:\d\d", seen[0][0])  # then "time" heads the column, not the row
+        names_axis = Heading.of(first[0]).role in AXIS_UNITS and not clocked
+        stated = unit[0] if unit else first[0] * names_axis
         coords, units = options.numeric_axis(across[measured], stated), None
     else:
         coords, units = _features({n: candidates[n] for n in measured})
@@ -101,14 +115,25 @@ def _label_columns(
     return labels
 
 
-def _ends_with_summary(last_row: list[str], values: Array) -> bool:
-    """Whether the last row is called a total or a mean, and is one."""
-    words = set(map(plain, last_row[:3]))
-    if len(values) < 3 or not words & (_SUMS | _MEANS):
-        return False
-    counts = 1 if words & _SUMS else np.maximum(np.isfinite(values[:-1]).sum(axis=0), 1)
-    agree = np.isclose(values[-1], np.nansum(values[:-1], axis=0) / counts, 0.01, 0.01)
-    return bool((agree | np.isnan(values[-1])).all())
+def _are_percentages(cells: list[str], missing: Sequence[str]) -> bool:
+    """Whether every number in a column is followed by `%`."""
+    bare = [cell.removesuffix("%").strip() for cell in cells]
+    marked = any(cell.endswith("%") for cell in cells) and not any(map(is_number, cells))
+    return marked and is_numeric(bare, frozenset(missing))
+
+
+def _rows_of_data(body: Cells, values: Array) -> int:
+    """How many rows lie above any closing statistics, of which one is a true total or mean."""
+    count = len(values)
+    while count > 2 and set(map(plain, body.row(count - 1, 3))) & (_SUMS | _MEANS | _SPREADS):
+        count -= 1
+    for index in range(count, len(values)):
+        words = set(map(plain, body.row(index, 3)))
+        counts = 1 if words & _SUMS else np.maximum(np.isfinite(values[:count]).sum(axis=0), 1)
+        agree = np.isclose(values[index], np.nansum(values[:count], axis=0) / counts, 0.01, 0.01)
+        if words & (_SUMS | _MEANS) and (agree | np.isnan(values[index])).all():
+            return count
+    return len(values)
 
 
 def _ranked(columns: Columns) -> tuple[str, list[tuple[Heading, list[str]]]]:

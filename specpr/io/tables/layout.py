@@ -17,6 +17,7 @@ from .options import SHORTEST_WAVELENGTH
 
 _SEARCHED = 200  # rows above a table
 _PREAMBLE = 20
+_COUNTERS = ("", "point", "points", "index", "scan", "row", "pixel")
 _UNIT_WORDS = ("unit", "units", "单位")
 _SAMPLE_LIKE = re.compile(r"(?:s|sample|样品|样本)[ _#-]?\d+", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+\d.,eE]+?) ?(nm|cm-1|1/cm|min)?|[a-z]{0,2}_?([\d.,]+) ?(nm)", re.I)
@@ -51,11 +52,22 @@ def trim(cells: Cells) -> Trimmed:
     while stop > start + 2 and _is_footnote(cells, stop - 1):
         stop -= 1
     notes = [" ".join(cells.row(n)).strip() for n in (*range(start), *range(stop, len(cells)))]
-    cells = cells[start:stop]
+    cells = _without_repeated_headings(cells[start:stop])
     while not cells.row(-1, 1) and not any(cells.column(0)):
         rest = [line.partition(cells.separator)[2] for line in cells.lines]
         cells = cells.with_rows([line.split(cells.separator) for line in rest], cells.origin)
     return Trimmed(cells, notes)
+
+
+def _without_repeated_headings(cells: Cells) -> Cells:
+    """Tables that were joined, or printed on several pages, repeat their headings."""
+    first = cells.lines[0]
+    if cells.lines.count(first) == 1 or all(map(is_number, cells.row(0, 1) or [""])):
+        return cells
+    kept = [n for n, line in enumerate(cells.lines) if not n or line != first]
+    return replace(
+        cells, lines=[cells.lines[n] for n in kept], origin=[cells.origin[n] for n in kept]
+    )
 
 
 def _last_heading_row(cells: Cells, start: int) -> int:
@@ -143,13 +155,15 @@ def axis_first(cells: Cells) -> Cells:
     headings = cells.row(0, 40)
     roles = [Heading.of(cell).role for cell in headings]
     at = next((n for n, role in enumerate(roles) if role in AXIS_UNITS), 0)
-    if not at or {"sample", "compound"} & set(roles) or not is_numeric(cells[1:30].column(0)):
+    named = roles[plain(headings[0]) in _COUNTERS :] if headings else []
+    if not at or {"sample", "compound"} & set(named) or not is_numeric(cells[1:30].column(0)):
         return cells
     labels = np.array([label_value(cell) for cell in cells[1:].column(at)])
     if len(labels) < 5 or not runs_one_way(labels):
         return cells
     width = len(cells.row(0))
-    order = [at, *(n for n in range(not headings[0], width) if n != at)]
+    counts = plain(headings[0]) in _COUNTERS
+    order = [at, *(n for n in range(counts, width) if n != at)]
     rows = (row + [""] * (width - len(row)) for row in cells.rows())
     return cells.with_rows([[row[n] for n in order] + row[width:] for row in rows], cells.origin)
 
@@ -184,6 +198,17 @@ def merge_unit_row(cells: Cells) -> Cells:
         return cells
     lines = [cells.separator.join(with_units(cells.row(0), cells.row(1))), *cells.lines[2:]]
     return replace(cells, lines=lines, origin=[cells.origin[0], *cells.origin[2:]])
+
+
+def percent_in_headings(cells: Cells, columns: list[int]) -> Cells:
+    """The table with the `%` of cells such as `12.5%` moved up into these columns' headings."""
+    rows = [line.split(cells.separator) for line in cells.lines]
+    for index in columns:
+        if not Heading.of(rows[0][index].strip()).unit:
+            rows[0][index] = f"{rows[0][index].strip()} [%]"
+        for row in rows[1:]:
+            row[index : index + 1] = [c.strip().removesuffix("%") for c in row[index : index + 1]]
+    return replace(cells, lines=list(map(cells.separator.join, rows)))
 
 
 def samples_in_columns(cells: Cells) -> bool:

@@ -28,7 +28,8 @@ _PLAIN = re.compile(r"-?\d{1,99}(?:\.\d*)?", re.ASCII)
 _OTHER = {".": ",", ",": "."}
 # Below a limit of detection, or a spreadsheet's error: a failed number, not a label.
 _CENSORED = re.compile(
-    r"[<>≤≥~＜].*|n\.? ?[dqa]\.?|b[dq]l|lo[dq]|trace|not detected|未检出|[-–—?]+|#.+[!?]|[+-]?inf",
+    r"[<>≤≥~＜].*|n\.? ?[dqa]\.?|b[dq]l|lo[dq]|trace|not detected|未检出|[-–—?]+|#.+[!?]|[+-]?inf"
+    r"|[-−\d.,]+ ?(?:±|\+/-) ?[\d.,]+",
     re.IGNORECASE,
 )
 

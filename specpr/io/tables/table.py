@@ -8,7 +8,8 @@ from ..source import Source
 from .by_axis import read_by_axis
 from .by_sample import read_by_sample
 from .cells import Cells
-from .layout import axis_first, axis_rows, is_numeric, samples_in_columns, trim
+from .layout import axis_first, axis_rows, is_numeric, merge_unit_row, samples_in_columns, trim
+from .long import read_long
 from .numbers import is_number
 from .options import TableOptions
 from .workbook import is_workbook, worksheets
@@ -39,12 +40,15 @@ def _read(cells: Cells, options: TableOptions) -> Signal:
     if len(cells) < 2:
         raise FileError("it holds no table: there is only one row")
     start = None
-    if options.samples != "rows":
+    tidy = None if options.samples or options.labels else read_long(merge_unit_row(cells), options)
+    if tidy is None and options.samples != "rows":
         cells = axis_first(cells)
         start = axis_rows(cells)
     if start is None and (options.samples == "columns" or options.axis == "time"):
         start = 1 if is_numeric(cells[1:200].column(0)) else None
-    if start is not None:
+    if tidy is not None:
+        signal = tidy
+    elif start is not None:
         signal = read_by_axis(cells, start, options)
     elif options.samples == "columns" or (not options.samples and samples_in_columns(cells)):
         signal = read_by_sample(cells.transposed(), options)

@@ -9,6 +9,7 @@ from typing import Any
 from ...core import FileError
 from ..source import Source, require_values
 from .cells import JOIN, Cells
+from .layout import is_unit_row
 
 _MOST_CELLS = 20_000_000
 
@@ -51,9 +52,29 @@ def _as_text(sheet: Any, formulas: Any, decimal: str) -> str:
         }
     if blanks:
         _require_results(formulas, blanks)
+    _fill_merged(sheet, lines)
     width = max(map(len, lines), default=0)
     require_values(width * len(lines), _MOST_CELLS)
     return "\n".join(JOIN.join(line + [""] * (width - len(line))) for line in lines)
+
+
+def _fill_merged(sheet: Any, lines: list[list[str]]) -> None:
+    """A cell merged over several rows, such as the kind of five standards, holds for them all."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as xml:  # a read-only worksheet does not list its merged cells
+        merged = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml.read())
+    count = 0
+    for cells in merged:
+        column, top, _, bottom = range_boundaries(cells.decode())
+        if top > len(lines) or column > len(lines[top - 1]):
+            continue
+        count += column * (min(bottom, len(lines)) - top)
+        require_values(count, _MOST_CELLS)
+        for line in lines[top:bottom]:
+            if any(line) and not is_unit_row(line):
+                line.extend([""] * (column - len(line)))
+                line[column - 1] = lines[top - 1][column - 1]
 
 
 def _require_results(formulas: Any, blanks: set[str]) -> None:

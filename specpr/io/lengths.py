@@ -1,0 +1,81 @@
+"""Runs of different lengths: cut to the time they share, unless that would lose a peak."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import scipy
+
+from ..core import listing
+from ..numerics.traces import row_norms, to_bands, white_noise
+from .batch import Member
+from .grid import Span, TimeAxis, time_misfits
+from .signal import Signal
+
+_LEAST_SHARED = 0.6  # of the usual length: a shorter run was aborted, or its file is cut
+_WIDEST_PEAK = 0.2  # of a run's length: anything wider is drift
+_LOWEST_PEAK = 0.002  # of the run's tallest
+
+
+def settle_lengths(
+    members: list[Member],
+    axes: dict[Path, TimeAxis],
+    wanted: Span | None,
+    blanks: set[Path],
+    whole: Callable[[Member], Signal | None],
+) -> list[Member]:
+    """Mark runs that would cost others a peak, or lose one. A blank may be longer.
+
+    `whole` gives a member's signal with its values.
+    """
+    read = [member for member in members if member.signal]
+    if not read:
+        return members
+    judged = [member for member in read if member.path not in blanks] or read
+    (start, end), misfits = time_misfits(
+        [axes[m.path] for m in read], [axes[m.path] for m in judged], wanted
+    )
+    odd = [m for m, n in zip(read, misfits, strict=True) if n < 0 or (n and m.path not in blanks)]
+    if not odd:
+        return members
+    shared = max(axes[m.path].start for m in read), min(axes[m.path].end for m in read)
+    loss = ""
+    if wanted is None and shared[1] - shared[0] > _LEAST_SHARED * (end - start):
+        found = ((m, _peak_outside(whole(m), shared)) for m in judged)
+        peaks = (f"{m.file_name} has a peak at {at:.4g} min" for m, at in found if at is not None)
+        loss = next(peaks, "")
+        if not loss:
+            warnings.warn(
+                f"The runs differ in length ({listing([m.file_name for m in odd])}). All were cut "
+                f"to {shared[0]:.4g} to {shared[1]:.4g} min; no peak was found outside that.",
+                stacklevel=3,
+            )
+            return members
+    refused = {
+        member.path: member.refused(
+            f"it runs from {axes[member.path].start:.4g} to {axes[member.path].end:.4g} min, not "
+            f"from {start:.4g} to {end:.4g}{f', and {loss}' if loss else ''}. "
+            "Choose a range that all have with time=(start, end)"
+        )
+        for member in odd
+    }
+    return [refused.get(member.path, member) for member in members]
+
+
+def _peak_outside(signal: Signal | None, span: Span) -> float | None:
+    """The time at which the run stands highest over its baseline outside `span`, if a peak does."""
+    if signal is None:
+        return None
+    time = signal.coords["time"].values
+    outside = (time < span[0]) | (time > span[1])
+    if not outside.any():
+        return None
+    bands = to_bands(signal.values.reshape(len(time), -1))
+    half = max(int(_WIDEST_PEAK * len(time) / 2), 1)
+    # Carried on past its ends, a slope is not taken for the side of a peak.
+    padded = np.pad(bands, ((half, half), (0, 0)), "reflect", reflect_type="odd")
+    height = row_norms(scipy.ndimage.white_tophat(padded, (2 * half + 1, 1))[half:-half])
+    at = np.where(outside, height, 0).argmax()
+    is_peak = height[at] > max(10 * white_noise(bands), _LOWEST_PEAK * height.max())
+    return float(time[at]) if is_peak else None
