@@ -18,6 +18,7 @@ from ..core.parallel import track
 from ..core.results import FORMAT, require_format
 from ..numerics.arrays import Array
 from .atomic import atomic_write
+from .checksum import add_checksum, require_checksum
 from .lazy import Chunks, require_dask, rows_per_chunk
 from .source import PathLike, Source, reading
 from .storable import from_stored, to_storable
@@ -46,6 +47,7 @@ def save(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool = F
             stored.drop_vars(lazy).to_netcdf(temporary, engine="netcdf4")
         if lazy:
             _stream(lazy, stored, temporary, path)
+        add_checksum(temporary)
 
 
 def replaced_by_save(path: Path) -> bool:
@@ -121,6 +123,7 @@ def opened(path: PathLike) -> Iterator[xr.Dataset]:
         source = Source(path)
         if not source.head.startswith((_HDF5, _CLASSIC)):
             raise FileError("it is not a netCDF file. Use specpr.read for tables and raw data")
+        require_checksum(source.path)
         # netCDF4 fills a cut file of the classic format with zeros, and scipy refuses it.
         options: dict[str, Any] = {"engine": "scipy", "mmap": False}
         options = {"engine": "netcdf4"} if source.head.startswith(_HDF5) else options
