@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, LabelError, require_result
+from ..supervised.target import NONE_OF_THESE
 from .access import labels, other_dim, position, positions, values
 from .canvas import (
     GREY,
@@ -27,7 +28,7 @@ from .canvas import (
 from .colors import RED, Color, Coloring, target
 from .data import overlay, paint, profile
 from .registry import view
-from .text import NO_CLASS, label_of, literal, plain, short, with_units
+from .text import label_of, literal, plain, short, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 def as_names(x: xr.DataArray) -> xr.DataArray:
     """`x` with text for labels, so that numbered classes are not taken for an axis."""
-    names = {d: [plain(n) if n == n else NO_CLASS for n in x[d].values] for d in x.dims}
+    names = {d: [plain(n) if n == n else NONE_OF_THESE for n in x[d].values] for d in x.dims}
     return x.assign_coords(names)
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NOTHING = "–"
-NO_CLASS = "none of these"  # the prediction for a sample that no class accepts
 # Parts of font names, best first, for characters that the usual font lacks.
 _PREFERRED = ("Sans CJK SC", "YaHei", "PingFang", "Han Sans", "Sans CJK", "Hei", "Sans")
 

@@ -11,7 +11,8 @@ from ..core import kind_of
 from ..core.dims import CONTINUOUS
 from ..plot.access import is_continuous, labels, other_dim, samples, values
 from ..plot.natural import natural_view
-from ..plot.text import NO_CLASS, heading, number, plain
+from ..plot.text import heading, number, plain
+from ..supervised.target import NONE_OF_THESE
 from .blocks import Grid, Group, Notice, Picture, Section, picture
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_RUNS = 2000, 8, 12
@@ -135,7 +136,7 @@ def _matrix(result: xr.Dataset, name: str, across: str) -> Iterator[Grid | Group
     if down in CONTINUOUS or x.sizes[down] > (_MOST_ROWS if down == "sample" else 100):
         return
     shown = slice(_MOST_COLUMNS if across == "component" else None)
-    names = [number(n) if n == n else NO_CLASS for n in labels(x, across)[shown]]
+    names = [number(n) if n == n else NONE_OF_THESE for n in labels(x, across)[shown]]
     cells = zip(labels(x, down), values(x, down, across)[:, shown], strict=True)
     grid = Grid(
         ["actual ↓, predicted →" if counts else f"{down} ↓, {across} →", *names],
