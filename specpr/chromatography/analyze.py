@@ -28,7 +28,7 @@ from ..numerics.calibration import WEIGHTINGS
 from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
 from .amounts import Amounts
 from .calibration import Areas, Calibration
-from .compounds import Compound, targets_of
+from .compounds import Compound, targets_of, without_doubles
 from .detection import ResolvedRun
 from .inventory import Inventory
 from .standards import learn_compounds
@@ -141,7 +141,8 @@ def analyze(
             else t
             for t in others
         ]
-        return learn_compounds(resolved, stated, data.time, spectra, times) + placed
+        learned = learn_compounds(resolved, stated, data.time, spectra, times)
+        return learned + without_doubles(placed, learned)
 
     inventory = take_inventory(data, stated, known)
     areas = _areas(inventory)

@@ -1,5 +1,6 @@
 """What a study looks for: compounds with their spectra, retention and shape."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,7 @@ from ..core.runs import Runs, TimeAxis
 from ..numerics.apportion import Claim
 from ..numerics.arrays import Array
 from ..numerics.clusters import FINE_BANDS
+from ..numerics.fingerprints import LIBRARY_ERROR, MATCH
 from ..numerics.traces import row_norms, to_bands
 
 
@@ -59,6 +61,25 @@ def targets_of(runs: Runs, targets: xr.DataArray | None) -> list[Compound]:
     library = runs.library(targets)
     spectra = library.values / np.abs(library.values).max(axis=1, keepdims=True)
     return [Compound(str(name), s) for name, s in zip(library.labels(), spectra, strict=True)]
+
+
+def without_doubles(targets: list[Compound], standards: list[Compound]) -> list[Compound]:
+    """The `targets` but those that may be a standard under another name, and would rob its peak."""
+    if not targets or not standards:
+        return targets
+    own, theirs = (Roster(each, 0, len(each[0].spectrum)).units for each in (targets, standards))
+    kept = []
+    for target, cosines in zip(targets, own @ theirs.T, strict=True):
+        if target.timed or cosines.max() < np.cos(MATCH * LIBRARY_ERROR):
+            kept.append(target)
+            continue
+        warnings.warn(
+            f"The target {target.name!r} has the spectrum of {standards[cosines.argmax()].name!r}, "
+            "and appears only as a library_match. If it is another compound, give its "
+            "retention_times.",
+            stacklevel=2,
+        )
+    return kept
 
 
 def dead_scans(time: TimeAxis) -> float:

@@ -13,6 +13,7 @@ from .measurement import Measured
 from .tracking import NO_PEAK, Tracks
 
 _HOLE = 3  # a step in time of more scans than this is a hole
+_RIVAL = 1.2  # a second peak that fits a spectrum within this many tolerances has as good a claim
 
 
 def doubt_retention(
@@ -24,21 +25,22 @@ def doubt_retention(
     for sample, (run, each) in enumerate(zip(resolved, measured, strict=True)):
         taken = np.isin(np.arange(len(run.peaks.area)), tracks.peak[sample, named])
         spare = run.peaks.credible & ~taken & (run.peaks.clearance > 5)
-        alike = (run.fingerprints.compare(bands)[0] < MATCH) & spare[:, None]
-        for number, rivals in zip(named.tolist(), alike.T, strict=True):
+        mismatches = np.where(spare[:, None], run.fingerprints.compare(bands)[0], np.inf)
+        for number, mismatch in zip(named.tolist(), mismatches.T, strict=True):
             compound, due = tracks.compounds[number], tracks.due[sample, number]
             if each.verdict[number] != ABSENT:
                 if tracks.lone_shift[sample] or abs(each.apex[number] - due) > 1.5 * compound.width:
                     each.flags[number].append(
                         f"retention shifted from {time.at(compound.centre):.3f}"
                     )
-                rivals = rivals & (run.peaks.area > 0.1 * each.area[number]) & (not compound.timed)
+                rivals = (mismatch < _RIVAL) & (run.peaks.area > 0.1 * each.area[number])
+                rivals &= not compound.timed
             else:
                 # With no other known compound on time, retention may have moved by any amount.
                 anchored = (tracks.peak[sample, named] != NO_PEAK).sum() > len(named) / 2
                 reach = search_range(compound.width, due, dead_scans(time))
                 elsewhere = tracks.peak[:, number] != NO_PEAK
-                rivals = rivals & ((np.abs(run.peaks.centre - due) < reach) | ~anchored)
+                rivals = (mismatch < MATCH) & ((np.abs(run.peaks.centre - due) < reach) | ~anchored)
                 # A peak that occurs beside this compound in another run is not this compound.
                 for row in np.flatnonzero(rivals):
                     rivals[row] = not (

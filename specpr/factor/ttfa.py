@@ -36,10 +36,11 @@ from ..numerics.target_tests import (
     project_targets,
     relative_deviation,
 )
-from ..numerics.traces import row_norms
+from ..numerics.traces import quartile, row_norms
 from .reconstruction import discarded, fitted
 
 _CROWDED = 3  # with more factors than this, most smooth spectra fit, so narrower windows are tested
+_DRIFT = 0.025  # of a cluster: what an autoscaled PCA may discard as drift at short wavelengths
 
 
 class _Loss(NamedTuple):
@@ -119,7 +120,7 @@ class _Tester:
 
 def _losses(model: xr.Dataset, runs: Runs) -> list[_Loss]:
     """What the PCA `model` has discarded from each run, in physical units."""
-    q, gain = discarded(model).values, 1.0
+    q, gain, lopsided = discarded(model).values, 1.0, 0.0
     scalings = [
         e for e in Recipe.parse(model.attrs).entries if "scale" in e.stats and e.effect == "scaling"
     ]
@@ -130,13 +131,19 @@ def _losses(model: xr.Dataset, runs: Runs) -> list[_Loss]:
         if scalings[-1].name == "autoscale":
             left = np.maximum(1 - weights, 1e-300)
             spread = runs.source.data.var(str(model["q"].dims[0]), ddof=1)
-            scale = ((left * spread).sum() / left.sum()).item()
+            lost = (left * spread / np.maximum(weights, 1e-6)).values.ravel()
+            scale = lost.sum() / left.sum().item()
+            # Noise is much the same at all wavelengths, and a lost compound is not.
+            uneven = np.maximum(lost - 3 * quartile(lost), 0).sum()
+            lopsided = (len(q) - 1) * uneven - _DRIFT**2 * (runs.source.data**2).sum().item()
         gain = float(scale)
     if model["q"].dims == ("time",):
         uneven = (
             max(q.sum() - 1.5 * np.median(q) * len(q), 0) if len(q) >= SHORTEST_RUN else q.sum()
         )
-        return [_Loss(np.sqrt(gain * q.sum()), np.sqrt(gain * uneven))] * len(runs.table)
+        return [_Loss(np.sqrt(gain * q.sum()), np.sqrt(max(gain * uneven, lopsided)))] * len(
+            runs.table
+        )
     totals = np.sqrt(
         gain * (q if model["q"].dims == ("sample",) else np.full(len(runs.table), q.sum()))
     )

@@ -62,6 +62,17 @@ def test_one_spectrum_twice_is_told_apart_by_retention(gap):
     np.testing.assert_allclose(found, [[8, 6], [7, 0], [0, 9]], rtol=0.03, atol=0.15)
 
 
+def test_a_target_with_the_spectrum_of_a_standard_needs_its_retention():
+    runs = study(standards("a", 1.5) | {"both": sample(("a", 1.5, 4), ("a", 1.7, 9))})
+    twin = library("a").assign_coords(compound=["twin"])
+    with pytest.warns(UserWarning, match="'twin' has the spectrum of 'a'"):
+        result = runs.pr.analyze(twin)
+    assert_reads(result, "both", "a", 4)
+    assert result.library_match.values.tolist() == ["twin", "twin"]
+    placed = runs.pr.analyze(twin, retention_times={"twin": 1.7})
+    assert cell(placed, "both", "twin").area == pytest.approx(9, rel=0.02)
+
+
 def test_an_isomer_without_a_standard_is_not_the_compound():
     rows = standards("a", 1.5) | standards("b", 2.5, (5,))
     rows["both"] = sample(("a", 1.5, 4), ("a", 1.7, 9), ("b", 2.5, 5))

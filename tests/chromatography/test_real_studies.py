@@ -78,3 +78,13 @@ def test_target_tests_and_purity(coelution):
     assert ((table.verdict == table.truth) | (table.verdict == "undecided")).all()
     assert (table.verdict == "undecided").mean() <= 0.1
     assert all(case.run.pr.purity().pure.all() for case in cases[:4])
+
+
+def test_an_autoscaled_pca_that_lost_an_aldehyde_does_not_call_it_absent(shared):
+    folder = shared / "data/aldehydes"
+    runs = specpr.read_runs(folder / "runs", sheet=folder / "sheet.csv")
+    library = runs.pr.analyze().spectra[:4]
+    cluster = runs[-2].sel(time=slice(2.2, 2.45)).pr.autoscale()
+    assert cluster.pr.pca(2).pr.ttfa(library).verdict.sel(compound="ba") == "undecided"
+    verdicts = cluster.pr.pca(6).pr.ttfa(library).verdict.sel(compound=["ba", "ome", "nme2"])
+    assert (verdicts == "present").all()
