@@ -134,8 +134,8 @@ def _losses(model: xr.Dataset, runs: Runs) -> list[_Loss]:
             lost = (left * spread / np.maximum(weights, 1e-6)).values.ravel()
             scale = lost.sum() / left.sum().item()
             # Noise is much the same at all wavelengths, and a lost compound is not.
-            uneven = np.maximum(lost - 3 * quartile(lost), 0).sum()
-            lopsided = (len(q) - 1) * uneven - _DRIFT**2 * (runs.source.data**2).sum().item()
+            excess = np.maximum(lost - 3 * quartile(lost), 0).sum()
+            lopsided = (len(q) - 1) * excess - _DRIFT**2 * (runs.source.data**2).sum().item()
         gain = float(scale)
     if model["q"].dims == ("time",):
         uneven = (

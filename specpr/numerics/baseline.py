@@ -1,5 +1,6 @@
 """The baseline of a run: one penalised spline, with one set of peak weights for all wavelengths."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,18 @@ def _penalty(size: int, stencil: list[int]) -> Array:
     return penalty
 
 
+def _solve(banded: Array, right: Array) -> Array:
+    """The solution of a positive definite system in lower banded form."""
+    size, lapack = len(right), scipy.linalg.lapack
+    if size > right.shape[1]:
+        return np.asarray(lapack.dpbsv(banded, right, lower=1)[1])
+    # The banded solver takes one wavelength at a time, and the dense one takes all at once.
+    dense = np.zeros((size, size))
+    for band, diagonal in enumerate(banded):
+        np.fill_diagonal(dense[band:], diagonal[: size - band])
+    return np.asarray(lapack.dposv(dense, right, lower=1)[1])
+
+
 class _Spline:
     """A penalised spline (Eilers and Marx, Stat. Sci. 11 (1996) 89) in two parts.
 
@@ -59,15 +72,15 @@ class _Spline:
         """The coefficients."""
         products = (self.products * weights[:, None]).ravel()
         gram = np.bincount(self.slots, products, self.tension.size).reshape(4, -1)
-        solve, right = scipy.linalg.lapack.dpbsv, self.transposed @ (values * weights[:, None])
-        drift = solve(gram + self.stiffness, right, lower=1)[1]
+        right = self.transposed @ (values * weights[:, None])
+        drift = _solve(gram + self.stiffness, right)
         # By the normal equations, what the drift leaves unfitted is what its penalty holds back.
         bend = self.rigidity * np.diff(drift, 2, axis=0)
         right[:] = 0
         right[:-2] += bend
         right[1:-1] -= 2 * bend
         right[2:] += bend
-        coefficients: Array = drift + solve(gram + self.tension, right, lower=1)[1]
+        coefficients: Array = drift + _solve(gram + self.tension, right)
         return coefficients
 
 
@@ -116,18 +129,20 @@ def _line_through_ends(values: Array, time: Array, bumps: Bumps) -> Baseline:
     return Baseline(_basis(shares, 1), first + np.outer(along, last - first))
 
 
-def _fit_baseline(values: Array, time: Array, bumps: Bumps, width: float | None = None) -> Baseline:
-    """The baseline of `(time, wavelength)` under `bumps`. `width` overrides their usual one."""
+def _fitter(
+    bands: Array, time: Array, bumps: Bumps, width: float | None
+) -> Callable[[Array], Baseline]:
+    """What finds the baseline of any columns under `bumps`. `width` overrides their usual one."""
     width = max(width or bumps.width, 2.0)
     if is_cut_out(bumps, len(time)):
-        return _line_through_ends(values, time, bumps)
+        return lambda values: _line_through_ends(values, time, bumps)
     factor = max(1, min(int(_CELL * width), len(time) // 8))
     shares = (time - time[0]) / (time[-1] - time[0])
     intervals = max(1, int(len(time) / (_KNOT_SPACING * width)))
-    spline, cells = _Spline(pool(shares, factor), intervals), pool(values, factor)
+    spline, basis = _Spline(pool(shares, factor), intervals), _basis(shares, intervals)
     reach = bumps.reach(pool(np.arange(len(time)), factor))
-    weights = _peak_weights(spline, to_bands(cells), reach, bumps.noise, width / factor)
-    return Baseline(_basis(shares, intervals), spline.fit(cells, weights))
+    weights = _peak_weights(spline, pool(bands, factor), reach, bumps.noise, width / factor)
+    return lambda values: Baseline(basis, spline.fit(pool(values, factor), weights))
 
 
 def _overlooked(bands: Array, line: Array, bumps: Bumps) -> Array | None:
@@ -163,13 +178,13 @@ def settle_baseline(
     values: Array, bands: Array, time: Array, bumps: Bumps, width: float | None = None
 ) -> tuple[Baseline, Bumps]:
     """The baseline of `(time, wavelength)`, and `bumps` with any peaks that they had overlooked."""
-    baseline = _fit_baseline(values, time, bumps, width)
+    fit = _fitter(bands, time, bumps, width)
     for _ in range(0 if is_cut_out(bumps, len(time)) else 3):
-        if (found := _overlooked(bands, baseline.on_bands(), bumps)) is None:
+        if (found := _overlooked(bands, fit(bands).at(), bumps)) is None:
             break
         bumps = bumps.plus(*found)
-        baseline = _fit_baseline(values, time, bumps, width)
-    return baseline, bumps
+        fit = _fitter(bands, time, bumps, width)
+    return fit(values), bumps
 
 
 def run_baseline(values: Array, time: Array, width: float | None = None) -> Array:

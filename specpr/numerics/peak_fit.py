@@ -105,7 +105,7 @@ class Fit:
     def __init__(self, signal: Signal, theta: Array, prior: Prior) -> None:
         self.signal, self.theta, self.prior, self.cluster = signal, theta, prior, signal.cluster
         self.centres, self.widths = theta[:, 0], np.exp(theta[:, 1])
-        self.peaks, self.derivatives = shapes(theta, self.cluster.times)
+        self.peaks, self._differentiate = shapes(theta, self.cluster.times)
         self.inverse = dual(self.peaks, 1e-7)
         self.spectra = self.inverse @ signal.bands
         self.residual = signal.bands - self.peaks.T @ self.spectra
@@ -115,6 +115,11 @@ class Fit:
 
     def __len__(self) -> int:
         return len(self.theta)
+
+    @cached_property
+    def derivatives(self) -> Array:
+        """Those of the peaks, on `(peak, parameter, time)`."""
+        return self._differentiate()
 
     @cached_property
     def units(self) -> Array:

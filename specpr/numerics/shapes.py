@@ -6,7 +6,9 @@ tail's time constant over sigma, the shares of the slow tail and of the front, a
 steepens one flank and flattens the other.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
@@ -27,10 +29,11 @@ _NORMAL_HEIGHT = 0.3989422804014327  # 1 / √(2π)
 _SHAPE_FLOOR, _ARTEFACT_FLOOR = 3e-3, 1e-3  # misfits this small are not worth a stranger shape
 
 
-def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
-    """Peaks of about unit area `(peak, time)`, and their derivatives `(peak, parameter, time)`.
+def shapes(theta: Array, times: Array) -> tuple[Array, Callable[[], Array]]:
+    """Peaks of about unit area `(peak, time)`, and a function for their derivatives.
 
-    The derivatives leave out multiples of the peak itself, which a linear fit absorbs.
+    These are on `(peak, parameter, time)`, and leave out multiples of the peak itself, which a
+    linear fit absorbs.
     """
     centre, log_width, log_tail, slow, front, lean = theta.T[:, :, None]
     tail = np.exp(log_tail)
@@ -48,18 +51,22 @@ def shapes(theta: Array, times: Array) -> tuple[Array, Array]:
         * scipy.special.ndtr(np.minimum(lag, 9))
     )
     weighted = parts * share
-    rise = rate * (np.exp(-0.5 * np.minimum(z * z, 81)) * _NORMAL_HEIGHT * share - weighted)
-    slope = rise[0] + rise[1] - rise[2]
-    by_rate = weighted[:2] * (1 - rate[:2] * (lag[:2] + rate[:2])) - rate[:2] * rise[:2]
-    derivatives = np.empty((len(theta), N_PARAMETERS, len(times)))
-    steepness = slope * (1 - lean * away / radius)
-    derivatives[:, 0] = -inverse_sigma * steepness
-    derivatives[:, 1] = -away * steepness
-    derivatives[:, 2] = steepness * away * (1 - 1 / widening) + slope * (tail / bend**1.5)
-    derivatives[:, 2] -= by_rate[0] + by_rate[1] * (tail / (1 + tail))
-    derivatives[:, 3:5] = ((parts[1:] - parts[0]) * inverse_sigma).transpose(1, 0, 2)
-    derivatives[:, 5] = slope * (1 - radius)
-    return weighted.sum(axis=0), derivatives
+
+    def differentiate() -> Array:
+        rise = rate * (np.exp(-0.5 * np.minimum(z * z, 81)) * _NORMAL_HEIGHT * share - weighted)
+        slope = rise[0] + rise[1] - rise[2]
+        by_rate = weighted[:2] * (1 - rate[:2] * (lag[:2] + rate[:2])) - rate[:2] * rise[:2]
+        derivatives = np.empty((len(theta), N_PARAMETERS, len(times)))
+        steepness = slope * (1 - lean * away / radius)
+        derivatives[:, 0] = -inverse_sigma * steepness
+        derivatives[:, 1] = -away * steepness
+        derivatives[:, 2] = steepness * away * (1 - 1 / widening) + slope * (tail / bend**1.5)
+        derivatives[:, 2] -= by_rate[0] + by_rate[1] * (tail / (1 + tail))
+        derivatives[:, 3:5] = ((parts[1:] - parts[0]) * inverse_sigma).transpose(1, 0, 2)
+        derivatives[:, 5] = slope * (1 - radius)
+        return derivatives
+
+    return weighted.sum(axis=0), differentiate
 
 
 def unit_shapes(theta: Array, offsets: Array) -> Array:
@@ -136,8 +143,8 @@ def fit_shapes(
     high = np.array([times[-1] + 0.1 * span, np.log(span), np.log(6), 0.4, 0.5, 0.6])
     mean = prior.mean.ravel()
 
-    def evaluate(theta: Array) -> tuple[float, tuple[Array, ...]]:
-        peaks, derivatives = shapes(theta, times)
+    def evaluate(theta: Array) -> tuple[float, tuple[Any, ...]]:
+        peaks, differentiate = shapes(theta, times)
         inverse = dual(peaks, _RIDGE)
         spectra = inverse @ scores
         residual = scores - peaks.T @ spectra
@@ -148,14 +155,14 @@ def fit_shapes(
         offset = theta.ravel() - mean
         pull = precision @ offset
         cost = 2 * evidence * np.log(root.diagonal()).sum() + offset @ pull
-        return cost, (peaks, derivatives, inverse, spectra, residual, whitened, pull)
+        return cost, (peaks, differentiate, inverse, spectra, residual, whitened, pull)
 
     theta = np.clip(theta, low, high)
     cost, state = evaluate(theta)
     damping = 1e-3
     for _ in range(25):
-        peaks, derivatives, inverse, spectra, residual, whitened, pull = state
-        flat = derivatives.reshape(-1, len(times))
+        peaks, differentiate, inverse, spectra, residual, whitened, pull = state
+        flat = differentiate().reshape(-1, len(times))
         flat = flat - (flat @ inverse.T) @ peaks
         coupling = (spectra @ whitened).repeat(N_PARAMETERS, 0).repeat(N_PARAMETERS, 1)
         hessian = evidence * (flat @ flat.T) * coupling + precision
