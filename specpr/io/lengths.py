@@ -16,6 +16,8 @@ from .signal import Signal
 _LEAST_SHARED = 0.6  # of the usual length: a shorter run was aborted, or its file is cut
 _WIDEST_PEAK = 0.2  # of a run's length: anything wider is drift
 _LOWEST_PEAK = 0.002  # of the run's tallest
+_CLEAR_PEAK = 0.02  # likewise, at the very ends, where injection and flushing disturb the baseline
+_SAME = 0.005  # of a run's length: so little holds no peak
 
 
 def settle_lengths(
@@ -37,20 +39,26 @@ def settle_lengths(
         [axes[m.path] for m in read], [axes[m.path] for m in judged], wanted
     )
     odd = [m for m, n in zip(read, misfits, strict=True) if n < 0 or (n and m.path not in blanks)]
-    if not odd:
-        return members
     shared = max(axes[m.path].start for m in read), min(axes[m.path].end for m in read)
-    loss = ""
+    slack = max(_SAME * (end - start), 2 * max(axes[m.path].step for m in read))
+    longer = [m for m in judged if _excess(axes[m.path][:2], shared) > slack]
+    is_slight, loss = not odd, ""
+    if is_slight:
+        odd = [m for m in read if _excess((start, end), axes[m.path][:2]) > slack] or longer
+    if is_slight and (wanted is not None or not longer):
+        return members
     if wanted is None and shared[1] - shared[0] > _LEAST_SHARED * (end - start):
-        found = ((m, _peak_outside(whole(m), shared)) for m in judged)
+        lowest = _CLEAR_PEAK if is_slight else _LOWEST_PEAK
+        found = ((m, _peak_outside(whole(m), shared, lowest)) for m in longer)
         peaks = (f"{m.file_name} has a peak at {at:.4g} min" for m, at in found if at is not None)
         loss = next(peaks, "")
-        if not loss:
+        if not loss and not is_slight:
             warnings.warn(
                 f"The runs differ in length ({listing([m.file_name for m in odd])}). All were cut "
                 f"to {shared[0]:.4g} to {shared[1]:.4g} min; no peak was found outside that.",
                 stacklevel=3,
             )
+        if not loss:
             return members
     refused = {
         member.path: member.refused(
@@ -63,7 +71,12 @@ def settle_lengths(
     return [refused.get(member.path, member) for member in members]
 
 
-def _peak_outside(signal: Signal | None, span: Span) -> float | None:
+def _excess(span: Span, other: Span) -> float:
+    """How far `span` reaches beyond `other`, at the end where it does so most."""
+    return max(other[0] - span[0], span[1] - other[1])
+
+
+def _peak_outside(signal: Signal | None, span: Span, lowest: float) -> float | None:
     """The time at which the run stands highest over its baseline outside `span`, if a peak does."""
     if signal is None:
         return None
@@ -77,5 +90,5 @@ def _peak_outside(signal: Signal | None, span: Span) -> float | None:
     padded = np.pad(bands, ((half, half), (0, 0)), "reflect", reflect_type="odd")
     height = row_norms(scipy.ndimage.white_tophat(padded, (2 * half + 1, 1))[half:-half])
     at = np.where(outside, height, 0).argmax()
-    is_peak = height[at] > max(10 * white_noise(bands), _LOWEST_PEAK * height.max())
+    is_peak = height[at] > max(10 * white_noise(bands), lowest * height.max())
     return float(time[at]) if is_peak else None

@@ -107,6 +107,13 @@ def test_runs_of_other_lengths_are_cut_unless_a_peak_is_lost(ends, chunks, tmp_p
         specpr.read_runs(write_runs(tmp_path, ends, late_peak=1), chunks=chunks)
 
 
+def test_a_slightly_shorter_run_costs_no_peak_in_silence(tmp_path):
+    ends = {"a": 9.2, "b": 8.8, "c": 9.2}
+    assert specpr.read_runs(write_runs(tmp_path, ends)).time[-1] == pytest.approx(8.8, abs=0.011)
+    with pytest.raises(specpr.FileError, match=r"b\.csv: it runs.*a\.csv has a peak at 9"):
+        specpr.read_runs(write_runs(tmp_path, ends, late_peak=10))
+
+
 def test_half_a_run_is_refused(tmp_path):
     with pytest.raises(specpr.FileError, match=r"b\.csv: it runs from 0 to 5"):
         specpr.read_runs(write_runs(tmp_path, {"a": 10, "b": 5, "c": 10}))
