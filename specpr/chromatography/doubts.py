@@ -6,13 +6,15 @@ import numpy as np
 
 from ..core.runs import TimeAxis
 from ..numerics.fingerprints import LIBRARY_ERROR, MATCH
-from ..numerics.target_tests import ABSENT
+from ..numerics.target_tests import ABSENT, UNDECIDED
 from .compounds import Roster, band_spectra, dead_scans, search_range
 from .detection import ResolvedRun
 from .measurement import Measured
 from .tracking import NO_PEAK, Tracks
 
 _HOLE = 3  # a step in time of more scans than this is a hole
+_TAIL = 4  # widths over which a peak's tail reaches under its neighbour
+_TRADED = 0.2  # of two overlapping peaks of nearly one spectrum: what may belong to either
 _RIVAL = 1.2  # a second peak that fits a spectrum within this many tolerances has as good a claim
 
 
@@ -52,15 +54,24 @@ def doubt_retention(
 
 
 def doubt_twins(roster: Roster, measured: list[Measured]) -> None:
-    """Targets with one spectrum and no standard cannot be told from each other."""
+    """Targets with one spectrum and no standard cannot be told from each other, or only roughly."""
     loose = np.flatnonzero(roster.named & np.isnan([c.standard_width for c in roster.compounds]))
     for one, other in permutations(loose.tolist(), 2):
+        cosine, name = roster.units[one] @ roster.units[other], roster.compounds[other].name
+        if cosine < np.cos(MATCH * LIBRARY_ERROR):
+            continue
         unplaced = not all(roster.compounds[n].timed for n in (one, other))
-        if unplaced and roster.units[one] @ roster.units[other] > np.cos(LIBRARY_ERROR):
-            for each in measured:
-                if each.area[one] or each.area[other]:
-                    each.low[one], each.high[one] = 0, max(each.high[one], each.high[other])
-                    each.doubt(one, f"has the spectrum of {roster.compounds[other].name}")
+        for each in (each for each in measured if each.area[one] or each.area[other]):
+            gap = abs(each.apex[one] - each.apex[other]) / np.fmax(*roster.widths[[one, other]])
+            if unplaced and cosine > np.cos(LIBRARY_ERROR):
+                each.low[one], each.high[one] = 0, max(each.high[one], each.high[other])
+                each.doubt(one, f"has the spectrum of {name}")
+            elif gap < _TAIL or (unplaced and not each.area[one]):
+                area, traded = each.area[one], _TRADED * (each.area[one] + each.area[other])
+                each.low[one] = max(min(each.low[one], area - traded), 0)
+                each.high[one] = max(each.high[one], area + traded)
+                each.flags[one].append(f"has nearly the spectrum of {name}")
+                each.verdict[one] = each.verdict[one] if each.low[one] else UNDECIDED
 
 
 def doubt_gaps(measured: list[Measured], time: TimeAxis) -> None:

@@ -252,3 +252,13 @@ def test_what_cannot_be_known_is_undecided():
     assert (x.pr.resolve(twins).verdict[:2] == "undecided").all()
     holed = x.isel(time=abs(TIME - 2.01) > 0.03).pr.resolve(library("a", "b"))
     assert "scans are missing" in holed.flags.sel(compound="b").item()
+
+
+def test_targets_of_nearly_one_spectrum_get_wide_ranges_only_where_they_overlap(monkeypatch):
+    monkeypatch.setitem(SPECTRA, "like", SPECTRA["a"] + 0.035 * SPECTRA["c"])
+    close, apart = (
+        run(("a", 1.5, 10), ("like", at, 6)).pr.resolve(library("a", "like")) for at in (1.56, 2.5)
+    )
+    assert close.flags[1].item().endswith("has nearly the spectrum of a")
+    assert close.area_low[1] < 5 < 7 < close.area_high[1]
+    assert 5.7 < apart.area_low[1] < 6 < apart.area_high[1] < 6.3
