@@ -13,6 +13,7 @@ from ..core import (
     LabelError,
     Recipe,
     Table,
+    Variables,
     as_array,
     listing,
     method,
@@ -33,7 +34,6 @@ from .detection import ResolvedRun
 from .inventory import Inventory
 from .standards import learn_compounds
 from .stocktaking import take_inventory
-from .variables import Variables
 
 _ORIGIN = ("source", "metadata")
 _REFERENCES = ("reference_time", "reference_width", "reference_shape", "spectrum_uncertainty")

@@ -11,6 +11,7 @@ import xarray as xr
 from ..core import (
     DataError,
     LabelError,
+    Variables,
     listing,
     require_option,
     require_result,
@@ -19,7 +20,7 @@ from ..numerics.arrays import Array
 from ..numerics.calibration import LOD_SIGMAS, LOQ_SIGMAS, WEIGHTINGS, Line, fit_line, outliers
 from .amounts import Amounts
 from .detection import SATURATED
-from .variables import PER_COMPOUND, Variables, joined_flags
+from .variables import PER_COMPOUND, joined_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
 _POOR_LINE = 0.1  # relative deviation of a standard

@@ -9,10 +9,10 @@ import xarray as xr
 
 from ..core.runs import Runs, TimeAxis
 from ..numerics.apportion import Claim
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_norms
 from ..numerics.clusters import FINE_BANDS
 from ..numerics.fingerprints import LIBRARY_ERROR, MATCH
-from ..numerics.traces import row_norms, to_bands
+from ..numerics.traces import to_bands
 
 
 @dataclass(frozen=True)

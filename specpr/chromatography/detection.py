@@ -9,13 +9,13 @@ import numpy as np
 
 from ..core.runs import Runs
 from ..numerics.apportion import Shares, apportion
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_norms
 from ..numerics.clusters import FINE_BANDS, Cluster, survey
 from ..numerics.deconvolution import deconvolve
 from ..numerics.fingerprints import Fingerprints
 from ..numerics.peak_fit import Fit, Signal
 from ..numerics.shapes import N_PARAMETERS, Prior
-from ..numerics.traces import row_norms, to_bands
+from ..numerics.traces import to_bands
 from ..numerics.unmixing import Unmixed, unmix
 from .blanks import Blank
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core import Coords, axis, require_memory
+from ..core import Coords, Variables, axis, require_memory
 from ..core.parallel import track as progress
 from ..core.runs import Runs
 from ..numerics.arrays import Array
@@ -14,7 +14,7 @@ from .detection import Detector, ResolvedRun
 from .doubts import doubt_gaps, doubt_retention, doubt_twins, run_flags
 from .measurement import Measured, measure
 from .tracking import Tracks, name_targets, track
-from .variables import PER_COMPOUND, Variables, joined_flags
+from .variables import PER_COMPOUND, joined_flags
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_norms
 from ..numerics.clusters import FINE_BANDS, Cluster
 from ..numerics.shapes import apex_offsets
 from ..numerics.target_tests import ABSENT, PRESENT, UNDECIDED
-from ..numerics.traces import row_norms, to_bands
+from ..numerics.traces import to_bands
 from .compounds import Roster
 from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
 from .sharing import Shared, Sharer

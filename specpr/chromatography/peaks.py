@@ -3,13 +3,13 @@
 import numpy as np
 import xarray as xr
 
-from ..core import axis, method
+from ..core import Variables, axis, method
 from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.shapes import apex_offsets, unit_shapes
 from .detection import Detector, ResolvedRun, Solution
 from .tabulation import Columns, tabulate
-from .variables import PER_PEAK, Variables
+from .variables import PER_PEAK
 
 _OFFSETS = np.arange(-400, 1001) / 100  # in widths
 _EDGE = 0.01  # a peak begins and ends at this share of its height

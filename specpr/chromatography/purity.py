@@ -3,13 +3,14 @@
 import numpy as np
 import xarray as xr
 
-from ..core import axis, method, spectral_dim
+from ..core import Variables, axis, method, spectral_dim
 from ..core.runs import Runs
+from ..numerics.arrays import row_norms
 from ..numerics.clusters import FINE_BANDS
-from ..numerics.traces import row_norms, to_bands
+from ..numerics.traces import to_bands
 from .detection import Detector, ResolvedRun, Solution
 from .tabulation import Columns, tabulate
-from .variables import PER_PEAK, Variables
+from .variables import PER_PEAK
 
 _TRACE_IMPURITY = 0.002  # a neighbour's share of the signal that does not make a peak impure
 _DISTINCT = np.cos(np.radians(2.5))  # a neighbour with a closer spectrum is no other compound

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..numerics.apportion import Shares, apportion
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_norms
 from ..numerics.clusters import Cluster
 from ..numerics.fingerprints import LIBRARY_ERROR, MATCH, Fingerprints
 from ..numerics.nnls import nnls
 from ..numerics.peak_fit import Fit
 from ..numerics.shapes import Prior, dual
-from ..numerics.traces import row_norms
 from ..numerics.unmixing import unmix
 from .compounds import Roster
 from .detection import Detector, Solution

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..core import Variables
 from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.clusters import FINE_BANDS
 from ..numerics.shapes import apex_offsets
 from .detection import CUT, SATURATED, Detector, ResolvedRun, Solution, is_cut
 from .doubts import run_flags
-from .variables import PER_PEAK, Variables
+from .variables import PER_PEAK
 
 Columns = dict[str, Array]
 

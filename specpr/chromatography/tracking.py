@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_norms
 from ..numerics.fingerprints import DOUBTFUL_ANGLE, LIBRARY_ERROR, MATCH
-from ..numerics.traces import row_norms
 from .compounds import Compound, Roster, band_spectra, retention_tolerance, search_range
 from .detection import ResolvedRun
 

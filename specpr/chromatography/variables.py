@@ -1,15 +1,11 @@
 """What the results of this package share in their layout."""
 
-from typing import Any
-
 import numpy as np
 
 from ..numerics.arrays import Array
 
 PER_COMPOUND = ("sample", "compound")
 PER_PEAK = ("sample", "peak")
-
-Variables = dict[str, tuple[Any, ...]]
 
 
 def joined_flags(flags: list[list[list[str]]]) -> Array:

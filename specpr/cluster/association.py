@@ -5,11 +5,11 @@ import math
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, Table, method
+from ..core import Data, DataError, Table, method
 from ..factor.diagnostics import squared
-from ..numerics.arrays import Array, row_blocks
+from ..numerics.arrays import ROUNDING, Array, row_blocks
 from .metrics import require_pairs
-from .pairs import Data, paired_coords
+from .pairs import paired_coords
 
 
 def _covariances(table: Table, what: str) -> tuple[Array, Array]:
@@ -43,7 +43,9 @@ def _labelled(values: Array, table: Table, name: str, units: str | None) -> xr.D
 
 @method
 def covariance(x: Data, *, dim: str | None = None) -> xr.DataArray:
-    """The covariance of each two variables, with n - 1, on dimensions such as (feature, feature2).
+    """The covariance of each two variables, on dimensions such as (feature, feature2).
+
+    It is Σ (x - mean x) (y - mean y) / (n - 1).
 
     Examples
     --------
@@ -58,7 +60,9 @@ def covariance(x: Data, *, dim: str | None = None) -> xr.DataArray:
 
 @method
 def correlation(x: Data, *, dim: str | None = None) -> xr.DataArray:
-    """Pearson's correlation of each two variables. For observations, see `similarity`.
+    """Pearson's correlation of each two variables: their `covariance` over s₁ s₂.
+
+    For observations, see `similarity`.
 
     Examples
     --------
@@ -68,7 +72,7 @@ def correlation(x: Data, *, dim: str | None = None) -> xr.DataArray:
     table = Table.of(x, dim)
     values, means = _covariances(table, "correlation")
     spread = np.sqrt(np.maximum(values.diagonal(), 0))
-    if (constant := spread <= 1e-13 * np.abs(means)).any():
+    if (constant := spread <= ROUNDING * np.abs(means)).any():
         raise DataError(
             f"A constant variable has no correlation: {table.name_variables(constant)}. "
             "Leave it out with .drop_sel."

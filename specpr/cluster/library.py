@@ -1,18 +1,20 @@
 """The best matches for unknown spectra in a library."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from ..core import (
+    Data,
     DataError,
     LabelError,
     Recipe,
     RecipeError,
     SpecprError,
     Table,
+    Variables,
     as_array,
     axis,
     free_dim,
@@ -21,6 +23,7 @@ from ..core import (
     method,
     physical,
     require_count,
+    require_number,
     require_option,
     spectral_dim,
     unclashed,
@@ -33,8 +36,7 @@ from ..core.table import coords_of
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.interpolation import interpolate
 from ..numerics.similarities import distinct_rows, largest, partial_cosines
-from ..preprocess.axes import axis_points, measured_at, require_number
-from .pairs import Data
+from ..preprocess.axes import axis_points, measured_at
 
 _FEWEST_POINTS = 4
 _LEAD = 2  # the runner-up's angle must be this many times the best one's
@@ -208,7 +210,7 @@ def library_search(
         "angle": (_degrees(hits.scores), {"units": "degree"}),
         "overlap": (hits.overlaps, {}),
     }
-    variables: dict[str, tuple[Any, ...]] = {
+    variables: Variables = {
         name: ((*dims, "hit"), values.reshape(*shape, -1), attrs)
         for name, (values, attrs) in ranked.items()
     }

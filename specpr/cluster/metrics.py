@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 
 from ..core import DataError, SpecprError, Table, listing, require_memory, require_option
-from ..numerics.arrays import Array
+from ..numerics.arrays import ROUNDING, Array
 from ..numerics.distances import BINARY, DIRECTIONAL, METRICS, whitening
 
 _HIGHEST_P = 20  # higher powers overflow
@@ -35,7 +35,7 @@ def metric_input(table: Table, metric: str, reference: bool = True) -> Array:
     if metric in DIRECTIONAL:
         low, high = matrix.min(axis=1), matrix.max(axis=1)
         centred = metric == "correlation"
-        flat = high - low <= 1e-13 * np.abs(high) if centred else (low == 0) & (high == 0)
+        flat = high - low <= ROUNDING * np.abs(high) if centred else (low == 0) & (high == 0)
         if flat.any():
             raise DataError(
                 f"{what} is undefined for {table.dim} {listing(table.labels()[flat].tolist())}, "

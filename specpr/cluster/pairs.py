@@ -6,6 +6,7 @@ import xarray as xr
 from ..core import (
     Coord,
     Coords,
+    Data,
     DataError,
     Recipe,
     Table,
@@ -20,8 +21,6 @@ from ..numerics.arrays import Array
 from ..numerics.distances import BINARY, DIRECTIONAL, distance_block, fill, pairwise
 from ..numerics.similarities import OVERLAPS, exponential_block, overlap_block
 from .metrics import metric_input, require_metric, require_pairs
-
-Data = xr.DataArray | xr.Dataset
 
 METRIC = f"{PREFIX}metric"
 

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core import (
+    Data,
     DataError,
     LabelError,
     Recipe,
@@ -27,7 +28,6 @@ from ..numerics.distances import BLOCK_ROWS, pairwise
 from ..numerics.linkage import numbered_in_order
 from ..numerics.svd import principal_axes
 from .metrics import require_pairs
-from .pairs import Data
 from .separation import Separation, matrix_rows
 
 _FAR = 2  # times the farthest training observation from its centre

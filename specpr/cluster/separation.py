@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, LabelError, SpecprError, Table, as_array, listing, match
+from ..core import Data, DataError, LabelError, SpecprError, Table, as_array, listing, match
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import Block, distance_block
 from ..numerics.linkage import inner_products
 from .metrics import metric_input, require_metric, require_pairs
-from .pairs import METRIC, Data, distance_units, metric_name
+from .pairs import METRIC, distance_units, metric_name
 
 GIVEN = "precomputed"
 _EUCLIDEAN = ("euclidean", "mahalanobis", "minkowski")  # the last is named with its p unless 2

@@ -1,14 +1,15 @@
 """Hierarchical clustering, the minimum spanning tree, and their cuts."""
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import scipy
 import xarray as xr
 
 from ..core import (
+    Data,
     SpecprError,
+    Variables,
     axis,
     kind_of,
     make_result,
@@ -24,7 +25,6 @@ from ..numerics.arrays import Array
 from ..numerics.distances import condensed, fill
 from ..numerics.linkage import BETA, LINKAGES
 from ..numerics.svd import signs
-from .pairs import Data
 from .separation import Separation
 
 _CACHED = 1500  # observations whose distances fit a processor's cache
@@ -93,7 +93,7 @@ def hca(
     tree, correlation = _grow(apart, linkage, beta)
     children, heights = tree[:, :2].astype(int), tree[:, 2]
     positions = kernels.first_positions(tree)[0][:n]
-    variables: dict[str, tuple[Any, ...]] = {
+    variables: Variables = {
         "height": ("merge", heights, {"units": apart.units}),
         "left": ("merge", children[:, 0]),
         "right": ("merge", children[:, 1]),

@@ -9,6 +9,7 @@ from .errors import (
     SpecprError,
     listing,
     require_count,
+    require_number,
     require_option,
 )
 from .labels import match, per_observation
@@ -17,14 +18,15 @@ from .physical import physical
 from .recipe import Recipe
 from .registry import METHODS, method
 from .replay import replay, steps
-from .results import kind_of, make_result, predict, predicts, require_result
+from .results import Variables, kind_of, make_result, predict, predicts, require_result
 from .step import Step
-from .table import Coord, Coords, Table, as_array, axis, unclashed
+from .table import Coord, Coords, Data, Table, as_array, axis, unclashed
 
 __all__ = [
     "METHODS",
     "Coord",
     "Coords",
+    "Data",
     "DataError",
     "FileError",
     "LabelError",
@@ -33,6 +35,7 @@ __all__ = [
     "SpecprError",
     "Step",
     "Table",
+    "Variables",
     "as_array",
     "axis",
     "free_dim",
@@ -50,6 +53,7 @@ __all__ = [
     "require_count",
     "require_dim",
     "require_memory",
+    "require_number",
     "require_option",
     "require_result",
     "spectral_dim",

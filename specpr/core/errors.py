@@ -1,7 +1,8 @@
 """Every refusal of input, and the wording that they share."""
 
+import math
 from collections.abc import Collection, Iterable
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class SpecprError(ValueError):
@@ -53,3 +54,10 @@ def require_count(name: str, value: object, low: int = 1, high: int | None = Non
         span = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise SpecprError(f"{name} must be a whole number {span}, not {value!r}.")
     return int(count)
+
+
+def require_number(name: str, value: object, positive: bool = False) -> float:
+    """`value` as a float, refused unless it is a finite number."""
+    if not isinstance(value, Real) or not math.isfinite(float(value)) or (positive and value <= 0):
+        raise SpecprError(f"{name} must be a {'positive ' * positive}number, not {value!r}.")
+    return float(value)

@@ -13,6 +13,9 @@ from .storage import PREFIX
 from .table import Coords, unclashed
 from .version import FORMAT_VERSION, __version__
 
+Variables = dict[str, tuple[Any, ...]]
+"""`(dims, values[, attrs])` by name, as `make_result` takes them."""
+
 KIND, FORMAT, VERSION = (f"{PREFIX}{name}" for name in ("kind", "format", "version"))
 
 _PREDICTORS: dict[str, Callable[..., xr.Dataset]] = {}

@@ -29,6 +29,7 @@ class Coord(NamedTuple):
     attrs: dict[Any, Any]
 
 
+Data = xr.DataArray | xr.Dataset
 Coords = dict[str, Coord]
 
 

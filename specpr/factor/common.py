@@ -13,6 +13,7 @@ from ..core import (
     SpecprError,
     Step,
     Table,
+    Variables,
     axis,
     kind_of,
     make_result,
@@ -27,7 +28,7 @@ from ..core import (
 from ..core.recipe import Entry, Grid
 from ..core.table import coords_of
 from ..numerics import common_factors
-from ..numerics.arrays import Array, moments
+from ..numerics.arrays import ROUNDING, Array, moments
 from ..numerics.common_factors import ROTATIONS
 from ..numerics.svd import principal_axes, signs, svd
 from .decomposition import decompose, require_unfoldable
@@ -90,7 +91,7 @@ def _fit(table: Table, n_factors: int | None, method: str) -> tuple[_Factors, Ar
     require_unfoldable(table)
     matrix = table.matrix("factor_analysis")
     _, center, variance = moments([matrix])
-    if (constant := np.sqrt(variance) <= 1e-13 * abs(center)).any():
+    if (constant := np.sqrt(variance) <= ROUNDING * abs(center)).any():
         raise DataError(
             f"Factor analysis needs correlations, but {table.name_variables(constant)} is "
             "constant. Leave it out with .drop_sel."
@@ -215,7 +216,7 @@ def _structure(
     dims: tuple[str, ...],
     shape: tuple[int, ...],
     units: str | None,
-) -> dict[str, tuple[Any, ...]]:
+) -> Variables:
     shares = factors.loadings * (correlation @ factors.loadings)
     return {
         "loadings": (("component", *dims), factors.loadings.reshape(-1, *shape), {"units": units}),
@@ -252,7 +253,7 @@ def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = Tru
     dims, shape = tuple(grid.axes), tuple(map(len, grid.axes.values()))
     labels = {name: c for dim in dims for name, c in axis(dim, grid.axes[dim]).items()}
     count, kept = len(before), before.labels().tolist()
-    others: dict[str, tuple[Any, ...]]
+    others: Variables
     if kind_of(result) == "pca":
         model = Model.of(result, Table(np.empty((0, *shape)), (grid.dim, *dims), labels))
         factors = _Factors.of_components(model.center, model.loadings, model.eigenvalues)

@@ -1,10 +1,8 @@
 """T² and Q as the variables of a result, with their limits."""
 
-from typing import Any
-
 import numpy as np
 
-from ..core import Recipe
+from ..core import Recipe, Variables
 from ..numerics import limits
 from ..numerics.arrays import Array
 
@@ -16,7 +14,7 @@ def squared(units: str | None) -> dict[str, str | None]:
 
 def diagnostics(
     dim: str, t2: Array, q: Array, limit: tuple[float, float], units: str | None
-) -> dict[str, tuple[Any, ...]]:
+) -> Variables:
     """The variables that say how well each observation belongs to a model."""
     return {
         "t2": (dim, t2, {"long_name": "Hotelling's T²"}),

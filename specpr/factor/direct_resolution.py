@@ -6,8 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, SpecprError, method, require_option
-from ..numerics.alternation import unit_rows
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, unit_rows
 from ..numerics.bilinear import Constraints, refine_targets
 from ..numerics.purest import OFFSET, purest
 from ..numerics.subspace import Spectra

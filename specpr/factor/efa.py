@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, Table, method, require_count
+from ..core import DataError, Table, Variables, method, require_count
 from ..core.observations import map_observations
 from ..numerics.arrays import Array
 from ..numerics.evolving import growing_eigenvalues, moving_eigenvalues
 from ..numerics.svd import singular_values
-from .mixture import Mixture, Variables
+from .mixture import Mixture
 
-_KEPT = 8
+_KEPT = 8  # eigenvalues by default along `component`
 _MOST_WORK = 1e12  # rows × shorter side³ in one run: a few minutes
 _FAINTEST = 2.3e-3  # of the first singular value: a pure peak's artefacts reach almost that
 _ABOVE_NOISE, _STEP = 4, 3  # times the median singular value, and the one that many places on
@@ -50,7 +50,7 @@ def efa(
     if length * side**3 > _MOST_WORK:
         raise DataError(
             f"efa takes runs in which rows × (shorter side)³ is up to {_MOST_WORK:.0e}; this has "
-            f"{length} × {side}³. Select a peak cluster, or bin the spectra with .coarsen."
+            f"{length} × {side}³. Select a peak cluster, or bin the spectra with .pr.bin."
         )
     if n_factors is not None:
         n_factors = require_count("n_factors", n_factors, 1, side)

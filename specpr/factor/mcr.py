@@ -10,8 +10,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, listing, method
-from ..numerics.alternation import unit_rows
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, unit_rows
 from ..numerics.bilinear import Constraints, fit_bilinear
 from ..numerics.purest import purest_spectra
 from ..numerics.subspace import Spectra

@@ -19,6 +19,7 @@ from ..core import (
     Recipe,
     SpecprError,
     Table,
+    Variables,
     as_array,
     axis,
     kind_of,
@@ -40,11 +41,9 @@ from ..numerics.subspace import Spectra
 from ..numerics.svd import principal_axes
 from .reconstruction import reconstruct
 
-Variables = dict[str, tuple[Any, ...]]
-
 RATIO = {"units": "1"}
 _ALLOWANCE = 0.5  # of the residual sum of squares, which is mostly not noise on a real detector
-_SPARE_DIRECTIONS = 3
+_SPARE_DIRECTIONS = 3  # principal axes kept beyond the number of components
 _ROUNDING = 1e-7  # of the largest singular value
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, LabelError, listing, method, require_count
-from ..numerics.alternation import Fit, unit_rows
-from ..numerics.arrays import Array
+from ..numerics.alternation import Fit
+from ..numerics.arrays import Array, unit_rows
 from ..numerics.subspace import Spectra
 from ..numerics.trilinear import Trilinear, core_consistency
 from .mixture import RATIO, Mixture, convergence, elution_order, peak_values, require_limits

@@ -14,6 +14,7 @@ from ..core import (
     SpecprError,
     Step,
     Table,
+    Variables,
     as_array,
     axis,
     make_result,
@@ -118,7 +119,7 @@ def projected(
 
 def _diagnostics(
     scores: Table, eigenvalues: Array, q: Array, n_missing: Array, limit: tuple[float, float]
-) -> dict[str, tuple[Any, ...]]:
+) -> Variables:
     t2 = limits.hotelling(scores.values, eigenvalues)
     return diagnostics(scores.dim, t2, q, limit, scores.units) | {
         "n_missing": (scores.dim, n_missing, {"long_name": "missing values that were fitted"})

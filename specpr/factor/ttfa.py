@@ -1,7 +1,7 @@
 """Target transformation factor analysis: which of these spectra are in the data?"""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -9,6 +9,7 @@ import xarray as xr
 from ..core import (
     Recipe,
     Table,
+    Variables,
     as_array,
     kind_of,
     make_result,
@@ -19,7 +20,7 @@ from ..core import (
 )
 from ..core import method as register
 from ..core.runs import Runs
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_norms
 from ..numerics.clusters import SHORTEST_RUN, survey
 from ..numerics.detector import ARTEFACT
 from ..numerics.fingerprints import LIBRARY_ERROR
@@ -36,7 +37,7 @@ from ..numerics.target_tests import (
     project_targets,
     relative_deviation,
 )
-from ..numerics.traces import quartile, row_norms
+from ..numerics.traces import quartile
 from .reconstruction import discarded, fitted
 
 _CROWDED = 3  # with more factors than this, most smooth spectra fit, so narrower windows are tested
@@ -162,7 +163,7 @@ def ttfa(
     """Test which `targets` are in a peak cluster, a run, each run of a cube, or a PCA of these.
 
     A target l is predicted from the loadings L as L (LᵀL)⁻¹ Lᵀ l (Malinowski, Factor Analysis in
-    Chemistry, 3rd ed., ch. 5). `angle` lies between the two, and `relative_deviation` is
+    Chemistry, 3rd ed.). `angle` lies between the two, and `relative_deviation` is
     Σ|predicted - l| / Σ|l|. The `verdict` is "present", "absent" or "undecided": it compares the
     angle with `expected_angle`, which grows as the factors that the target needs get weaker.
     `spoil`, `f_ratio` and `p_value` assume white noise, and are too strict for real detectors.
@@ -223,15 +224,14 @@ def _on_mixtures(
         and tested.n_factors[0] >= np.linalg.matrix_rank(matrix) - 1 < min(matrix.shape) - 1
     ):
         tested.verdict[tested.verdict == ABSENT] = UNDECIDED  # the PCA kept nothing but signal
-    coords = unclashed(table.coords_on(*table.variable_dims), {"compound"}) | library.coords_on(
-        "compound"
-    )
+    coords = unclashed(table.coords_on(*table.variable_dims), {"compound"})
+    coords |= library.coords_on("compound")
     return make_result(
         "ttfa", _variables(tested, library, ("compound",)), coords, {"method": method}
     )
 
 
-def _variables(tested: Tested, library: Table, dims: tuple[str, ...]) -> dict[str, tuple[Any, ...]]:
+def _variables(tested: Tested, library: Table, dims: tuple[str, ...]) -> Variables:
     degrees, units = {"units": "degree"}, {"units": library.units}
     return {
         "verdict": (dims, VERDICTS[tested.verdict]),

@@ -10,7 +10,7 @@ from .arrays import Array
 Factors = tuple[Array, ...]
 
 _EXACT = 1e-14  # a change in the misfit this small is rounding
-_CALM_ROUNDS = 2
+_CALM_ROUNDS = 2  # in a row with a gain under the tolerance, before a fit counts as converged
 _MOMENTUM = 0.85  # at least: building it up from 0 after each restart wastes rounds
 
 
@@ -49,10 +49,3 @@ def alternate(
     if iterations == fit.iterations:
         return fit
     return Fit(factors, misfit, iterations, calm == _CALM_ROUNDS)
-
-
-def unit_rows(rows: Array) -> Array:
-    """`rows` scaled to length 1. A row of zeros stays."""
-    length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    scaled: Array = rows / np.where(length > 0, length, 1)
-    return scaled

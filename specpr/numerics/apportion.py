@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from . import detector
-from .arrays import Array
+from .arrays import Array, row_norms
 from .clusters import FINE_BANDS
 from .peak_fit import Fit
-from .traces import row_norms, to_bands
+from .traces import to_bands
 from .unmixing import Unmixed, unmix
 
 _INTEGRATION = 0.006  # of an area: where a peak's tail ends and the baseline begins is never sure

@@ -1,4 +1,4 @@
-"""Array types, and passes over arrays in blocks that fit the cache."""
+"""Array types, lengths and moments, and passes over arrays in blocks that fit the cache."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,13 +8,33 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_CACHE_CELLS = 1 << 16
+ROUNDING = 1e-13  # a spread this small, relative to the mean, is rounding in a constant variable
+CACHE_CELLS = 1 << 16
 
 
-def row_blocks(n_rows: int, row_size: int, cells: int = _CACHE_CELLS) -> Iterator[slice]:
+def row_blocks(n_rows: int, row_size: int, cells: int = CACHE_CELLS) -> Iterator[slice]:
     """Slices of consecutive rows that hold about `cells` values each."""
     step = max(1, cells // max(1, row_size))
     return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def row_norms(values: Array) -> Array:
+    """The length of each row."""
+    norms: Array = np.sqrt(np.einsum("ij,ij->i", values, values))
+    return norms
+
+
+def unit_rows(rows: Array) -> Array:
+    """`rows` scaled to length 1. A row of zeros stays."""
+    length = row_norms(rows)[:, None]
+    scaled: Array = rows / np.where(length > 0, length, 1)
+    return scaled
+
+
+def safe_spread(mean: Array, variance: Array) -> Array:
+    """The standard deviation, or 1 for a constant variable, so that it is safe to divide by."""
+    spread = np.sqrt(variance)
+    return np.where(spread > ROUNDING * np.abs(mean), spread, 1.0)
 
 
 def moments(batches: Iterable[Array]) -> tuple[Array, Array, Array]:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .bumps import Bumps, find_bumps
-from .traces import in_dips, pool, quartile, row_norms, running_max, smoothed_sum, to_bands
+from .traces import in_dips, pool, quartile, running_max, smoothed_sum, to_bands
 
 _CELL = 0.4  # scans are pooled into cells of this many peak widths, which loses no baseline
 _KNOT_SPACING = 1.5  # in peak widths

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from .alternation import Factors, Fit, alternate, unit_rows
-from .arrays import Array
+from .alternation import Factors, Fit, alternate
+from .arrays import Array, unit_rows
 from .nnls import nnls
 from .subspace import Spectra
 from .unimodal import improve_unimodal, unimodal
 
-_LOOSE_ROUNDS, _LOOSE_TOL = 100, 1e-2
+_LOOSE_ROUNDS, _LOOSE_TOL = 100, 1e-2  # for the first stage, which only finds a start
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .detector import noise_margin
-from .traces import noise_norm, row_norms, weakest_directions, white_noise
+from .traces import noise_norm, weakest_directions, white_noise
 
 _BOX_PER_WIDTH = 1.25  # the box length that answers most to a peak, in widths at half height
 _RESPONSE = 0.66  # that answer, as a share of the peak's height

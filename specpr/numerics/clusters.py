@@ -5,20 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .baseline import Baseline, is_cut_out, settle_baseline
 from .bumps import Bumps, find_bumps
 from .detector import desaturate, find_saturation, find_spikes, without_spikes
-from .traces import (
-    effective_width,
-    in_dips,
-    noise_norm,
-    pool,
-    row_norms,
-    smoothed_sum,
-    to_bands,
-    white_noise,
-)
+from .traces import effective_width, in_dips, noise_norm, pool, smoothed_sum, to_bands, white_noise
 
 FINE_BANDS = 64  # spectra are compared on at most this many bands
 SHORTEST_RUN = 24  # fewer scans than this are one cluster, with no baseline to be seen

@@ -12,7 +12,7 @@ import scipy
 from .arrays import Array
 from .svd import svd
 
-_LEAST_SPECIFIC = 1e-7
+_LEAST_SPECIFIC = 1e-7  # specific variances are sought as logarithms, so they cannot reach 0
 _MOST_SWEEPS = 500
 _PROMAX_POWER = 4
 

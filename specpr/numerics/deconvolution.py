@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .peak_fit import Fit, Signal
 from .shapes import misfit_floor
-from .traces import row_norms
 
 _MOST_HIDDEN = 5  # peaks beyond those with an apex of their own
 _KEPT = 0.9  # the need from which a peak stays; a little under the surprise of 1 that adds one

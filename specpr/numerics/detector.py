@@ -5,8 +5,8 @@ The allowances lie a little above what pure peaks show on two makes of instrumen
 
 import numpy as np
 
-from .arrays import Array
-from .traces import quartile, row_norms, running_max, to_bands
+from .arrays import Array, row_norms
+from .traces import quartile, running_max, to_bands
 
 ARTEFACT = 1.7e-3  # of a peak's signal, in any spectral direction
 SKEW = 4.5e-3  # the scan takes time, so long wavelengths see the peak later than short ones

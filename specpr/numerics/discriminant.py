@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import ROUNDING, Array
 from .svd import svd
 
 _NULL = 1e-6  # of the largest singular value: what single precision leaves of a dependence
@@ -34,7 +34,7 @@ class Scatter(NamedTuple):
     @property
     def varies(self) -> Array:
         """Which variables are more than rounding of a constant."""
-        return self.total_squares > len(self.residuals) * (1e-13 * self.center) ** 2
+        return self.total_squares > len(self.residuals) * (ROUNDING * self.center) ** 2
 
 
 def scatter(matrix: Array, codes: Array) -> Scatter:

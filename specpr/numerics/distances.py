@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from .arrays import Array, row_blocks
+from .arrays import ROUNDING, Array, row_blocks, unit_rows
 from .svd import svd
 
 Block = Callable[[slice, slice], Array]
@@ -68,20 +68,13 @@ def whitening(reference: Array) -> tuple[Array, Array]:
     centred = reference - reference[0]
     centred -= centred.mean(axis=0)
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (n - 1))
-    if (constant := spread <= 1e-13 * np.abs(reference[0])).any():
+    if (constant := spread <= ROUNDING * np.abs(reference[0])).any():
         return np.empty((width, 0)), constant
     _, singular, directions = svd(centred / spread)
     if not (sound := singular >= _SINGULAR * singular[0]).all():
         unexplained = 1 - (directions[sound] ** 2).sum(axis=0)
         return np.empty((width, 0)), unexplained > 1e-6 * unexplained.max()
     return directions.T / singular / spread[:, None] * np.sqrt(n - 1), np.zeros(width, bool)
-
-
-def unit_rows(a: Array, centred: bool = False) -> Array:
-    """The rows of `a` at length 1, less their own mean first if `centred`."""
-    rows = a - a.mean(axis=1, keepdims=True) if centred else a
-    result: Array = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    return result
 
 
 def distance_block(a: Array, b: Array | None, metric: str, p: float = 2) -> Block:
@@ -100,7 +93,10 @@ def distance_block(a: Array, b: Array | None, metric: str, p: float = 2) -> Bloc
         return _binary_block(*both(lambda x: x.astype(exact)), metric != "hamming")
     if metric in DIRECTIONAL:
         # Between unit vectors, half the squared distance is 1 - cosine, without the cancellation.
-        squares = _squares_block(*both(lambda x: unit_rows(x, metric == "correlation")))
+        def directions(x: Array) -> Array:
+            return unit_rows(x - x.mean(axis=1, keepdims=True) if metric == "correlation" else x)
+
+        squares = _squares_block(*both(directions))
         if metric == "angle":
             return lambda i, j: np.degrees(2 * np.arcsin(np.minimum(squares(i, j) / 4, 1) ** 0.5))
         return lambda i, j: np.multiply(values := squares(i, j), 0.5, out=values)

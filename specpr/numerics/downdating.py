@@ -7,7 +7,7 @@ from .svd import Axes, principal_axes
 
 _BISECTIONS = 58
 _LOWEST_LOG = -60.0  # of a root's distance below its eigenvalue, as a share of the gap to the next
-_RESIDUAL = 1e-10
+_RESIDUAL = 1e-10  # of its eigenvalue, for an eigenvector to count as exact
 
 
 class LeftOut:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import ROUNDING, Array
 from .discriminant import scatter
 from .learning_machine import train_machine
 
 _TOLERANCE = 1e-4  # a feature with less of its variance left is collinear with those entered
 _SEPARATED = 1e-12  # the least spread within classes, as a share of the whole
-_CORRECTIONS = 1000
+_CORRECTIONS = 1000  # the most for each training of the learning machine
 
 
 class Ranking(NamedTuple):
@@ -37,7 +37,7 @@ def fisher_ratios(means: Array, variances: Array) -> Array:
     for one, other in pairs:
         gap = (means[one] - means[other]) ** 2
         noise = np.maximum(variances[one] + variances[other], _SEPARATED * gap)
-        total += gap / np.where(gap > (1e-13 * means[one]) ** 2, noise, np.inf)
+        total += gap / np.where(gap > (ROUNDING * means[one]) ** 2, noise, np.inf)
     return total / len(pairs)
 
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .nnls import nnls
 from .peak_fit import Fit
-from .traces import row_norms
 from .unmixing import Unmixed
 
 LIBRARY_ERROR = np.radians(1.5)  # a spectrum changes this much with level, solvent and instrument

@@ -12,7 +12,8 @@ from .svd import Axes, principal_axes
 
 _MOST_ITERATIONS = 300
 _ROUGH, _SETTLED, _FINE = 0.03, 0.01, 1e-6  # steps of the filled cells, as shares of the residual
-_HELD_OUT, _PATIENCE = 0.1, 2
+_HELD_OUT = 0.1  # of the known cells, hidden to choose the number of components
+_PATIENCE = 2  # components tried beyond the best so far
 
 
 def signal_shares(axes: Axes) -> Array:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import detector
-from .arrays import Array
+from .arrays import Array, row_norms
 from .clusters import FINE_BANDS, Cluster
 from .shapes import (
     GENERAL_SPREAD,
@@ -25,7 +25,7 @@ from .shapes import (
     fit_shapes,
     shapes,
 )
-from .traces import row_norms, to_bands
+from .traces import to_bands
 
 _FACTORS = 10  # shapes are fitted to this many principal components of the spectra
 _ALIKE = 0.04  # radians by which a spectrum may change between the apex and the tail of its peak

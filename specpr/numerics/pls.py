@@ -8,7 +8,8 @@ import numpy as np
 from .arrays import Array
 
 _EXHAUSTED = 1e-11  # of the first component's covariance
-_INNER_FOLDS, _MOST_COMPONENTS, _WORTHWHILE = 7, 20, 1.05
+_INNER_FOLDS, _MOST_COMPONENTS = 7, 20
+_WORTHWHILE = 1.05  # an error within this factor of the least is not worth more components
 
 
 class Component(NamedTuple):

@@ -8,7 +8,7 @@ from .arrays import Array, row_blocks
 from .distances import Block
 
 OVERLAPS = ("min_max", "min_mean", "min_geometric")
-_FLAT = 1e-12
+_FLAT = 1e-12  # a row that varies by this share of its size is constant but for rounding
 
 
 def _summed(a: Array, b: Array, term: Callable[[Array, Array], Array]) -> Block:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Array, moments
+from .arrays import Array, moments, safe_spread
 
 
 def mean_and_spread(matrix: Array) -> tuple[Array, Array]:
     """Each column's mean and standard deviation (n - 1), which is 1 for a constant column."""
     _, mean, variance = moments([matrix])
-    spread = np.sqrt(variance)
-    return mean, np.where(spread > 1e-13 * np.abs(mean), spread, 1.0)
+    return mean, safe_spread(mean, variance)
 
 
 def spreads_without(scaled: Array, tests: Sequence[Array]) -> Array:

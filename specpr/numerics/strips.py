@@ -7,9 +7,8 @@ from typing import IO
 
 import numpy as np
 
-from .arrays import Array, row_blocks
+from .arrays import CACHE_CELLS, Array, row_blocks
 
-_CACHE_CELLS = 1 << 16
 _THIN = 96  # rows with which a product with a few vectors runs at full speed
 _FULL_SPEED = 1024  # rows with which a Gram product runs at the speed of the processor
 _ON_DISK = 3072  # longer strips mean fewer scattered writes, and fewer Gram matrices to add up
@@ -30,7 +29,7 @@ class Strips:
     def spans(self, thin: bool = False) -> Iterator[slice]:
         """Where each strip lies on the longer side. `thin` ones stay in the cache if they can."""
         short = min(self.shape)
-        cells = max(_CACHE_CELLS, short * min(2 * short, _THIN if thin else _FULL_SPEED))
+        cells = max(CACHE_CELLS, short * min(2 * short, _THIN if thin else _FULL_SPEED))
         return row_blocks(max(self.shape), short, cells)
 
     def read(self, span: slice) -> Array:
@@ -46,7 +45,7 @@ class _Spooled(Strips):
 
     def spans(self, thin: bool = False) -> Iterator[slice]:
         short = min(self.shape)
-        cells = max(_CACHE_CELLS, short * min(3 * short, _ON_DISK))
+        cells = max(CACHE_CELLS, short * min(3 * short, _ON_DISK))
         return row_blocks(max(self.shape), short, cells)
 
     def write(self, first_row: int, rows: Array) -> None:

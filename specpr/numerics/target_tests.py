@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .fingerprints import LIBRARY_ERROR
 from .nnls import nnls
 from .rank import absorbance, factors_in
-from .traces import row_norms
 
 ABSENT, UNDECIDED, PRESENT = range(3)
 VERDICTS = np.array(["absent", "undecided", "present"])

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from .arrays import Array
+from .arrays import row_norms as row_norms
 
 _BANDS = 16  # coarse bands, on which peaks and the baseline are found
 _FEW_SCANS = 150  # a window shorter than this may hold no stretch without peaks
@@ -24,12 +25,6 @@ def to_bands(values: Array, most: int = _BANDS) -> Array:
     """`(time, wavelength)` pooled into bands, as float64."""
     bands: Array = np.asarray(values, dtype=float) @ band_matrix(values.shape[1], most)
     return bands
-
-
-def row_norms(values: Array) -> Array:
-    """The length of each row."""
-    norms: Array = np.sqrt(np.einsum("ij,ij->i", values, values))
-    return norms
 
 
 def quartile(values: Array) -> float:

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .alternation import Factors, Fit, alternate, unit_rows
-from .arrays import Array
+from .alternation import Factors, Fit, alternate
+from .arrays import Array, unit_rows
 from .nnls import nnls
 from .purest import purest_spectra
 from .subspace import Spectra

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, row_norms
 from .peak_fit import Fit
 from .shapes import N_PARAMETERS
-from .traces import row_norms
 
 _SHAPE_ERROR = 0.005  # of a peak's height
 _MUTUAL = 0.7  # of a leak, that goes the other way too

@@ -10,10 +10,10 @@ import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .arrays import Array
-from .traces import quartile, row_norms
+from .arrays import Array, row_norms
+from .traces import quartile
 
-_SIGMA_PER_WIDTH = 0.425
+_SIGMA_PER_WIDTH = 0.425  # of a Gaussian, with its width at half height
 _WEAKEST_SPECTRUM = 0.05  # of the strongest: weaker spectral directions are not amplified further
 _FAINTEST_PEAK = 0.003  # of the tallest: fainter peaks have less and less say
 _CHANCE = 0.4  # a correlation that unrelated peaks reach, which is no reason to move

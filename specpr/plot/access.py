@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, LabelError, Table, listing
+from ..core import Data, DataError, LabelError, Table, listing
 from ..core.dims import CONTINUOUS
 from ..core.labels import locate
 from ..core.table import coords_of
 from ..numerics.arrays import Array
 from ..preprocess.blank import kinds_of
-
-Data = xr.DataArray | xr.Dataset
 
 
 def labels(data: Data, dim: str) -> Array:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import SpecprError
+from ..core import Data, SpecprError
 from ..numerics.arrays import Array
-from .access import Data, is_continuous, labels
+from .access import is_continuous, labels
 from .text import label_of, short, width
 
 if TYPE_CHECKING:

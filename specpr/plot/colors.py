@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import xarray as xr
 
-from ..core import Coord, Table, per_observation
+from ..core import Coord, Data, Table, per_observation
 from ..core.table import coords_of
 from ..numerics.arrays import Array
-from .access import Data, labels
+from .access import labels
 from .canvas import GREY, color_bar, legend
 from .text import plain, short, with_units
 

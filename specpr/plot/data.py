@@ -7,10 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from ..core import DataError, LabelError, free_dim, kind_of, listing, require_dim, spectral_dim
+from ..core import (
+    Data,
+    DataError,
+    LabelError,
+    free_dim,
+    kind_of,
+    listing,
+    require_dim,
+    spectral_dim,
+)
 from ..core.dims import CONTINUOUS, SPECTRAL, ordered
 from ..numerics.arrays import Array
-from .access import Data, is_continuous, labels, other_dim, position, run_name, values
+from .access import is_continuous, labels, other_dim, position, run_name, values
 from .canvas import (
     GREY,
     INK,

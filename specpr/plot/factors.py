@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from ..core import LabelError, kind_of, listing, require_count
+from ..core import Data, LabelError, kind_of, listing, require_count
 from ..numerics.arrays import Array
-from .access import Data, is_continuous, labels, other_dim, position, positions, values
+from .access import is_continuous, labels, other_dim, position, positions, values
 from .canvas import (
     FEW,
     GREY,

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from ..core import SpecprError, as_array, kind_of
+from ..core import Data, SpecprError, as_array, kind_of
 from ..core.dims import SPECTRAL
 from . import data, factors, grouping, models, quantities, resolution, validation
-from .access import Data, is_continuous, labels
+from .access import is_continuous, labels
 from .canvas import canvas
 from .registry import view
 

@@ -1,7 +1,6 @@
 """The axis that a step works along, and data laid on it by label."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 import xarray as xr
@@ -70,13 +69,6 @@ def axis_units(table: Table, along: str) -> str:
     """The unit of an axis, fit to stand after a `/`; its name if it has none."""
     units = str(table.coords[along].attrs.get("units", AXIS_UNITS.get(along, along)))
     return units if units.isalpha() else f"({units})"
-
-
-def require_number(name: str, value: object, positive: bool = False) -> float:
-    """`value` as a float, refused unless it is a finite number."""
-    if not isinstance(value, Real) or not np.isfinite(float(value)) or (positive and value <= 0):
-        raise SpecprError(f"{name} must be a {'positive ' * positive}number, not {value!r}.")
-    return float(value)
 
 
 def on_variables(given: object, table: Table, what: str, resample: bool = False) -> Array:

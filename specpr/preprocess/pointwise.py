@@ -10,10 +10,10 @@ from ..core import (
     as_array,
     free_dim,
     method,
+    require_number,
     require_option,
 )
 from ..numerics.arrays import Array
-from .axes import require_number
 
 _BRIGHTEST = 2.0  # as a fraction: no noise or drift takes a transmittance this far above 1
 

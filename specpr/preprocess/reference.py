@@ -3,10 +3,20 @@
 import numpy as np
 import xarray as xr
 
-from ..core import LabelError, SpecprError, Step, Table, as_array, free_dim, method, spectral_dim
+from ..core import (
+    LabelError,
+    SpecprError,
+    Step,
+    Table,
+    as_array,
+    free_dim,
+    method,
+    require_number,
+    spectral_dim,
+)
 from ..core.labels import locate
 from ..numerics.arrays import Array
-from .axes import axis_points, reference_values, require_number
+from .axes import axis_points, reference_values
 
 
 def _subtract(table: Table, reference: Array) -> Table:

@@ -7,10 +7,8 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, Recipe, RecipeError, Step, Table, as_array, method
-from ..numerics.arrays import Array, moments
+from ..numerics.arrays import ROUNDING, Array, moments, safe_spread
 from .axes import SPECTRUM_FIRST, choose_axis, on_variables
-
-_ROUNDING = 1e-13  # a spread this small, relative to the mean, is rounding in a constant variable
 
 
 def _apply(table: Table, center: Array, scale: Array | None = None) -> Table:
@@ -25,7 +23,8 @@ def _apply_pareto(table: Table, center: Array, scale: Array) -> Table:
     return _apply(table, center, scale).with_units(table.units and f"sqrt({table.units})")
 
 
-def _apply_weights(table: Table, scale: Array) -> Table:
+def apply_weights(table: Table, scale: Array, **_: Any) -> Table:
+    """Divide by `scale`, the inverse of the weights, as every scaling step does."""
     return table.with_values(table.values / scale).with_units(None)
 
 
@@ -42,8 +41,7 @@ def _require_values(table: Table, count: Array, fewest: int) -> None:
 def _mean_and_spread(table: Table, fewest: int) -> tuple[Array, Array]:
     count, mean, variance = moments(batch.values for batch in table.batches())
     _require_values(table, count, fewest)
-    spread = np.sqrt(variance)
-    return mean, np.where(spread > _ROUNDING * np.abs(mean), spread, 1.0)
+    return mean, safe_spread(mean, variance)
 
 
 def _learn_center(table: Table) -> dict[str, Array]:
@@ -68,7 +66,7 @@ def _learn_range(table: Table) -> dict[str, Array]:
         _require_values(table, np.where(np.isnan(low), 0, len(table)), 2)
     with np.errstate(invalid="ignore"):  # infinite values in a dask array are named afterwards
         span = high - low
-    return {"center": low, "scale": np.where(span <= _ROUNDING * np.abs(low), 1.0, span)}
+    return {"center": low, "scale": np.where(span <= ROUNDING * np.abs(low), 1.0, span)}
 
 
 def _scaling(name: str, apply: Callable[..., Table], learn: Any = None) -> Step:
@@ -79,9 +77,9 @@ _CENTER = _scaling("center", _apply, _learn_center)
 _AUTOSCALE = _scaling("autoscale", _apply, _learn_autoscale)
 _PARETO = _scaling("pareto_scale", _apply_pareto, _learn_pareto)
 _RANGE = _scaling("range_scale", _apply, _learn_range)
-_FIXED_WEIGHT = _scaling("fixed_weight", _apply_weights)
+_FIXED_WEIGHT = _scaling("fixed_weight", apply_weights)
 # It learns nothing itself, but its weights may have been learned, and validation must know that.
-_WEIGHT = _scaling("weight", _apply_weights, lambda table: {})
+_WEIGHT = _scaling("weight", apply_weights, lambda table: {})
 
 
 @method

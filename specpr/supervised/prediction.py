@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core import (
+    Data,
     DataError,
     LabelError,
     Recipe,
@@ -30,8 +31,6 @@ from .learner import LEARNERS, Arrays, joined
 from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model
 from .novelty import novelty, omitted, watches_pca
 from .target import Labels, Target, read_target
-
-Data = xr.DataArray | xr.Dataset
 
 _ON_TRAINING = {
     "prediction_rate": "recognition_rate",

@@ -1,6 +1,5 @@
 """Scores of features, and the steps that select or weight features by them."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import xarray as xr
 
 from ..core import (
     Coord,
+    Data,
     DataError,
     LabelError,
     Recipe,
@@ -19,15 +19,15 @@ from ..core import (
     method,
     per_observation,
     require_count,
+    require_number,
     require_option,
     unclashed,
 )
 from ..core.storage import PREFIX
 from ..numerics import feature_ranking as ranking
 from ..numerics.arrays import Array, moments
+from ..preprocess.scaling import apply_weights
 from .target import Labels, read_target
-
-Data = xr.DataArray | xr.Dataset
 
 GIVEN_LABELS = f"{PREFIX}labels"
 _OPTIONS: dict[str, dict[str, float]] = {
@@ -127,12 +127,8 @@ def _learn_weights(table: Table, rule: str, **params: Any) -> dict[str, Array]:
     return {"scale": np.divide(1, weights, out=np.full(weights.shape, np.inf), where=weights > 0)}
 
 
-def _apply_weights(table: Table, scale: Array, **_: Any) -> Table:
-    return table.with_values(table.values / scale).with_units(None)
-
-
 _SELECT = Step("select", "nonlinear", _apply_selection, _learn_selection, selects=True)
-_WEIGHT = Step("weight_by", "scaling", _apply_weights, _learn_weights, pointwise=True)
+_WEIGHT = Step("weight_by", "scaling", apply_weights, _learn_weights, pointwise=True)
 
 
 def _arguments(
@@ -142,8 +138,7 @@ def _arguments(
     require_option("method", rule, _OPTIONS)
     for name, value in options.items():
         require_option(f"An option of {rule!r}", name, _OPTIONS[rule] or ["(none)"])
-        if not isinstance(value, Real) or not np.isfinite(value):
-            raise SpecprError(f"{name} must be a number, not {value!r}.")
+        require_number(name, value)
     options = _OPTIONS[rule] | options
     if options.get("f_remove", 0) > options.get("f_enter", 0):
         raise SpecprError("f_remove must not exceed f_enter, or features would leave at once.")

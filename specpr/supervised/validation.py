@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core import SpecprError, axis, method, require_count
+from ..core import Data, SpecprError, axis, method, require_count
 from ..core.parallel import track
 from ..numerics.arrays import Array
 from .chain import Chain, Fit, validation_data
@@ -16,8 +16,6 @@ from .folds import levels_of, make_folds, read_units
 from .learner import Arrays, Folds, joined
 from .prediction import validation_result
 from .target import Labels
-
-Data = xr.DataArray | xr.Dataset
 
 _TRAINING_FIGURES = ("recognition_rate", "rmse_calibration", "r2_calibration")
 
