@@ -8,7 +8,8 @@ import numpy as np
 import scipy
 
 from ..core import listing
-from ..numerics.traces import row_norms, to_bands, white_noise
+from ..numerics.arrays import row_norms
+from ..numerics.traces import to_bands, white_noise
 from .batch import Member
 from .grid import Span, TimeAxis, time_misfits
 from .signal import Signal

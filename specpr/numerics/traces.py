@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .arrays import Array
-from .arrays import row_norms as row_norms
+from .arrays import Array, row_norms
 
 _BANDS = 16  # coarse bands, on which peaks and the baseline are found
 _FEW_SCANS = 150  # a window shorter than this may hold no stretch without peaks
