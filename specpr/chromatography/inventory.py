@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core import Coords, Variables, axis, require_memory
+from ..core.parallel import serial_blas
 from ..core.parallel import track as progress
 from ..core.runs import Runs
 from ..numerics.arrays import Array
@@ -42,7 +43,8 @@ class Inventory:
         work = progress(
             zip(resolved, tracks.peak, tracks.due, strict=True), len(resolved), "Measuring"
         )
-        measured = [measure(roster, detector, *each) for each in work]
+        with serial_blas():
+            measured = [measure(roster, detector, *each) for each in work]
         doubt_retention(tracks, resolved, measured, runs.time)
         doubt_twins(roster, measured)
         doubt_gaps(measured, runs.time)

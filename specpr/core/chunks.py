@@ -1,7 +1,9 @@
 """Computing the chunks of dask arrays, on this machine or on the cluster of a dask client."""
 
+import pickle
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from .memory import total_memory
@@ -37,6 +39,26 @@ def computed(blocks: Sequence[Any], block_bytes: int) -> Iterator[Any]:
             group = list(dask.compute(*blocks[start : start + size]))
         while group:
             yield group.pop(0)
+
+
+def loaders(values: Any) -> list[Callable[[], Any]]:
+    """For each chunk of a dask array, a function that computes it and knows of no other chunk."""
+    import dask
+    from dask.optimization import cull
+
+    blocks = values.to_delayed().ravel()
+    graph = dict(blocks[0].dask)
+    return [partial(dask.get, cull(graph, [block.key])[0], block.key) for block in blocks]
+
+
+def sent_bytes(work: Any) -> int:
+    """What it takes to send `work` to another process: endless if it is tied to this one."""
+    import cloudpickle
+
+    try:
+        return len(cloudpickle.dumps(work))
+    except (TypeError, pickle.PicklingError):
+        return sys.maxsize
 
 
 def gathered(client: Any, tasks: Sequence[Any]) -> Iterator[Any]:

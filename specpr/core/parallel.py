@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 _PATIENCE = 0.5  # seconds before a progress bar appears
 _TRIAL = 0.5  # seconds of work from which the rest is projected
 _WORTH_A_PROCESS = 2.0  # seconds of work that repay starting one
-_SENT_PER_SECOND = 100e6  # bytes: work that eats its input faster would wait for the pipe
+_SENT_PER_SECOND = 50e6  # bytes, a blank aside: work that eats them faster would wait for the pipe
 
 _BAR, _BLAS = threading.Lock(), threading.Lock()
 _THREAD = threading.local()

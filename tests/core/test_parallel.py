@@ -65,13 +65,25 @@ def test_short_work_stays_in_this_process(two_cores):
     assert set(map_observations(lambda _: os.getpid(), Table.of(numbers()), "")) == {os.getpid()}
 
 
-@pytest.mark.parametrize("size", [None, 5])
+@pytest.mark.parametrize("size", [None, 5, 2])
 def test_long_work_moves_to_processes_and_keeps_its_order(eager_processes, size):
     x = numbers() if size is None else numbers().chunk(sample=size)
     found = map_observations(lambda row, n: (row[0] + n, os.getpid()), Table.of(x), "", range(12))
     values, processes = zip(*found, strict=True)
     assert values == tuple(range(0, 48, 4))
     assert processes[0] == os.getpid() != processes[-1]
+
+
+def test_chunks_that_cannot_be_sent_are_done_here(eager_processes, monkeypatch):
+    monkeypatch.setattr(parallel, "_SENT_PER_SECOND", 1e12)
+    lock, x = threading.Lock(), numbers().chunk(sample=1)
+
+    def read(block):
+        with lock:
+            return block
+
+    x = x.copy(data=x.data.map_blocks(read, meta=x.data._meta))
+    assert set(map_observations(lambda _: os.getpid(), Table.of(x), "")) == {os.getpid()}
 
 
 def test_processes_give_the_same_study(eager_processes, monkeypatch):
