@@ -1,7 +1,9 @@
 """A matrix read in strips across its longer side, from memory or from a temporary file."""
 
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO
 
@@ -12,6 +14,7 @@ from .arrays import CACHE_CELLS, Array, row_blocks
 _THIN = 96  # rows with which a product with a few vectors runs at full speed
 _FULL_SPEED = 1024  # rows with which a Gram product runs at the speed of the processor
 _ON_DISK = 3072  # longer strips mean fewer scattered writes, and fewer Gram matrices to add up
+_BEHIND = 2  # batches that may wait for the disk
 
 
 class Strips:
@@ -38,10 +41,16 @@ class Strips:
 
 
 class _Spooled(Strips):
-    """The strips lie one after another in a file, so that a pass reads it from start to end."""
+    """The strips lie one after another in a file, so that a pass reads it from start to end.
 
-    def __init__(self, file: IO[bytes], shape: tuple[int, int], dtype: np.dtype) -> None:
-        self.file, self.shape, self.dtype = file, shape, dtype
+    Only the one thread of `disk` touches the file, while the caller computes.
+    """
+
+    def __init__(
+        self, file: IO[bytes], disk: ThreadPoolExecutor, shape: tuple[int, int], dtype: np.dtype
+    ) -> None:
+        self.file, self.disk, self.shape, self.dtype = file, disk, shape, dtype
+        self._ahead: dict[int, Future[Array]] = {}
 
     def spans(self, thin: bool = False) -> Iterator[slice]:
         short = min(self.shape)
@@ -55,6 +64,13 @@ class _Spooled(Strips):
             self.file.write(piece.data)
 
     def read(self, span: slice) -> Array:
+        strip = self._ahead.get(span.start) or self.disk.submit(self._read, span)
+        following, self._ahead = slice(span.stop, 2 * span.stop - span.start), {}
+        if following.start < max(self.shape):
+            self._ahead[following.start] = self.disk.submit(self._read, following)
+        return strip.result()
+
+    def _read(self, span: slice) -> Array:
         short, length = min(self.shape), min(span.stop, max(self.shape)) - span.start
         self._seek(span.start * short)
         cells = np.frombuffer(self.file.read(short * length * self.dtype.itemsize), self.dtype)
@@ -67,9 +83,14 @@ class _Spooled(Strips):
 @contextmanager
 def spooled(batches: Iterable[Array], shape: tuple[int, int], dtype: np.dtype) -> Iterator[Strips]:
     """Strips of a matrix that arrives once, in batches of rows, and need not fit in memory."""
-    with tempfile.TemporaryFile() as file:
-        strips, first_row = _Spooled(file, shape, dtype), 0
+    with tempfile.TemporaryFile() as file, ThreadPoolExecutor(1) as disk:
+        strips, first_row = _Spooled(file, disk, shape, dtype), 0
+        writing: deque[Future[None]] = deque()
         for rows in batches:
-            strips.write(first_row, rows)
+            writing.append(disk.submit(strips.write, first_row, rows))
             first_row += len(rows)
+            if len(writing) > _BEHIND:
+                writing.popleft().result()
+        for written in writing:
+            written.result()
         yield strips
