@@ -41,6 +41,7 @@ from ..preprocess.axes import axis_points, measured_at
 _FEWEST_POINTS = 4
 _LEAD = 2  # the runner-up's angle must be this many times the best one's
 _SAME = 1e-3  # degrees within which two spectra are equal but for rounding
+_MIN_SCORE, _MIN_OVERLAP = 0.99, 0.3  # one default for library_search and a study's library_match
 
 
 class Hits(NamedTuple):
@@ -60,8 +61,8 @@ def best_matches(
     library: Table,
     n: int = 1,
     metric: str = "correlation",
-    min_score: float = 0.99,
-    min_overlap: float = 0.3,
+    min_score: float = _MIN_SCORE,
+    min_overlap: float = _MIN_OVERLAP,
 ) -> Hits:
     """Search `library`, from `as_library`, for `unknowns`, taking both as they are."""
     dim = library.dims[1]
@@ -173,8 +174,8 @@ def library_search(
     n: int = 5,
     *,
     metric: str = "correlation",
-    min_score: float = 0.99,
-    min_overlap: float = 0.3,
+    min_score: float = _MIN_SCORE,
+    min_overlap: float = _MIN_OVERLAP,
     preprocessed: bool = False,
 ) -> xr.Dataset:
     """The `n` library spectra most like each spectrum of `x`, by "correlation" or "cosine".

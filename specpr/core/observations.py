@@ -29,12 +29,15 @@ def map_observations(
     return list(track(results, len(table), description))
 
 
+def _per_chunk(table: Table, arguments: Sequence[Sequence[Any]]) -> list[list[Any]]:
+    return [[each[rows] for each in arguments] for rows in table.chunk_rows()]
+
+
 def _by_chunk(
     function: Callable[..., Result], table: Table, arguments: Sequence[Sequence[Any]]
 ) -> Iterator[Result]:
     """Each process loads its own chunks, which is far quicker than being sent their values."""
-    chunks = zip(loaders(table.values), table.chunk_rows(), strict=True)
-    calls = [(load, [each[rows] for each in arguments]) for load, rows in chunks]
+    calls = list(zip(loaders(table.values), _per_chunk(table, arguments), strict=True))
     task = partial(_on_loaded, function)
     return itertools.chain.from_iterable(process_map(task, calls, len(calls), sent_bytes(calls[0])))
 
@@ -51,11 +54,8 @@ def _on_cluster(
     import dask
 
     task = dask.delayed(partial(_on_chunk, function), pure=False)
-    chunks = zip(table.values.to_delayed().ravel(), table.chunk_rows(), strict=True)
-    tasks = [
-        task(chunk, dask.delayed([each[rows] for each in arguments], traverse=False))
-        for chunk, rows in chunks
-    ]
+    chunks = zip(table.values.to_delayed().ravel(), _per_chunk(table, arguments), strict=True)
+    tasks = [task(chunk, dask.delayed(own, traverse=False)) for chunk, own in chunks]
     return itertools.chain.from_iterable(gathered(client, tasks))
 
 
