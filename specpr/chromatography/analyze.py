@@ -28,7 +28,7 @@ from ..core.runs import Runs
 from ..numerics.calibration import WEIGHTINGS
 from ..numerics.shapes import N_PARAMETERS, USUAL_SHAPE
 from .amounts import Amounts
-from .calibration import Areas, Calibration
+from .calibrate import calibrated, calibrated_by
 from .compounds import Compound, targets_of, without_doubles
 from .detection import ResolvedRun
 from .inventory import Inventory
@@ -42,11 +42,6 @@ _REFERENCES = ("reference_time", "reference_width", "reference_shape", "spectrum
 def _about(x: xr.DataArray) -> dict[str, Any]:
     """What the runs say of their origin."""
     return {key: x.attrs[key] for key in _ORIGIN if isinstance(x.attrs.get(key), str)}
-
-
-def _areas(inventory: Inventory) -> Areas:
-    area, low, high, limit = map(inventory.column, ("area", "low", "high", "limit"))
-    return Areas(inventory.names, area, low, high, limit, inventory.flags)
 
 
 def _study(inventory: Inventory, extra: Variables, attrs: dict[str, Any]) -> xr.Dataset:
@@ -121,17 +116,17 @@ def analyze(
     recipe = Recipe.of(x)
     data = replace(Runs.of(x, "analyze", preprocessed, recipe), single=False)
     stated, spectra = Amounts.of(data.table, amounts), targets_of(data, targets)
-    calibrated = stated.calibrated_names
+    standards = stated.calibrated_names
     times = dict(retention_times or {})
-    if strangers := set(times) - set(calibrated) - {target.name for target in spectra}:
+    if strangers := set(times) - set(standards) - {target.name for target in spectra}:
         raise LabelError(
             f"retention_times names {listing(sorted(strangers))}, with no standard or target."
         )
     if internal_standard is not None:
-        require_option("internal_standard", internal_standard, calibrated)
+        require_option("internal_standard", internal_standard, standards)
 
     def known(resolved: list[ResolvedRun]) -> list[Compound]:
-        others = [target for target in spectra if target.name not in calibrated]
+        others = [target for target in spectra if target.name not in standards]
         usual = [np.log(np.median([run.width for run in resolved])), *USUAL_SHAPE]
         placed = [
             replace(
@@ -145,19 +140,15 @@ def analyze(
         return learned + without_doubles(placed, learned)
 
     inventory = take_inventory(data, stated, known)
-    areas = _areas(inventory)
-    calibration, used = Calibration.fit(areas, stated, internal_standard, weighting, intercept)
-    extra = calibration.apply(areas, stated, used)
-    extra |= _library_matches(inventory, targets if library is None else library)
+    matches = _library_matches(inventory, targets if library is None else library)
     settings = {
-        "weighting": weighting,
-        "intercept": {None: "if significant", True: "fitted", False: "none"}[intercept],
         "targets": ", ".join(target.name for target in spectra) or None,
         "retention_times": ", ".join(f"{name}={time:g}" for name, time in times.items()) or None,
     }
     steps = Recipe() if preprocessed else without_scaling(recipe)
     attrs = _about(x) | steps.for_model(data.table)
-    return _study(inventory, extra, attrs | calibration.attrs() | settings)
+    measured = _study(inventory, matches, attrs | settings)
+    return calibrated(measured, amounts, internal_standard, weighting, intercept)
 
 
 def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:
@@ -171,7 +162,7 @@ def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:
     thetas = np.column_stack([times, widths, study["reference_shape"].transpose("compound", ...)])
     names = np.where(study["known"], study["compound"], "")
     angles = np.radians(study["spectrum_uncertainty"].values)
-    calibrated = ~np.isnan(study["slope"].values)
+    has_lines = ~np.isnan(study["slope"].values)
     return [
         Compound(
             str(name),
@@ -181,7 +172,7 @@ def _saved_compounds(study: xr.Dataset, runs: Runs) -> list[Compound]:
             "standards" if has_line else "stated time",
         )
         for name, spectrum, theta, angle, has_line in zip(
-            names, spectra, thetas, angles, calibrated, strict=True
+            names, spectra, thetas, angles, has_lines, strict=True
         )
     ]
 
@@ -196,7 +187,6 @@ def _predict(
     study = require_result(study, "study", "spectra", "known", *_REFERENCES)
     if "compound" not in study.dims:
         raise LabelError("Keep the dimension 'compound': select with a list, as in compound=['a'].")
-    calibration = Calibration.restore(study)
     x = replay(study, data, preprocessed, free=("time",)).to_array()
     runs = Runs.of(x, "predict", preprocessed, replayed_recipe(study))
     if (
@@ -209,13 +199,13 @@ def _predict(
     if (units := study["reference_time"].attrs.get("units", "min")) != runs.time_units:
         raise DataError(f"Time is in {runs.time_units}, but the study's was in {units}.")
     stated = Amounts.of(runs.table, amounts)
-    calibration.require_units(stated)
     names, compounds = study["compound"].values.tolist(), _saved_compounds(study, runs)
     inventory = take_inventory(runs, stated, lambda _: compounds, names)
-    extra = calibration.apply(_areas(inventory), stated)
+    extra: Variables = {}
     for name, (dim, values) in _library_matches(inventory, None).items():
         saved = study[name].values if name in study else values[: len(names)]
         saved = saved.astype(str) if values.dtype.kind == "U" else saved
         extra[name] = (dim, np.append(saved, values[len(names) :]))
     kept = {key: value for key, value in study.attrs.items() if key not in _ORIGIN}
-    return _study(inventory, extra, _about(as_array(data)) | kept)
+    measured = _study(inventory, extra, _about(as_array(data)) | kept)
+    return calibrated_by(study, measured, amounts)

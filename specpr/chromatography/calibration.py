@@ -20,7 +20,7 @@ from ..numerics.arrays import Array
 from ..numerics.calibration import LOD_SIGMAS, LOQ_SIGMAS, WEIGHTINGS, Line, fit_line, outliers
 from .amounts import Amounts
 from .detection import SATURATED
-from .variables import PER_COMPOUND, joined_flags
+from .variables import PER_COMPOUND, cells, joined_flags, split_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
 _POOR_LINE = 0.1  # relative deviation of a standard
@@ -41,6 +41,22 @@ class Areas:
     high: Array
     limit: Array
     flags: list[list[list[str]]]
+
+    @classmethod
+    def of(cls, measured: xr.Dataset) -> Areas:
+        """The areas of a result. One that states no range, limit or flags has none."""
+        area = cells(measured, "area").astype(float)
+        low, high, limit, flags = (
+            cells(measured, name) if name in measured.data_vars else default
+            for name, default in (
+                ("area_low", area),
+                ("area_high", area),
+                ("detection_limit", np.zeros(area.shape)),
+                ("flags", np.full(area.shape, "")),
+            )
+        )
+        names = [str(name) for name in measured["compound"].values]
+        return cls(names, area, low, high, limit, split_flags(flags))
 
     def flag(self, where: Array, compound: int, remark: str) -> None:
         """Add `remark` for the samples `where`."""
@@ -104,9 +120,10 @@ class Calibration:
             ):
                 areas.flag(areas.area[:, column] > 0, column, "poor calibration")
             fitted.lines[name], used[:, column] = line, keep
-            fitted.lod[name] = (
-                LOD_SIGMAS * float(np.hypot(noise, line.intercept_error)) / line.slope
-            )
+            # Areas that come without their noise show it only in the error of a free intercept.
+            free = line if noise else fit_line(x[keep], y[keep], WEIGHTINGS[weighting], True)
+            spread = float(np.hypot(noise, free.intercept_error)) or np.nan
+            fitted.lod[name] = LOD_SIGMAS * spread / line.slope
         return fitted, used
 
     def gain(self, areas: Areas, declared: Array) -> tuple[Array, Array, Array]:

@@ -104,6 +104,7 @@ class Inventory:
             "area": (both, self.column("area"), area),
             "area_low": (both, self.column("low"), area),
             "area_high": (both, self.column("high"), area),
+            "detection_limit": (both, self.column("limit"), area),
             "verdict": (both, VERDICTS[self.column("verdict")]),
             "flags": (both, joined_flags(self.flags)),
             "spectra": (

@@ -60,3 +60,14 @@ def test_two_standards_that_disagree_are_a_poor_calibration():
 def test_negative_amounts_are_refused():
     with pytest.raises(specpr.DataError, match="sample 1"):
         calibrated([3.0, 9], levels=[1, -2])
+
+
+def test_resolved_runs_are_calibrated_with_their_ranges_and_flags():
+    labels = {"sample": ["s1", "s2", "x"], "compound": ["a"]}
+    area = xr.DataArray([[10.0], [40], [20]], labels)
+    flags = xr.DataArray([[""], [""], ["poor fit"]], labels)
+    resolved = xr.Dataset({"area": area, "area_low": area - 5, "area_high": area, "flags": flags})
+    result = resolved.pr.calibrate(xr.DataArray([[1.0], [4], [np.nan]], labels)).sel(sample="x")
+    assert result.concentration.item() == pytest.approx(2)
+    assert result.concentration_low.item() < 1.5
+    assert result.flags.item() == "poor fit"
