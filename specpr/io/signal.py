@@ -11,7 +11,7 @@ import xarray as xr
 from ..core import Coord, Coords, FileError, axis
 from ..core.dims import AXIS_UNITS
 from ..numerics.arrays import Array
-from .headings import MINUTES_PER, Heading, plain
+from .headings import Heading, minutes_per, plain
 
 _TO_MAU = {"au": 1e3, "abs": 1e3, "mau": 1.0, "mabs": 1.0, "uau": 1e-3, "μau": 1e-3}
 _QUANTITIES = {
@@ -72,8 +72,7 @@ def standard_axis(dim: str, labels: Any) -> Coords:
 
 def in_minutes(time: Array, unit: str) -> Array:
     """Times in `unit`, in minutes."""
-    word = plain(unit)
-    factor = MINUTES_PER.get(word) or MINUTES_PER.get(word.removesuffix("s"))
+    factor = minutes_per(unit or "min")
     if factor is None:
         raise FileError(f"its times are in {unit!r}; specpr knows min, s, ms and h")
     minutes: Array = np.asarray(time, float) * factor
@@ -116,7 +115,9 @@ def x_axis(labels: Array, title: str) -> Coords:
     heading = Heading.of(title)
     unit = plain(heading.unit or heading.name)
     if heading.role == "time":
-        return standard_axis("time", in_minutes(labels, heading.unit or unit * (unit == "seconds")))
+        return standard_axis(
+            "time", in_minutes(labels, heading.unit or unit * bool(minutes_per(unit)))
+        )
     if unit in ("micrometers", "μm", "um"):
         return standard_axis("wavelength", labels * 1000)
     by_unit = Heading.of(unit).role

@@ -57,7 +57,8 @@ def awkward():
 @pytest.mark.parametrize("lazy", [False, True])
 def test_the_same_object_comes_back(make, lazy, path):
     data = make()
-    expected = data.assign_coords({n: c.astype(str) for n, c in data.coords.items() if " " in n})
+    texts = {n: (c.dims, np.array(c.values, str)) for n, c in data.coords.items() if " " in n}
+    expected = data.assign_coords(texts)
     (expected.chunk(sample=4) if lazy else data).pr.save(path)
     xr.testing.assert_identical(specpr.load(path), expected)
     xr.testing.assert_identical(specpr.load(path, chunks=5).compute(), expected)

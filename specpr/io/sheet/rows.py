@@ -1,4 +1,4 @@
-"""The sample sheet: which run is what, and what the standards hold."""
+"""Find a sheet's table, and match its rows to the runs."""
 
 import difflib
 import os
@@ -12,23 +12,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..core import Coord, Coords, FileError, SpecprError, listing
-from ..core.dims import AXIS_UNITS
-from ..numerics.arrays import Array
-from .headings import MINUTES_PER, Heading, is_concentration, plain
-from .source import PathLike, Source, reading, stem
-from .tables.cells import Cells
-from .tables.columns import as_coords, require_unique, typed
-from .tables.layout import is_numeric, merge_unit_row
-from .tables.numbers import MISSING, is_number, to_number
-from .tables.options import TableOptions
-from .tables.table import sheets_of
+from ...core import Coords, FileError, SpecprError, listing
+from ..headings import Heading
+from ..source import PathLike, Source, reading, stem
+from ..tables.cells import Cells
+from ..tables.columns import require_unique
+from ..tables.layout import merge_unit_row
+from ..tables.options import TableOptions
+from ..tables.table import sheets_of
+from .column import Column
+from .coordinates import coordinates
 
-_KINDS = {"": "sample", "样品": "sample"}
-_KINDS |= dict.fromkeys(("blank", "blanks", "空白"), "blank")
-_KINDS |= dict.fromkeys(("standard", "standards", "std", "标准", "标准品", "标样"), "standard")
-_RESERVED = {"sample", "kind", "source_file", "acquired", "sample_name", *AXIS_UNITS}
-_DASHES = ("-", "–", "—")
 _MOST_FAULTS = 30
 _SEARCHED = 100  # rows above the headings
 
@@ -162,31 +156,12 @@ def _parse(path: PathLike, cells: Cells, files: Sequence[str]) -> Sheet:
     require_unique(map(_key, names), "sample")
     require_unique((heading.text for heading in headings if heading.text), "heading")
     kind_column = _best(headings, "kind")
-    typed_kinds = [""] * len(cells) if kind_column is None else cells.column(kind_column)
-    kinds = np.array([_KINDS.get(plain(k), " ".join(k.lower().split())) for k in typed_kinds], str)
-    columns, compounds = [], []
-    for index, heading in enumerate(headings):
-        column = cells.column(index)
-        if index in (name_column, kind_column) or not (heading.text or any(column)):
-            continue
-        if kind_column is None and (is_concentration(heading.unit) or _names_kinds(column)):
-            raise FileError("it needs a column headed 'kind' that says blank, standard or sample")
-        compounds.append(_is_compound(heading, column, kinds))
-        if compounds[-1] or (
-            is_concentration(heading.unit) and (is_numeric(column) or not any(column))
-        ):
-            columns.append((heading, _amounts(heading, column, places, cells.decimal_in(column))))
-        else:
-            columns.append((heading, typed(column, cells)))
-    require_unique(
-        (h.name for (h, _), yes in zip(columns, compounds, strict=True) if yes), "compound"
-    )
-    coords = as_coords("sample", columns, _RESERVED)
-    for coord, (heading, _), is_compound in zip(coords.values(), columns, compounds, strict=True):
-        if is_compound:
-            coord.attrs["compound"] = heading.name
-    kind = {"kind": Coord(("sample",), kinds, {"long_name": "kind"})}
-    return Sheet(path, names, places, kind | coords)
+    columns = {n: Column(heading, cells.column(n), cells) for n, heading in enumerate(headings)}
+    kind = None if kind_column is None else columns.pop(kind_column)
+    others = [
+        c for n, c in columns.items() if n != name_column and (c.heading.text or any(c.cells))
+    ]
+    return Sheet(path, names, places, coordinates(others, kind, places))
 
 
 def _name_column(cells: Cells, headings: list[Heading], files: Sequence[str]) -> int:
@@ -213,35 +188,3 @@ def _is_remark(cells: Cells, index: int, width: int) -> bool:
     is_last = all(sum(map(bool, cells.row(n))) == 1 for n in range(index, len(cells)))
     apart = any(np.diff(cells.origin[: index + 1]) > 1) or cells.separator not in cells.lines[index]
     return row[0].startswith("#") or (is_last and apart and " " in row[0])
-
-
-def _names_kinds(column: list[str]) -> bool:
-    return any(_KINDS.get(plain(cell)) in ("blank", "standard") for cell in column)
-
-
-def _is_compound(heading: Heading, column: list[str], kinds: Array) -> bool:
-    column = ["" if cell in _DASHES else cell for cell in column]
-    filled = np.array([cell.lower() not in MISSING for cell in column], bool)
-    if not (filled & (kinds == "standard")).any():
-        return False
-    if is_concentration(heading.unit):
-        return True
-    is_condition = bool(heading.unit) and plain(heading.unit) in (*MINUTES_PER, "c", "nm")
-    only_references = not is_condition and np.isin(kinds[filled], ("standard", "blank")).all()
-    with_units = [cell for cell in column if is_concentration(re.sub(r"^[\d.,]+ ?", "", cell))]
-    return bool(only_references) and (is_numeric(column) or len(with_units) == filled.sum())
-
-
-def _amounts(heading: Heading, column: list[str], places: list[str], decimal: str) -> Array:
-    amounts = []
-    for place, cell in zip(places, column, strict=True):
-        try:
-            bare = cell.removesuffix(heading.unit).strip() if heading.unit else cell
-            amounts.append(to_number("" if cell in _DASHES else bare or cell, decimal))
-            if amounts[-1] < 0:
-                raise FileError(f"{cell} is negative")
-        except FileError as error:
-            advice = ". Give a number, with its unit in the heading, or leave the cell empty"
-            way_out = "" if is_number(cell) else advice
-            raise FileError(f"in {place}, under {heading.text!r}, {error}{way_out}") from None
-    return np.array(amounts, float)
