@@ -1,282 +1,265 @@
-"""From areas to concentrations."""
+"""The calibration of a study's compounds: fitted to its standards, stored and restored."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from ..core import (
-    DataError,
-    LabelError,
-    Variables,
-    listing,
-    require_option,
-    require_result,
-)
+from ..core import DataError, LabelError, Variables, listing, require_result
 from ..numerics.arrays import Array
-from ..numerics.calibration import LOD_SIGMAS, LOQ_SIGMAS, WEIGHTINGS, Line, fit_line, outliers
+from ..numerics.calibration import (
+    LOD_SIGMAS,
+    LOQ_SIGMAS,
+    WEIGHTINGS,
+    CalibrationCurve,
+    Form,
+    Standards,
+    blank_deviation,
+    rescaled,
+)
+from ..numerics.curve_choice import choose_curve, outliers, with_misfits
+from . import advice
 from .amounts import Amounts
-from .detection import SATURATED
-from .variables import PER_COMPOUND, cells, joined_flags, split_flags
+from .areas import Areas
+from .preparation import Preparation
 
-_RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
-_POOR_LINE = 0.1  # relative deviation of a standard
-_CONTROL_LIMIT = 0.1  # relative deviation of a sample from its stated amount
-_STORED = {
-    name: name if name in ("slope", "intercept", "r_squared") else f"line_{name}"
-    for name in Line._fields
-}
+OWN, SAVED, SCALED = "its standards", "the saved study", "the saved curve, scaled to its standards"
+
+_INTERCEPTS = {None: "if significant", True: "fitted", False: "none"}
+_LEVELS_FOR_A_SHAPE = 3  # fewer standards than this only scale a saved curve
+_PLAIN = ("slope", "intercept", "r_squared", "curvature", "exponent")
+_STORED = {name: name if name in _PLAIN else f"line_{name}" for name in CalibrationCurve._fields}
+_STORED["form"] = "curve"
 
 
-@dataclass(frozen=True)
-class Areas:
-    """Areas on `(sample, compound)` with their range, the least detectable one, and remarks."""
+class Calibrant(NamedTuple):
+    """One compound's curve with its limits. `source` says where the curve comes from."""
 
-    names: list[str]
-    area: Array
-    low: Array
-    high: Array
-    limit: Array
-    flags: list[list[list[str]]]
+    curve: CalibrationCurve
+    lod: float
+    loq: float
+    units: str
+    source: str = OWN
 
-    @classmethod
-    def of(cls, measured: xr.Dataset) -> Areas:
-        """The areas of a result. One that states no range, limit or flags has none."""
-        area = cells(measured, "area").astype(float)
-        low, high, limit, flags = (
-            cells(measured, name) if name in measured.data_vars else default
-            for name, default in (
-                ("area_low", area),
-                ("area_high", area),
-                ("detection_limit", np.zeros(area.shape)),
-                ("flags", np.full(area.shape, "")),
-            )
-        )
-        names = [str(name) for name in measured["compound"].values]
-        return cls(names, area, low, high, limit, split_flags(flags))
 
-    def flag(self, where: Array, compound: int, remark: str) -> None:
-        """Add `remark` for the samples `where`."""
-        for sample in np.flatnonzero(where):
-            self.flags[sample][compound].append(remark)
+class Responses(NamedTuple):
+    """What the curves relate in each run.
+
+    An area times `gain`, whose relative range is `less` to `more`, is the response to the
+    concentration times `load`. `stated` are the sheet's concentrations on `(sample, compound)`.
+    """
+
+    stated: Array
+    load: Array
+    gain: Array
+    less: Array
+    more: Array
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Each compound's line. `spiked` is the standards' amount of internal standard, if one."""
+    """How a study is calibrated, and with what outcome.
 
-    lines: dict[str, Line]
-    units: dict[str, str]
-    lod: dict[str, float]
-    internal_standard: str
-    spiked: float
+    `forms` are the curves that were asked for, and `relative` the reference and response factor of
+    compounds that are read on another's. `spiked` is the standards' amount of internal standard,
+    and `volume` their injection volume.
+    """
 
-    @classmethod
-    def fit(
-        cls,
-        areas: Areas,
-        amounts: Amounts,
-        internal_standard: str | None,
-        weighting: str,
-        intercept: bool | None,
+    internal_standard: str = ""
+    weighting: str = "1/x2"
+    intercept: bool | None = None
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    relative: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    calibrants: Mapping[str, Calibrant] = field(default_factory=dict)
+    spiked: float = np.nan
+    volume: float = np.nan
+
+    def responses(self, areas: Areas, amounts: Amounts, vials: Preparation) -> Responses:
+        """The runs' amounts and areas as the curves take them."""
+        stated, ones = amounts.on(areas.names), np.ones(len(areas.area))
+        analyte = np.array(areas.names) != self.internal_standard
+        stated = np.where(analyte, stated * vials.purity()[:, None], stated)
+        if not self.internal_standard:
+            load = vials.load(self.volume) if self.calibrants or amounts.calibrated.any() else ones
+            return Responses(stated, load, ones, 0 * ones, 0 * ones)
+        column = areas.names.index(self.internal_standard)
+        amount = np.where(np.isnan(stated[:, column]), self.spiked, stated[:, column])
+        area = np.where((areas.area[:, column] > 0) & (amount > 0), areas.area[:, column], np.nan)
+        less = 1 - area / areas.high[:, column].clip(np.finfo(float).tiny)
+        more = area / areas.low[:, column].clip(1e-3 * area) - 1
+        return Responses(stated, ones, amount / area, less, more)
+
+    def fitted(
+        self, areas: Areas, amounts: Amounts, vials: Preparation
     ) -> tuple[Calibration, Array]:
-        """The calibration, and which samples each line rests on. Standards left out are flagged."""
-        require_option("weighting", weighting, WEIGHTINGS)
-        require_option("intercept", intercept, (None, True, False))
-        names = amounts.calibrated_names
-        declared, spiked = amounts.on(areas.names), np.nan
-        if internal_standard is not None:
-            require_option("internal_standard", internal_standard, names)
-            levels = np.unique(amounts.on([internal_standard])[amounts.standard])
-            spiked = levels[-1] if np.count_nonzero(levels) == 1 else np.nan
+        """The calibration on the standards among these runs, and which runs each curve rests on.
+
+        Compounds without one keep their curve. Standards that are left out are flagged.
+        """
+        names = [name for name in amounts.calibrated_names if name in areas.names]
+        fitted = self
+        if self.internal_standard in names:
+            levels = np.unique(amounts.on([self.internal_standard])[amounts.standard])
+            fitted = replace(self, spiked=levels[-1] if np.count_nonzero(levels) == 1 else np.nan)
+        if np.isnan(self.volume):
+            fitted = replace(fitted, volume=vials.usual_volume())
+        responses, used = fitted.responses(areas, amounts, vials), np.zeros(areas.area.shape, bool)
         units = dict(zip(amounts.names, amounts.units, strict=True))
-        fitted = cls({}, units, {}, internal_standard or "", spiked)
-        gain, used = fitted.gain(areas, declared)[0], np.zeros(areas.area.shape, bool)
+        calibrants = dict(self.calibrants)
         for name in names:
             column = areas.names.index(name)
-            x, y = declared[:, column], areas.area[:, column] * gain
-            offered = amounts.standard & (x > 0)
-            found = offered & (y > 0)
-            areas.flag(offered & ~found, column, "left out of the calibration")
-            if not found.any():
-                also = f" beside that of {internal_standard!r}" if internal_standard else ""
-                raise DataError(f"No standard of {name!r} shows its peak{also}. Check the sheet.")
-            noise = float(np.median((areas.limit[:, column] * gain)[found])) / LOD_SIGMAS
-            in_range = found & [SATURATED not in flags[column] for flags in areas.flags]
-            keep = in_range if in_range.any() else found.copy()
-            keep[keep] = ~outliers(x[keep], y[keep], noise)
-            areas.flag(found & ~keep, column, "outlying standard, left out of the calibration")
-            line = fit_line(x[keep], y[keep], WEIGHTINGS[weighting], intercept, noise)
-            if line.slope <= 0:
-                raise DataError(
-                    f"The area of {name!r} does not grow with its amount. Check the sample sheet."
-                )
-            if (
-                np.abs(line.amount(y[keep]) / x[keep] - 1).max()
-                > _POOR_LINE + 3 * noise / y[keep].min()
-            ):
-                areas.flag(areas.area[:, column] > 0, column, "poor calibration")
-            fitted.lines[name], used[:, column] = line, keep
-            # Areas that come without their noise show it only in the error of a free intercept.
-            free = line if noise else fit_line(x[keep], y[keep], WEIGHTINGS[weighting], True)
-            spread = float(np.hypot(noise, free.intercept_error)) or np.nan
-            fitted.lod[name] = LOD_SIGMAS * spread / line.slope
-        return fitted, used
+            rows, standards = self._standards(name, areas, responses, amounts.standard)
+            if name != self.internal_standard:
+                vials.require_vial_amounts(name, rows, standards.amount, standards.response)
+            in_range = ~areas.flagged(column, advice.SATURATED)[rows]
+            in_range |= ~in_range.any()
+            calibrants[name], kept = self._calibrant(name, standards.only(in_range), units[name])
+            used[np.flatnonzero(rows)[in_range][kept], column] = True
+            areas.flag(rows & ~used[:, column], column, advice.OUTLIER)
+        for name, (reference, factor) in self.relative.items():
+            if name in areas.names and name not in names and reference in calibrants:
+                calibrants[name] = _borrowed(calibrants[reference], reference, factor)
+        return replace(fitted, calibrants=calibrants), used
 
-    def gain(self, areas: Areas, declared: Array) -> tuple[Array, Array, Array]:
-        """What turns areas into responses, with its relative range below and above."""
-        if not self.internal_standard:
-            return np.ones(len(declared)), np.zeros(len(declared)), np.zeros(len(declared))
-        column = areas.names.index(self.internal_standard)
-        amount = np.where(np.isnan(declared[:, column]), self.spiked, declared[:, column])
-        area = np.where((areas.area[:, column] > 0) & (amount > 0), areas.area[:, column], np.nan)
-        return (
-            amount / area,
-            1 - area / areas.high[:, column].clip(1e-300),
-            area / areas.low[:, column].clip(1e-3 * area) - 1,
-        )
+    def _standards(
+        self, name: str, areas: Areas, responses: Responses, standard: Array
+    ) -> tuple[Array, Standards]:
+        """The runs that are standards of a compound and show it, and their points."""
+        column, gain = areas.names.index(name), responses.gain
+        x, y = responses.stated[:, column] * responses.load, areas.area[:, column] * gain
+        offered = standard & (x > 0)
+        rows = offered & (y > 0)
+        areas.flag(offered & ~rows, column, advice.NOT_FOUND)
+        if not rows.any():
+            also = f" beside that of {self.internal_standard!r}" * bool(self.internal_standard)
+            raise DataError(f"No standard of {name!r} shows its peak{also}. Check the sheet.")
+        noise = float(np.median((areas.limit[:, column] * gain)[rows])) / LOD_SIGMAS
+        # An area's range is taken for four standard deviations.
+        doubt = np.fmin((areas.high - areas.low)[:, column] * gain / 4, y)
+        return rows, Standards(x[rows], y[rows], doubt[rows], noise, WEIGHTINGS[self.weighting])
 
-    def apply(self, areas: Areas, amounts: Amounts, used: Array | None = None) -> Variables:
-        """The variables that give concentrations. What casts doubt on one is added to the flags."""
-        declared = amounts.on(areas.names)
-        used = np.zeros(declared.shape, bool) if used is None else used
-        gain, less, more = self.gain(areas, declared)
-        value, low, high = np.full((3, *declared.shape), np.nan)
-        for name, line in self.lines.items():
-            column = areas.names.index(name)
-            area, stated = areas.area[:, column], declared[:, column]
-            found = area > 0
-            x = np.where(found, np.maximum(line.amount(area * gain), 0), 0)
-            own = name == self.internal_standard
-            below = np.hypot((area - areas.low[:, column]) * gain / line.slope, x * less)
-            above = np.hypot((areas.high[:, column] - area) * gain / line.slope, x * more)
-            below, above = below * (not own), above * (not own)  # its own ratio is exactly 1
-            margin = line.margin(x)
-            value[:, column] = np.where(np.isinf(areas.high[:, column]), np.nan, x)
-            low[:, column] = np.where(found, np.maximum(x - np.hypot(below, margin), 0), 0)
-            high[:, column] = np.where(
-                found, x + np.hypot(above, margin), np.fmax(above, self.lod[name])
+    def _calibrant(self, name: str, standards: Standards, units: str) -> tuple[Calibrant, Array]:
+        """A compound's curve on its standards, and which of them it rests on."""
+        saved = self.calibrants.get(name)
+        if saved and standards.n_levels < _LEVELS_FOR_A_SHAPE:
+            expected = saved.curve.response(standards.amount)
+            if (expected > 0).all():
+                kept = ~outliers(standards._replace(amount=expected), "line")
+                curve = rescaled(saved.curve, standards.only(kept))
+                return saved._replace(curve=curve, source=SCALED), kept
+        form = "line" if name == self.internal_standard else self.forms.get(name)
+        kept = ~outliers(standards, form)
+        sound = standards.only(kept)
+        if form not in (None, "line") and sound.n_levels < _LEVELS_FOR_A_SHAPE:
+            raise DataError(
+                f"A {form} curve for {name!r} needs standards at {_LEVELS_FOR_A_SHAPE} amounts or "
+                f"more, not {sound.n_levels}."
             )
-            sought = found & ~used[:, column] & (not own)
-            areas.flag(found & (x < self.lod[name] * LOQ_SIGMAS / LOD_SIGMAS), column, "below LOQ")
-            too_high = x > line.highest * (1 + _RANGE_MARGIN)
-            too_low = x < line.lowest * (1 - _RANGE_MARGIN)
-            areas.flag(sought & too_high, column, "extrapolated above the standards")
-            areas.flag(sought & too_low, column, "extrapolated below the standards")
-            off = np.abs(x - stated) > np.maximum(_CONTROL_LIMIT * stated, high[:, column] - x)
-            left_out = np.array(
-                [any("left out" in flag for flag in flags[column]) for flags in areas.flags]
+        curve = choose_curve(sound, form, self.intercept)
+        if not curve.rises:
+            raise DataError(
+                f"The area of {name!r} does not grow with its amount"
+                + f" all along a {form} curve" * (form not in (None, "line"))
+                + ". Check the sample sheet."
             )
-            control = (stated > 0) & ~used[:, column] & ~left_out
-            areas.flag(off & control, column, "differs from its stated amount")
-            areas.flag(found & (stated == 0), column, "found where stated absent")
-            if self.internal_standard:
-                self._flag_internal_standard(
-                    areas, declared, column, np.isnan(gain) & (found | ~amounts.blank)
-                )
-                lost = (
-                    np.isnan(gain)
-                    & ~amounts.blank
-                    & (declared[:, areas.names.index(self.internal_standard)] != 0)
-                )
-                value[lost, column] = low[lost, column] = high[lost, column] = np.nan
-        units = {unit for name, unit in self.units.items() if name in self.lines}
-        about = {"units": units.pop() or None if len(units) == 1 else None}
+        curve = with_misfits(curve, standards.only(~kept))
+        rises = np.array([LOD_SIGMAS, LOQ_SIGMAS]) * (blank_deviation(sound, curve) or np.nan)
+        lod, loq = curve.amount(curve.intercept + rises)
+        return Calibrant(curve, lod, loq, units or (saved.units if saved else "")), kept
+
+    def variables(self, names: list[str], about: dict[str, Any]) -> Variables:
+        """What `restore` needs along `compound`. `about` are the attributes of an amount."""
+        numbers = dict.fromkeys(CalibrationCurve._fields, np.nan)
+        none = Calibrant(CalibrationCurve(**numbers | {"form": ""}), np.nan, np.nan, "", "")  # type: ignore[arg-type]
+        each = [self.calibrants.get(name, none) for name in names]
+        relative = [self.relative.get(name, ("", np.nan)) for name in names]
+
+        def column(values: list[Any], kind: type = float, **attrs: Any) -> tuple[Any, ...]:
+            return "compound", np.array(values, kind), attrs
+
         return {
-            "concentration": (PER_COMPOUND, value, about),
-            "concentration_low": (PER_COMPOUND, low, about),
-            "concentration_high": (PER_COMPOUND, high, about),
-            "stated": (PER_COMPOUND, declared, about | {"long_name": "amount in the sample sheet"}),
-            "response": (
-                PER_COMPOUND,
-                areas.area * gain[:, None],
-                {"long_name": "what the calibration line is fitted to"},
-            ),
-            "in_calibration": (PER_COMPOUND, used),
-            "flags": (PER_COMPOUND, joined_flags(areas.flags).reshape(used.shape)),
-            "concentration_units": (
-                "compound",
-                np.array([self.units.get(name, "") for name in areas.names], str),
-            ),
-        } | self._stored(areas.names, about)
-
-    def _flag_internal_standard(
-        self, areas: Areas, declared: Array, column: int, missing: Array
-    ) -> None:
-        own = areas.names.index(self.internal_standard)
-        areas.flag(missing, column, "no internal standard, or no amount of it")
-        assumed = np.isnan(declared[:, own]) & ~missing
-        areas.flag(assumed, column, "amount of internal standard taken from the standards")
-        if column != own:
-            serious = (SATURATED, "poor fit", "ambiguous", "cut by", "retention")
-            troubled = [
-                any(flag.startswith(serious) for flag in flags[own]) for flags in areas.flags
-            ]
-            areas.flag(
-                troubled & (areas.area[:, column] > 0), column, "the internal standard is flagged"
-            )
-
-    def _stored(self, names: list[str], about: dict[str, Any]) -> Variables:
-        none = Line(*[np.nan] * len(Line._fields))
-        table = np.array([self.lines.get(name, none) for name in names], float).reshape(
-            len(names), len(none)
-        )
-        lod = np.array([self.lod.get(name, np.nan) for name in names], float)
-        limits = {
-            "lod": ("compound", lod, about | {"long_name": "limit of detection"}),
-            "loq": (
-                "compound",
-                lod * LOQ_SIGMAS / LOD_SIGMAS,
-                about | {"long_name": "limit of quantitation"},
-            ),
+            "lod": column([c.lod for c in each], **about, long_name="limit of detection"),
+            "loq": column([c.loq for c in each], **about, long_name="limit of quantitation"),
+            "concentration_units": column([c.units for c in each], str),
+            "calibrated_on": column([c.source for c in each], str),
+            "curve_stated": column([name in self.forms for name in names], bool),
+            "relative_to": column([reference for reference, _ in relative], str),
+            "response_factor": column([factor for _, factor in relative]),
+        } | {
+            stored: column([getattr(c.curve, key) for c in each], str if key == "form" else float)
+            for key, stored in sorted(_STORED.items(), key=lambda item: item[1].startswith("line_"))
         }
-        return {
-            name: ("compound", column)
-            for name, column in zip(_STORED.values(), table.T, strict=True)
-        } | limits
 
     def attrs(self) -> dict[str, Any]:
         """The attributes that `restore` needs beside the variables."""
         return {
             "internal_standard": self.internal_standard,
             "internal_standard_amount": float(self.spiked),
+            "weighting": self.weighting,
+            "intercept": _INTERCEPTS[self.intercept],
+            "usual_injection_volume": float(self.volume),
         }
 
     @classmethod
     def restore(cls, result: xr.Dataset) -> Calibration:
         """The calibration that a study or a calibration holds."""
-        require_result(
-            result, ("study", "calibration"), *_STORED.values(), "lod", "concentration_units"
-        )
+        curves = curves_of(result)
+        require_result(result, ("study", "calibration"), "lod", "loq", "concentration_units")
         names = [str(name) for name in result["compound"].values]
-        table = np.column_stack([result[name].values for name in _STORED.values()])
-        lines = {
-            name: Line(*row) for name, row in zip(names, table, strict=True) if not np.isnan(row[0])
-        }
         internal_standard = result.attrs.get("internal_standard", "")
         if internal_standard and internal_standard not in names:
             raise LabelError(
                 f"The internal standard {internal_standard!r} is no longer among {listing(names)}."
             )
-        units, lod = (
-            dict(zip(names, result[key].values.tolist(), strict=True))
-            for key in ("concentration_units", "lod")
+
+        def column(key: str, default: Any = None) -> dict[str, Any]:
+            values = result[key].values.tolist() if key in result else [default] * len(names)
+            return dict(zip(names, values, strict=True))
+
+        lod, loq, units = map(column, ("lod", "loq", "concentration_units"))
+        stated, references, factors = map(
+            column, ("curve_stated", "relative_to", "response_factor")
         )
+        powers = {curve.power for curve in curves.values()}
         return cls(
-            lines,
-            units,
-            lod,
             internal_standard,
+            next((key for key, power in WEIGHTINGS.items() if power in powers), "1/x2"),
+            {text: key for key, text in _INTERCEPTS.items()}.get(result.attrs.get("intercept", "")),
+            {name: curve.form for name, curve in curves.items() if stated[name]},
+            {name: (other, factors[name]) for name, other in references.items() if other},
+            {n: Calibrant(c, lod[n], loq[n], units[n], SAVED) for n, c in curves.items()},
             result.attrs.get("internal_standard_amount", np.nan),
+            result.attrs.get("usual_injection_volume", np.nan),
         )
 
     def require_units(self, amounts: Amounts) -> None:
         """Refuse a new sheet that states a compound in other units than the standards did."""
         for name, unit in zip(amounts.names, amounts.units, strict=True):
-            if unit and self.units.get(name, "") not in ("", unit):
-                raise DataError(
-                    f"{name!r} is stated in {unit}, but was calibrated in {self.units[name]}."
-                )
+            saved = self.calibrants[name].units if name in self.calibrants else ""
+            if unit and saved not in ("", unit):
+                raise DataError(f"{name!r} is stated in {unit}, but was calibrated in {saved}.")
+
+
+def _borrowed(calibrant: Calibrant, name: str, factor: float) -> Calibrant:
+    """The calibration of the compound `name`, for one that gives `factor` times its area."""
+    lod, loq = calibrant.lod / factor, calibrant.loq / factor
+    return Calibrant(calibrant.curve.scaled(factor), lod, loq, calibrant.units, f"that of {name}")
+
+
+def curves_of(result: xr.Dataset) -> dict[str, CalibrationCurve]:
+    """The curve of each calibrated compound. Format 1 knew only lines, and has fewer fields."""
+    optional = CalibrationCurve._field_defaults if "curve" not in result else ()
+    stored = {key: name for key, name in _STORED.items() if key not in optional}
+    require_result(result, ("study", "calibration"), *stored.values())
+    columns = [
+        np.atleast_1d(result[name].values).tolist() for name in ("compound", *stored.values())
+    ]
+    return {
+        str(name): CalibrationCurve(**dict(zip(stored, row, strict=True)))
+        for name, *row in zip(*columns, strict=True)
+        if not np.isnan(row[0])
+    }

@@ -1,6 +1,6 @@
 """What the results of this package share in their layout."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,13 +34,14 @@ def extended(
     variables: Variables,
     attrs: Mapping[str, Any] | None = None,
     kind: str | None = None,
+    first: Sequence[str] = (),
 ) -> xr.Dataset:
-    """`result` with further `variables` and `attrs`, which replace those of the same name."""
+    """`result` with further `variables` and `attrs`, which replace those of the same name.
+
+    The variables named in `first` come before the others.
+    """
     held = {str(name): result.variables[name] for name in result.data_vars}
-    kept: Variables = {name: (v.dims, v.data, v.attrs) for name, v in held.items()}
-    return make_result(
-        kind or kind_of(result),
-        kept | variables,
-        coords_of(result),
-        {**result.attrs, **(attrs or {})},
-    )
+    merged = {name: (v.dims, v.data, v.attrs) for name, v in held.items()} | variables
+    ordered = {name: merged[name] for name in (*first, *merged)}
+    about = {**result.attrs, **(attrs or {})}
+    return make_result(kind or kind_of(result), ordered, coords_of(result), about)

@@ -19,6 +19,7 @@ Variables = dict[str, tuple[Any, ...]]
 KIND, FORMAT, VERSION = (f"{PREFIX}{name}" for name in ("kind", "format", "version"))
 
 _PREDICTORS: dict[str, Callable[..., xr.Dataset]] = {}
+_CHECKS: dict[str, Callable[[xr.Dataset], None]] = {}
 
 
 def make_result(
@@ -94,6 +95,22 @@ def predicts(*kinds: str) -> Callable[[Function], Function]:
         return function
 
     return register
+
+
+def checks(*kinds: str) -> Callable[[Function], Function]:
+    """Make `function(result)` what refuses a result of these kinds that contradicts itself."""
+
+    def register(function: Function) -> Function:
+        _CHECKS.update(dict.fromkeys(kinds, function))
+        return function
+
+    return register
+
+
+def require_consistent(result: object) -> None:
+    """Refuse to write a result of which a part has been edited and the rest has not followed."""
+    if isinstance(result, xr.Dataset) and (check := _CHECKS.get(kind_of(result))):
+        check(result)
 
 
 @method

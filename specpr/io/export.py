@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core import FileError, SpecprError, kind_of, method, require_memory
+from ..core.results import require_consistent
 from .atomic import atomic_write
 from .headings import Heading
 from .source import PathLike, Source, reading
@@ -43,6 +44,7 @@ def export(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool =
     suffix = Path(path).suffix.lower()
     if suffix not in _SEPARATORS:
         raise FileError(f"Cannot write {path}: a table's name must end in .csv, .tsv or .xlsx.")
+    require_consistent(data)
     result = _as_dataset(data)
     groups = _groups(result)
     if suffix == ".xlsx":

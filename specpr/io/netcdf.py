@@ -15,7 +15,7 @@ import xarray as xr
 from ..core import FileError, SpecprError, method, require_memory
 from ..core.chunks import computed
 from ..core.parallel import track
-from ..core.results import FORMAT, require_format
+from ..core.results import FORMAT, require_consistent, require_format
 from ..numerics.arrays import Array
 from .atomic import atomic_write
 from .checksum import add_checksum, require_checksum
@@ -40,6 +40,7 @@ def save(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool = F
     >>> specpr.load("hair.nc").identical(specpr.datasets.hair())
     True
     """
+    require_consistent(data)
     stored = to_storable(data)
     lazy = {str(name): v for name, v in stored.variables.items() if v.chunks is not None}
     with atomic_write(path, None if overwrite else replaced_by_save) as temporary:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from ..chromatography.calibration import curves_of
 from ..chromatography.variables import PER_COMPOUND
+from ..numerics.calibration import CalibrationCurve
 from .access import labels, positions, require_some, samples, values
 from .canvas import (
     GREY,
@@ -42,10 +44,13 @@ def analytes(result: xr.Dataset) -> list[int]:
     return [n for n in lines if names[n] != result.attrs.get("internal_standard")] or lines
 
 
-def equation(slope: float, intercept: float) -> str:
-    """A calibration line in words."""
-    offset = f" {'−' if intercept < 0 else '+'} {abs(intercept):.3g}" if intercept else ""
-    return f"y = {slope:.4g} x{offset}"
+def equation(curve: CalibrationCurve) -> str:
+    """A calibration curve in words."""
+    if curve.form == "power":
+        return f"y = {curve.slope:.4g} x^{curve.exponent:.4f}"
+    terms = (curve.curvature, " x²"), (curve.intercept, "")
+    rest = (f" {'−' if size < 0 else '+'} {abs(size):.4g}{of}" for size, of in terms if size)
+    return f"y = {curve.slope:.4g} x{''.join(rest)}"
 
 
 def _chosen(result: xr.Dataset, compounds: Any) -> list[int]:
@@ -63,7 +68,7 @@ def _amount_label(result: xr.Dataset, compound: int, name: str) -> str:
 
 @view("slope", "intercept", "stated", "response", "in_calibration")
 def calibration(result: xr.Dataset, compounds: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Each calibration line with its standards, and how far each reads from its stated amount.
+    """Each calibration curve with its standards, and how far each reads from its stated amount.
 
     Standards that were left out are crosses. Ticks on the horizontal axis are the samples.
 
@@ -83,25 +88,25 @@ def calibration(result: xr.Dataset, compounds: Any = None, *, ax: Axes | None = 
     )
     internal = result.attrs.get("internal_standard")
     area = with_units("area", result["area"].attrs.get("units") if "area" in result else "")
+    curves, load = curves_of(result), result.get("relative_injection", xr.DataArray(1))
+    stated, found = (amounts * values(load, "sample", "compound") for amounts in (stated, found))
     for panel, n in zip(panels, chosen, strict=True):
-        slope, intercept, r_squared, highest = (
-            float(values(result[name], "compound")[n])
-            for name in ("slope", "intercept", "r_squared", "line_highest")
-        )
+        curve = curves[str(labels(result, "compound")[n])]
+        highest, r_squared = curve.highest, curve.r_squared
         top, below = stack(panel, [3, 1])
         x, y, kept = stated[:, n], response[:, n], used[:, n].astype(bool)
         left_out = np.strings.find(flags[:, n].astype(str), "left out of the") >= 0
-        ends = np.array([0, 1.05 * highest])
-        top.plot(ends, intercept + slope * ends, color=INK, linewidth=1)
+        drawn = np.linspace(0, 1.05 * highest, 2 if curve.form == "line" else 100)
+        top.plot(drawn, curve.response(drawn), color=INK, linewidth=1)
         crosses: dict[str, Any] = {"color": RED, "marker": "x", "linestyle": ""}
         for rows, style in ((kept, {"color": BLUE, "marker": "o", "ls": ""}), (left_out, crosses)):
             top.plot(x[rows], y[rows], markersize=5, **style)
-            error = 100 * ((y[rows] - intercept) / slope / x[rows] - 1)
+            error = 100 * (curve.amount(y[rows]) / x[rows] - 1)
             below.plot(x[rows], error, markersize=4, **style)
         others = found[samples(result), n][~kept[samples(result)]]
         others = others[(others > 0) & (others < 1.5 * highest)]
         top.plot(others, 0 * others + 0.02, "|", color=GREY, transform=top.get_xaxis_transform())
-        words = equation(slope, intercept) + f"\nR² = {r_squared:.5f}" * bool(r_squared >= 0)
+        words = equation(curve) + f"\nR² = {r_squared:.5f}" * bool(r_squared >= 0)
         top.text(0.04, 0.97, words, transform=top.transAxes, va="top", fontsize="small")
         keys = [("left out", crosses)] * bool(left_out.any())
         keys += [("samples", {"color": GREY, "marker": "|", "ls": ""})] * bool(others.size)

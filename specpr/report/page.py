@@ -12,7 +12,7 @@ import xarray as xr
 
 from ..core import SpecprError, kind_of, listing, method, require_result, steps
 from ..core.recipe import Recipe
-from ..core.results import VERSION
+from ..core.results import VERSION, require_consistent
 from ..core.storage import PREFIX, foreign
 from ..core.version import __version__
 from ..io.atomic import atomic_write
@@ -127,6 +127,7 @@ def _check(result: xr.Dataset, validation: xr.Dataset | None) -> str:
             "Draw plain data with plot()."
         )
     require_result(result, kind, *_STUDIES.get(kind, "").split())
+    require_consistent(result)
     empty = {dim for dim, size in result.sizes.items() if not size} - {"compound", "peak"}
     require_some(not empty, f"the result has no {listing(empty)}")
     if validation is not None:

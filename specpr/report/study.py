@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from .. import plot
+from ..chromatography.calibration import curves_of
 from ..chromatography.variables import PER_COMPOUND
 from ..core import DataError
 from ..factor import pca
@@ -135,12 +136,12 @@ def _calibration(study: xr.Dataset, flags: Flags) -> Section:
     if not lines:
         return Section("Calibration")
     used = values(study["in_calibration"], *PER_COMPOUND).sum(axis=0)
-    each = ("slope", "intercept", "r_squared", "line_lowest", "line_highest", "lod", "loq")
-    slope, intercept, fit, lowest, highest, lod, loq = (values(study[v], "compound") for v in each)
+    each = ("r_squared", "line_lowest", "line_highest", "lod", "loq")
+    fit, lowest, highest, lod, loq = (values(study[v], "compound") for v in each)
     rows: list[list[Cell | str]] = [
         [
             Cell(plain(names[n]), plain(values(study["concentration_units"], "compound")[n])),
-            equation(slope[n], intercept[n]),
+            equation(curves_of(study)[str(names[n])]),
             str(used[n] or NOTHING),
             f"{number(lowest[n])} to {number(highest[n])}",
             f"{fit[n]:.5f}" if np.isfinite(fit[n]) else NOTHING,

@@ -69,7 +69,7 @@ def test_plain_xarray_reads_the_file(path, lazy):
     (cube().chunk(sample=2) if lazy else cube()).pr.save(path)
     xr.testing.assert_equal(xr.load_dataarray(path), cube())
     stored = xr.load_dataset(path)
-    assert (stored.specpr_version, stored.specpr_format) == (specpr.__version__, 1)
+    assert (stored.specpr_version, stored.specpr_format) == (specpr.__version__, 2)
     assert all("long_name" in variable.attrs for variable in stored.variables.values())
 
 
