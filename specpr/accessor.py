@@ -44,5 +44,19 @@ for _name, _function in METHODS.items():
 for _name, _function in (VIEWS | {"__call__": plot}).items():
     setattr(Plots, _name, _forward(_function))
 
+
+class _Uncached:
+    """Makes an accessor at each use.
+
+    xarray would keep it on the array that it refers to. That cycle holds every step of a chain in
+    memory until the garbage collector happens to run.
+    """
+
+    def __get__(self, data: xr.DataArray | xr.Dataset | None, owner: type) -> Any:
+        return Accessor if data is None else Accessor(data)
+
+
+# Registering warns if another package has taken the name.
 xr.register_dataarray_accessor("pr")(Accessor)  # type: ignore[no-untyped-call]
 xr.register_dataset_accessor("pr")(Accessor)  # type: ignore[no-untyped-call]
+xr.DataArray.pr = xr.Dataset.pr = _Uncached()  # type: ignore[attr-defined]

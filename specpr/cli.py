@@ -3,7 +3,7 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,7 +23,11 @@ Report = Annotated[Path | None, Option(help="Write an HTML report.")]
 Signal = Annotated[str | None, Option(help="The signal to read, among those that `info` lists.")]
 Time = Annotated[tuple[float, float] | None, Option(metavar="FROM TO", help="Minutes to keep.")]
 Wavelength = Annotated[tuple[float, float] | None, Option(metavar="FROM TO", help="nm to keep.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark, where a table leaves it open.")]
+Decimal = Annotated[
+    Literal[".", ","] | None, Option(help="The decimal mark, where a table leaves it open.")
+]
+Encoding = Annotated[str | None, Option(help="Of text whose letters come out wrong, such as gbk.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that hold something else.")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out files that cannot be read.")]
 Workers = Annotated[int | None, Option(min=1, help="Work on a local dask cluster of this size.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this dask cluster.")]
@@ -50,15 +54,19 @@ def analyze(
     time: Time = None,
     wavelength: Wavelength = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Identify and quantify the compounds in a study."""
     from specpr import commands
 
-    source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad)
-    outputs = commands.Outputs(out, table, report).checked(*runs, sheet, targets, library)
+    source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
+    outputs = commands.Outputs(out, table, report, overwrite).checked(
+        *runs, sheet, targets, library
+    )
     times = commands.retention_times(retention or [])
     with commands.cluster(workers, scheduler) as chunks:
         commands.analyze(
@@ -78,15 +86,17 @@ def predict(
     time: Time = None,
     wavelength: Wavelength = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Apply a saved study or model to new data."""
     from specpr import commands
 
-    source = commands.Source(data, sheet, signal, time, wavelength, decimal, skip_bad)
-    outputs = commands.Outputs(out, table, report).checked(model, *data, sheet)
+    source = commands.Source(data, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
+    outputs = commands.Outputs(out, table, report, overwrite).checked(model, *data, sheet)
     with commands.cluster(workers, scheduler) as chunks:
         commands.predict(model, source, chunks, outputs)
 
@@ -96,11 +106,12 @@ def write_report(
     result: Annotated[Path, Argument(help="A saved result.")],
     out: Annotated[Path | None, Option(help="The report; by default beside the result.")] = None,
     validation: Annotated[Path | None, Option(help="A model's saved cross-validation.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a saved result as one HTML file."""
     from specpr import commands
 
-    commands.report(result, out or result.with_suffix(".html"), validation)
+    commands.report(result, out or result.with_suffix(".html"), validation, overwrite)
 
 
 @app.command()
@@ -112,13 +123,15 @@ def convert(
     time: Time = None,
     wavelength: Wavelength = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write runs, with their sample sheet, to one netCDF file."""
     from specpr import commands
 
-    source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad)
-    commands.convert(source, commands.Outputs(out).checked(*runs, sheet))
+    source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
+    commands.convert(source, commands.Outputs(out, overwrite=overwrite).checked(*runs, sheet))
 
 
 @app.command()
@@ -148,7 +161,8 @@ _AS_OPTIONS = {
     "retention_times={name: minutes}": "--retention NAME=MINUTES",
     "chunks='auto'": "--workers",
     "internal_standard must": "--internal-standard must",
-    ", delete it first, or pass overwrite=True": ", or delete it first",
+    "overwrite=True": "--overwrite",
+    "encoding=...": "--encoding",
 }
 
 

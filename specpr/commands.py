@@ -16,8 +16,10 @@ from .core.memory import total_memory
 from .core.parallel import n_cores
 from .datasets.files import write_study
 from .io.atomic import check_target
+from .io.export_workbook import is_edited
 from .io.lazy import require_dask
 from .io.netcdf import replaced_by_save
+from .io.tables.options import Decimal
 
 _CONNECT_SECONDS = 10
 _WORKER_BYTES = 500_000_000  # memory to allow for each worker process
@@ -32,8 +34,9 @@ class Source:
     signal: str | None = None
     time: tuple[float, float] | None = None
     wavelength: tuple[float, float] | None = None
-    decimal: str | None = None
+    decimal: Decimal | None = None
     skip_bad: bool = False
+    encoding: str | None = None
 
     def runs(self, chunks: str | None = None) -> xr.DataArray:
         """The files as runs."""
@@ -52,6 +55,7 @@ class Source:
             wavelength=self.wavelength,
             decimal=self.decimal,
             skip_bad=self.skip_bad,
+            encoding=self.encoding,
         )
 
 
@@ -62,12 +66,14 @@ class Outputs:
     out: Path | None = None
     table: Path | None = None
     report: Path | None = None
+    overwrite: bool = False
 
     def checked(self, *inputs: Path | None) -> "Outputs":
         """Refuse now what would fail after the work, or would replace an input."""
         taken = {path.resolve() for path in inputs if path}
-        for path in filter(None, vars(self).values()):
-            target = check_target(path, replaced_by_save if path is self.out else None)
+        replaces = {self.out: replaced_by_save, self.table: lambda old: not is_edited(old)}
+        for path in filter(None, (self.out, self.table, self.report)):
+            target = check_target(path, None if self.overwrite else replaces.get(path))
             if target in taken:
                 raise FileError(f"{path} is named twice, so writing it would lose what it holds.")
             taken.add(target)
@@ -82,9 +88,10 @@ class Outputs:
             "table": specpr.export,
             "report": specpr.report,
         }
-        for (what, write), path in zip(writers.items(), vars(self).values(), strict=True):
+        paths = self.out, self.table, self.report
+        for (what, write), path in zip(writers.items(), paths, strict=True):
             if path:
-                write(result, path)  # type: ignore[operator]
+                write(result, path, overwrite=self.overwrite)  # type: ignore[operator]
                 terminal.say(f"The {what} is in {path}")
 
 
@@ -138,7 +145,8 @@ def analyze(
 ) -> None:
     """`specpr analyze`."""
     wanted, known = (
-        specpr.read(path, library=True) if path else None for path in (targets, library)
+        specpr.read(path, library=True, encoding=source.encoding) if path else None
+        for path in (targets, library)
     )
     study = specpr.analyze(
         source.runs(chunks),
@@ -163,11 +171,14 @@ def predict(path: Path, source: Source, chunks: str | None, outputs: Outputs) ->
     outputs.write(result)
 
 
-def report(path: Path, out: Path, validation: Path | None) -> None:
+def report(path: Path, out: Path, validation: Path | None, overwrite: bool) -> None:
     """`specpr report`."""
     Outputs(report=out).checked(path, validation)
     specpr.report(
-        specpr.load(path), out, validation=specpr.load(validation) if validation else None
+        specpr.load(path),
+        out,
+        validation=specpr.load(validation) if validation else None,
+        overwrite=overwrite,
     )
     terminal.say(f"The report is in {out}")
 

@@ -1,17 +1,16 @@
 """Refuse an allocation that cannot succeed, before it is tried."""
 
-import os
+from functools import cache
 
 from .errors import DataError
 
-_ASSUMED_BYTES = 16 << 30
 
-
+@cache
 def total_memory() -> int:
-    """The machine's memory in bytes, or 16 GB on a system that does not tell."""
-    if not hasattr(os, "sysconf"):
-        return _ASSUMED_BYTES
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    """The machine's memory in bytes."""
+    import psutil
+
+    return int(psutil.virtual_memory().total)
 
 
 def require_memory(n_bytes: float, what: str) -> None:

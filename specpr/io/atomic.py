@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..core import FileError
-from .source import PathLike
+from .source import PathLike, expanded
 
 
 def check_target(path: PathLike, replaces: Callable[[Path], bool] | None = None) -> Path:
@@ -16,7 +16,7 @@ def check_target(path: PathLike, replaces: Callable[[Path], bool] | None = None)
 
     `replaces(existing)` says whether a file that is already there is of the kind being written.
     """
-    target = Path(path).expanduser().resolve()
+    target = expanded(path).resolve()
     if not target.parent.is_dir():
         raise FileError(f"Cannot write {path}: the folder {target.parent} does not exist.")
     if not target.exists():
@@ -41,7 +41,9 @@ def atomic_write(path: PathLike, replaces: Callable[[Path], bool] | None = None)
     `replaces` is as in `check_target`.
     """
     target = check_target(path, replaces)
-    temporary = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:12]}.tmp")
+    # On Windows, the netCDF library would garble any other letters, and write to another file.
+    name = target.name[:40].encode("ascii", "ignore").decode()
+    temporary = target.with_name(f".{name}.{uuid.uuid4().hex[:12]}.tmp")
     try:
         yield temporary
         with temporary.open("rb+") as file:

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,16 +13,17 @@ import numpy as np
 
 from ..core import Coord, Coords, FileError, SpecprError, axis
 from ..core.labels import grid_step
-from ..core.parallel import parallel_map
 from ..numerics.arrays import Array
-from .formats import TABLE, identify, open_source
+from .formats import identify, open_source, opus
 from .grid import Span, span_misfits
 from .sheet import is_sheet
 from .signal import Signal
-from .source import PathLike, Source, natural, reading, stem
+from .source import InputFile, PathLike, expanded, natural, reading, stem
 from .tables.options import TableOptions
 
 _INSTRUMENT_SUFFIXES = {".d", ".uv", ".ch", ".dx", ".raw", ".arw", ".cdf", ".jdx", ".jcm"}
+_INSTRUMENT_SUFFIXES |= {".lcd", ".spc", ".spa"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xy", ".dat", ".asc", ".prn"}
 _PAPERWORK = re.compile(r"read_?me|notes?\b|licen[cs]e|\blog\b|说明|备注", re.IGNORECASE)
 
 
@@ -40,6 +41,18 @@ class Member:
     signal: Signal | None = None
     problem: str = ""
     aside: bool = False
+    format: str = ""  # of an instrument's file
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case. OPUS numbers its files, so all numbers count as one."""
+        return re.sub(r"^\.\d+$", ".0", self.path.suffix.lower())
+
+    @property
+    def stem(self) -> str:
+        """The file's name without its extension."""
+        is_numbered = self.format == opus.NAME and self.suffix == ".0"
+        return self.path.stem if is_numbered else stem(self.file_name)
 
     def refused(self, cause: str) -> "Member":
         """The member as a bad file."""
@@ -50,12 +63,12 @@ def find_files(paths: PathLike | Iterable[PathLike]) -> dict[Path, bool]:
     """The files that `paths` means, and whether each was named rather than found in a folder."""
     found: dict[Path, bool] = {}
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = Path(given).expanduser()
+        path = expanded(given)
         if not path.exists() and (matches := glob.glob(str(path))):  # noqa: PTH207
             found |= dict.fromkeys(map(Path, matches), False)
         elif path.is_dir() and path.suffix.lower() not in _INSTRUMENT_SUFFIXES:
             with reading(path):
-                source = Source(path)
+                source = InputFile(path)
                 inside = dict.fromkeys(source.members.values(), False)
                 found |= {path: True} if identify(source) else inside
         else:
@@ -68,24 +81,16 @@ def read_member(path: Path, named: bool, signal: str | None, options: TableOptio
     member = Member(path, path.name, named or path.suffix.lower() in _INSTRUMENT_SUFFIXES)
     try:
         with reading(path):
-            source = Source(path)
+            source = options.source(path)
+            member = replace(member, file_name=source.file_name)
+            if module := identify(source):  # before opening it, which damage may prevent
+                member = replace(member, certain=True, format=module.NAME)
             opened = open_source(source, options)
-            certain = member.certain or opened.format != TABLE
-            member = Member(path, source.file_name, certain)
-            if not certain and signal is not None and signal not in opened.signals:
+            if not member.certain and len(opened.signals) == 1:
                 signal = None  # a table has no channels to choose among
             return replace(member, signal=opened.read(signal))
     except FileError as error:
         return replace(member, problem=str(error))
-
-
-def read_members(
-    files: Mapping[Path, bool], signal: str | None, opts: TableOptions
-) -> list[Member]:
-    """Read every file."""
-    return parallel_map(
-        lambda item: read_member(*item, signal, opts), list(files.items()), "Reading"
-    )
 
 
 def without_strays(members: Sequence[Member]) -> list[Member]:
@@ -93,7 +98,7 @@ def without_strays(members: Sequence[Member]) -> list[Member]:
 
     An unreadable file is data that has been damaged if it has the extension of the good ones.
     """
-    suffixes = {member.path.suffix.lower() for member in members if member.signal}
+    suffixes = {member.suffix for member in members if member.signal}
 
     def belongs(member: Member) -> bool:
         if member.signal or member.certain:
@@ -104,8 +109,8 @@ def without_strays(members: Sequence[Member]) -> list[Member]:
             or _PAPERWORK.search(member.path.stem.replace("_", " "))
         ):
             return False
-        suffix = member.path.suffix.lower()
-        alike = suffix in suffixes if suffixes else suffix in (".csv", ".tsv", ".txt", ".xlsx")
+        suffix = member.suffix
+        alike = suffix in suffixes if suffixes else suffix in _TABLE_SUFFIXES
         return alike and not _lists_samples(member.path)
 
     return list(filter(belongs, members))
@@ -114,7 +119,7 @@ def without_strays(members: Sequence[Member]) -> list[Member]:
 def _lists_samples(path: Path) -> bool:
     try:
         with reading(path):
-            return is_sheet(Source(path))
+            return is_sheet(InputFile(path))
     except FileError:
         return False
 
@@ -179,7 +184,7 @@ def spellings(member: Member) -> list[str]:
     )
     name = member.file_name
     whole = [str(member.path), str(member.path.absolute())]
-    return [*whole, f"{folder.name}/{name}", f"{folder.name}/{stem(name)}", name, stem(name)]
+    return [*whole, f"{folder.name}/{name}", f"{folder.name}/{member.stem}", name, member.stem]
 
 
 def sample_names(members: Sequence[Member]) -> list[str]:

@@ -32,11 +32,19 @@ def add_checksum(path: Path) -> None:
             file.write(_ending(file, size))
 
 
+def _stated(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LENGTH, 0))
+        return file.read()
+
+
+def has_checksum(path: Path) -> bool:
+    """Whether a file ends with a checksum, right or wrong."""
+    return _stated(path).startswith(_MARK)
+
+
 def require_checksum(path: Path) -> None:
     """Refuse a file that ends with a checksum other than its own."""
-    size = max(path.stat().st_size - _LENGTH, 0)
     with path.open("rb") as file:
-        file.seek(size)
-        stated = file.read()
-        if stated.startswith(_MARK) and stated != _ending(file, size):
+        if has_checksum(path) and _stated(path) != _ending(file, path.stat().st_size - _LENGTH):
             raise FileError("it has been damaged since it was saved: its checksum does not match")

@@ -3,44 +3,43 @@
 import re
 from datetime import UTC, datetime
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?\s*(?:([ap])m\b)?")
-_NUMERIC = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})")
+from dateutil import parser
+
+_CLOCK = re.compile(r"\d:\d\d")
+_NUMERIC = re.compile(r"(?<!\d)(\d{1,2})([./-])(\d{1,2})\2\d{2,4}")
+# What is missing from a text is taken from these, so that the two readings differ.
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
 
-def iso_time(text: str, other_dates: str = "") -> str:
+def iso_time(text: str, other_dates: str = "", day_first: bool = False) -> str:
     """`text` as ISO 8601, or "" if it is not a date and a time, or could be two different ones.
 
-    02/08/2023 is settled only if `other_dates`, written by the same software, show the order.
+    02/08/2023 is settled only if the format has the `day_first`, or if `other_dates`, written by
+    the same software, show the order.
     """
+    if not _CLOCK.search(text):
+        return ""
+    orders = _orders(text, other_dates, day_first)
+    has_zone = re.match(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[-+][\d:]+)$", text) is not None
     try:
-        if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?!.*[ap]m)", text, re.IGNORECASE):
-            return datetime.fromisoformat(text).isoformat(timespec="seconds")
-        if not (clock := _CLOCK.search(text := text.lower())):
-            return ""
-        hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
-        year, month, day = _date(text.replace(clock[0], " "), other_dates)
-        year += 0 if year > 99 else 2000 if year < 70 else 1900
-        return datetime(year, month, day, hour, int(clock[2]), int(clock[3] or 0)).isoformat()
-    except ValueError:
+        readings = {
+            parser.parse(text, default=default, dayfirst=order, fuzzy=True, ignoretz=not has_zone)
+            for order in orders
+            for default in _DEFAULTS
+        }
+        return readings.pop().isoformat(timespec="seconds") if len(readings) == 1 else ""
+    except (ValueError, OverflowError):
         return ""
 
 
-def _date(text: str, other_dates: str) -> tuple[int, int, int]:
-    if named := re.search("|".join(_MONTHS), text):
-        day, year = map(int, re.findall(r"\d+", text)[:2])
-        return year, _MONTHS.index(named[0]) + 1, day
+def _orders(text: str, other_dates: str, day_first: bool) -> tuple[bool, ...]:
+    """The values of dateutil's `dayfirst` that may be right."""
     if not (found := _NUMERIC.search(text)):
-        raise ValueError(text)
-    first, second, last = int(found[1]), int(found[3]), int(found[4])
-    if len(found[1]) == 4:
-        return first, second, last
-    pairs = [(int(a), int(b)) for a, _, b, _ in _NUMERIC.findall(f"{text} {other_dates}")]
-    if found[2] == "." or first == second or any(12 < a <= 31 for a, _ in pairs):
-        return last, second, first
-    if any(b > 12 for _, b in pairs):
-        return last, first, second
-    raise ValueError(text)
+        return (False,)  # the year comes first, or the month has a name
+    pairs = [(int(a), int(b)) for a, _, b in _NUMERIC.findall(other_dates)]
+    if day_first or found[2] == "." or any(12 < first <= 31 for first, _ in pairs):
+        return (True,)
+    return (False,) if any(second > 12 for _, second in pairs) else (False, True)
 
 
 def instant(acquired: str) -> datetime:

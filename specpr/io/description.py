@@ -23,7 +23,7 @@ def describe(path: PathLike) -> str:
     >>> specpr.datasets.pah().pr.save("pah.nc")
     >>> print(specpr.describe("pah.nc"))
     pah.nc
-      format:     netCDF, format 1 of specpr ...
+      format:     netCDF, format ... of specpr ...
       absorbance: time × wavelength, in mAU
       time:       7 values from 6.4 to 7 min
       wavelength: 5 values from 245 to 325 nm

@@ -1,6 +1,5 @@
 """Arrays and results as tidy tables in CSV or xlsx."""
 
-import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,14 @@ import xarray as xr
 from ..core import FileError, SpecprError, kind_of, method, require_memory
 from ..core.results import require_consistent
 from .atomic import atomic_write
+from .export_workbook import is_edited, write_workbook
 from .headings import Heading
-from .source import PathLike, Source, reading
+from .source import InputFile, PathLike, reading
 from .tables.numbers import is_number
 from .tables.options import TableOptions
 from .tables.table import sheets_of
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".xlsx": ""}
-_EXCEL_ROWS = 1_048_575
 _BYTES_PER_CELL = 60  # pandas makes an object of each cell that it writes
 _RESULTS = ("sample", "compound")
 _ADDED = "variable"
@@ -33,7 +32,14 @@ def export(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool =
     different dimensions, a workbook has a worksheet for each set of them, and a CSV file has the
     columns `variable` and `value`. Text that a spreadsheet would run as a formula stays text.
 
-    An earlier export is replaced. Any other file, such as a sample sheet, needs `overwrite`.
+    Parameters
+    ----------
+    data
+        An array or a result.
+    path
+        The file. An earlier export of the same table is replaced.
+    overwrite
+        Replace any other file too, such as a sheet, or an export that has been added to.
 
     Examples
     --------
@@ -57,7 +63,7 @@ def export(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool =
     check = None if overwrite else lambda old: _is_export(old, first, list(map(str, result.dims)))
     with atomic_write(path, check) as temporary:
         if suffix == ".xlsx":
-            _write_workbook(frames, temporary, path)
+            write_workbook(frames, temporary, path)
         else:
             _write_text(first, temporary, _SEPARATORS[suffix])
 
@@ -126,15 +132,17 @@ def _spread(variable: xr.Variable, sizes: dict[str, int]) -> Any:
 
 
 def _is_export(path: Path, new: pd.DataFrame, dims: list[str]) -> bool:
-    """Whether a file has the headings of `new`, give or take labels, as an earlier export has."""
+    """Whether a file has the headings of `new`, or all but some, as an earlier export has."""
     try:
         with reading(path):
-            old = next(iter(sheets_of(Source(path), TableOptions()).values())).row(0)
+            if is_edited(path):
+                return False
+            old = next(iter(sheets_of(InputFile(path), TableOptions()).values())).row(0)
     except FileError:
         return False
     had, has = ([Heading.of(cell.lstrip("'")).name for cell in row] for row in (old, new.columns))
     leading = 1 + sum(name in dims for name in has)
-    return had == has or (leading > 2 and had[:leading] == has[:leading])
+    return had == has or (had[:leading] == has[:leading] and set(had) <= set(has))
 
 
 def _inert(cell: Any) -> Any:
@@ -153,32 +161,3 @@ def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
             frame[name] = frame[name].astype(object).map(_inert)
     # Excel takes a file without a byte-order mark for the local code page.
     frame.to_csv(path, sep=separator, index=False, encoding="utf-8" if is_ascii else "utf-8-sig")
-
-
-def _write_workbook(frames: dict[str, pd.DataFrame], file: Path, path: PathLike) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-
-    if (rows := max(map(len, frames.values()))) > _EXCEL_ROWS:
-        raise FileError(
-            f"Cannot write {path}: the table has {rows:,} rows and a worksheet holds "
-            f"{_EXCEL_ROWS:,}. Select less, or export to .csv."
-        )
-
-    def cell(sheet: Any, value: Any) -> Any:
-        if pd.isna(value) or value == "":
-            return None
-        if isinstance(value, int | float) and abs(value) != np.inf:
-            return value
-        text = WriteOnlyCell(sheet, re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", str(value)))
-        text.data_type = "s"
-        return text
-
-    book = openpyxl.Workbook(write_only=True)
-    for title, frame in frames.items():
-        sheet = book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", title)[:31])
-        sheet.freeze_panes = "A2"
-        sheet.append([cell(sheet, heading) for heading in frame.columns])
-        for row in frame.itertuples(index=False):
-            sheet.append([cell(sheet, value) for value in row])
-    book.save(file)

@@ -19,7 +19,7 @@ _HOLE_STEPS = 50
 _UNEVEN = 4  # ratio of neighbouring steps beyond which a cubic would amplify noise
 
 
-class TimeAxis(NamedTuple):
+class Timing(NamedTuple):
     """Where a run starts and ends, and its typical step."""
 
     start: float
@@ -27,7 +27,7 @@ class TimeAxis(NamedTuple):
     step: float
 
     @classmethod
-    def of(cls, time: Array) -> "TimeAxis":
+    def of(cls, time: Array) -> "Timing":
         """The summary of rising times, refused if part of the run is missing."""
         steps = np.diff(time)
         usual = np.quantile(steps, 0.5, method="lower")
@@ -64,7 +64,7 @@ def span_misfits(
 
 
 def time_misfits(
-    axes: Sequence[TimeAxis], models: Sequence[TimeAxis], wanted: Span | None
+    axes: Sequence[Timing], models: Sequence[Timing], wanted: Span | None
 ) -> tuple[Span, Array]:
     """`span_misfits` for runs, whose lengths always differ a little."""
     length = np.median([axis.end - axis.start for axis in axes])
@@ -75,7 +75,7 @@ def time_misfits(
     return span_misfits(spans, usual, max(_SHORTER * length, steps), wanted)
 
 
-def common_time(axes: Sequence[TimeAxis], wanted: Span | None) -> Array:
+def common_time(axes: Sequence[Timing], wanted: Span | None) -> Array:
     """Even times where all runs have data, in step with the usual run of the fastest rate."""
     finest = min(axis.step for axis in axes)
     fastest = sorted(axis for axis in axes if axis.step < 1.2 * finest)

@@ -11,7 +11,7 @@ from ..core import listing
 from ..numerics.arrays import row_norms
 from ..numerics.traces import to_bands, white_noise
 from .batch import Member
-from .grid import Span, TimeAxis, time_misfits
+from .grid import Span, Timing, time_misfits
 from .signal import Signal
 
 _LEAST_SHARED = 0.6  # of the usual length: a shorter run was aborted, or its file is cut
@@ -23,7 +23,7 @@ _SAME = 0.005  # of a run's length: so little holds no peak
 
 def settle_lengths(
     members: list[Member],
-    axes: dict[Path, TimeAxis],
+    axes: dict[Path, Timing],
     wanted: Span | None,
     blanks: set[Path],
     whole: Callable[[Member], Signal | None],

@@ -4,18 +4,20 @@ import json
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import xarray as xr
 
 from ..core import FileError, SpecprError, kind_of, require_option
 from ..core.dims import AXIS_UNITS
+from ..core.parallel import track
 from . import batch
 from .formats import identify, open_source
 from .netcdf import is_saved, load
 from .runs import Range, read_runs
-from .source import PathLike, Source, reading, stem
+from .source import InputFile, PathLike, reading, stem
 from .spectra import stack_spectra
-from .tables.options import TableOptions
+from .tables.options import Decimal, TableOptions
 
 
 def read(
@@ -26,9 +28,10 @@ def read(
     wavelength: Range | None = None,
     skip_bad: bool = False,
     separator: str | None = None,
-    decimal: str | None = None,
-    samples: str | None = None,
-    axis: str | None = None,
+    decimal: Decimal | None = None,
+    encoding: str | None = None,
+    samples: Literal["rows", "columns"] | None = None,
+    axis: Literal["wavelength", "wavenumber", "time", "feature"] | None = None,
     labels: str | Sequence[str] = (),
     missing: str | Sequence[str] = (),
 ) -> xr.DataArray:
@@ -39,8 +42,11 @@ def read(
 
     Parameters
     ----------
+    path
+        A file, a run's folder, or a folder of spectra or runs.
     signal
-        A channel, block or worksheet among `specpr.signals(path)`. The default is the diode array.
+        A channel, block or worksheet among `specpr.signals(path)`: any part of its name that fits
+        no other, or a channel's wavelength. The default is the diode array.
     library
         Put the spectra along `compound`, not `sample`.
     wavelength
@@ -49,6 +55,8 @@ def read(
         Leave out a folder's unusable files, with a warning, instead of refusing them all.
     separator, decimal
         A table's separator, and "." or ",". Both are found from the content unless it is ambiguous.
+    encoding
+        Of a text whose letters come out wrong without it, such as "cp1251" or "big5".
     samples
         "rows" or "columns": where the samples of a table are.
     axis
@@ -58,6 +66,11 @@ def read(
     missing
         Cells that are to be NaN, such as "n.d.". Other text among numbers is refused.
 
+    Returns
+    -------
+    xarray.DataArray
+        A run, a spectrum, or a table with its observations along `sample`.
+
     Examples
     --------
     >>> _ = open("wine.csv", "w").write("Sample;Region;pH\\n007;north;3,4\\nNA;south;3,1\\n")
@@ -65,25 +78,31 @@ def read(
     >>> wine.sample.values.tolist(), wine.Region.values.tolist(), wine.sel(feature="pH").values
     (['007', 'NA'], ['north', 'south'], array([3.4, 3.1]))
     """
-    require_option("decimal", decimal, (None, ".", ","))
     require_option("samples", samples, (None, "rows", "columns"))
     require_option("axis", axis, (None, *AXIS_UNITS, "feature"))
     if separator is not None and len(separator) != 1:
         raise SpecprError(f"separator must be one character, not {separator!r}.")
-    options = TableOptions(separator, decimal or "", samples, axis, _many(labels), _many(missing))
+    options = TableOptions(
+        separator, decimal or "", samples, axis, _many(labels), _many(missing), encoding or ""
+    )
     span = batch.as_span("wavelength", wavelength)
     with reading(path):
-        source = Source(path)
+        source = options.source(path)
         is_batch = source.is_folder and source.path.suffix.lower() not in (".d", ".raw")
         is_batch = is_batch and identify(source) is None
     if is_batch:
-        files = batch.find_files(path)
-        probes = (batch.read_member(*file, signal, options).signal for file in files.items())
-        if any(probe and probe.is_run for probe in probes):
-            return read_runs(
-                path, signal=signal, wavelength=wavelength, skip_bad=skip_bad, decimal=decimal
-            )
-        members = batch.read_members(files, signal, options)
+        members = []
+        for file in track(files := batch.find_files(path).items(), len(files), "Reading"):
+            members.append(batch.read_member(*file, signal, options))
+            if (found := members[-1].signal) and found.is_run:
+                return read_runs(
+                    path,
+                    signal=signal,
+                    wavelength=wavelength,
+                    skip_bad=skip_bad,
+                    decimal=decimal,
+                    encoding=encoding,
+                )
         data = stack_spectra(source.path, members, span, skip_bad).to_array()
     else:
         data = _saved_array(source.path) if is_saved(source.path) else _one(source, signal, options)
@@ -100,7 +119,7 @@ def _many(words: str | Sequence[str]) -> tuple[str, ...]:
     return (words,) if isinstance(words, str) else tuple(map(str, words))
 
 
-def _one(source: Source, name: str | None, options: TableOptions) -> xr.DataArray:
+def _one(source: InputFile, name: str | None, options: TableOptions) -> xr.DataArray:
     with reading(source.path):
         opened = open_source(source, options)
         signal = opened.read(name)
@@ -131,4 +150,4 @@ def signals(path: PathLike) -> list[str]:
     ['table']
     """
     with reading(path):
-        return list(open_source(Source(path), TableOptions()).signals)
+        return list(open_source(InputFile(path), TableOptions()).signals)

@@ -12,23 +12,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core import Coord, FileError, as_array, kind_of, listing, require_memory, require_option
+from ..core import Coord, FileError, as_array, kind_of, listing, require_memory
 from ..core.parallel import parallel_map
 from ..numerics.arrays import Array
 from . import batch
 from .batch import Member
 from .dates import instant
 from .formats import known_formats
-from .grid import Span, TimeAxis, common_labels, common_time, on_labels, on_times
+from .grid import Span, Timing, common_labels, common_time, on_labels, on_times
 from .lazy import Chunks, require_dask, rows_per_chunk
 from .lengths import settle_lengths
 from .netcdf import is_saved, load
 from .sheet import Sheet, read_sheet
-from .signal import Signal, standard_axis
+from .signal import Signal, printed_run, standard_axis
 from .source import PathLike
-from .tables.options import TableOptions
+from .tables.options import SHORTEST_WAVELENGTH, Decimal, TableOptions
 
 Range = slice | Sequence[float | None]
+
+_LONGEST_MINUTES = 300
 
 
 def read_runs(
@@ -40,7 +42,8 @@ def read_runs(
     time: Range | None = None,
     wavelength: Range | None = None,
     skip_bad: bool = False,
-    decimal: str | None = None,
+    decimal: Decimal | None = None,
+    encoding: str | None = None,
 ) -> xr.DataArray:
     """Read runs as `(sample, time, wavelength)`, or `(sample, time)` for single channels.
 
@@ -56,7 +59,7 @@ def read_runs(
     chunks
         Runs per chunk of a dask array, or "auto". Each file is then read again when it is needed.
     signal
-        The signal to take from each file, among `specpr.signals(path)`.
+        The signal to take from each file, as in `read`.
     time, wavelength
         `(low, high)` to keep. Without it, runs are refused if their wavelength ranges differ, or
         if cutting them to the time that they share would lose a peak.
@@ -64,6 +67,13 @@ def read_runs(
         Leave out the files that cannot be used, with a warning, instead of refusing them all.
     decimal
         "." or ",", for a sheet or tables whose numbers could be read both ways.
+    encoding
+        Of a sheet or tables whose letters come out wrong without it, such as "cp1251" or "big5".
+
+    Returns
+    -------
+    xarray.DataArray
+        The runs, with the sheet's columns as coordinates along `sample`.
 
     Examples
     --------
@@ -74,15 +84,15 @@ def read_runs(
     >>> runs.shape, runs.caffeine.values
     ((2, 3, 2), array([ 2., nan]))
     """
-    require_option("decimal", decimal, (None, ".", ","))
+    options = TableOptions(decimal=decimal or "", encoding=encoding or "")
     spans = batch.as_span("time", time), batch.as_span("wavelength", wavelength)
     if chunks is not None:
         require_dask()
     files = batch.find_files(paths)
-    table = None if sheet is None else read_sheet(sheet, decimal or "", [p.name for p in files])
+    table = None if sheet is None else read_sheet(sheet, options, [p.name for p in files])
     if list(files.values()) == [True] and is_saved(next(iter(files))):
         return _saved_runs(next(iter(files)), table, chunks, *spans)
-    reader = _Reader(signal, TableOptions(decimal=decimal or ""))
+    reader = _Reader(signal, options)
     members, axes = _survey(files, reader, table, keep_values=chunks is None)
     if not members:
         raise FileError(f"There are no runs in {paths}. {known_formats()}.")
@@ -123,13 +133,19 @@ class _Reader:
     signal: str | None
     options: TableOptions
 
-    def __call__(self, path: Path, named: bool) -> tuple[Member, TimeAxis | None]:
+    def __call__(self, path: Path, named: bool) -> tuple[Member, Timing | None]:
         member = batch.read_member(path, named, self.signal, self.options)
         if (found := member.signal) is None:
             return member, None
         if found.dims == ("sample", "time") and len(found.values) == 1:  # one column, with a name
             time = {"time": found.coords["time"]}
             found = replace(found, values=found.values[0], dims=("time",), coords=time)
+        is_guess = found.dims == ("x",) and not member.format
+        if is_guess:
+            try:
+                found = _in_minutes(found)
+            except FileError as error:
+                return member.refused(str(error)), None
         if not found.is_run:
             member = member.refused(f"it holds {' by '.join(found.dims)}, not a run")
             # Spectra with names are a library. Rows without may be a run that has lost a heading.
@@ -138,13 +154,13 @@ class _Reader:
             )
             aside = is_library and "time" not in found.dims and not named
             return replace(member, certain=False, aside=True) if aside else member, None
-        member = replace(member, certain=True)
+        member = replace(member, certain=member.certain or not is_guess)
         if np.isnan(found.values).any():
             gaps = np.isnan(found.values.reshape(len(found.values), -1)).any(axis=1)
             where = listing(found.coords["time"].values[gaps].tolist(), 3)
             return member.refused(f"values are missing at {where} min"), None
         try:
-            axis = TimeAxis.of(found.coords["time"].values)
+            axis = Timing.of(found.coords["time"].values)
         except FileError as error:
             return member.refused(str(error)), None
         axes = {name: c for name, c in found.coords.items() if c.dims in ((), (name,))}
@@ -157,6 +173,19 @@ class _Reader:
         return member.signal if kept else self(member.path, True)[0].signal
 
 
+def _in_minutes(columns: Signal) -> Signal:
+    """Two columns with no headings, as a run."""
+    x = columns.coords["x"].values
+    if x[0] >= SHORTEST_WAVELENGTH:
+        return columns
+    if x[-1] > _LONGEST_MINUTES:
+        raise FileError(
+            f"its first column reaches {x[-1]:g}, which is too long for minutes. "
+            "Give it a heading, such as 'time (s)'"
+        )
+    return printed_run(x, columns.values, columns.units).about("", "", columns.metadata)
+
+
 def _dtype(n_axes: int) -> type:
     """No diode array resolves more than float32 does; a single channel is small either way."""
     return np.float32 if n_axes == 2 else np.float64
@@ -164,11 +193,11 @@ def _dtype(n_axes: int) -> type:
 
 def _survey(
     files: dict[Path, bool], reader: _Reader, sheet: Sheet | None, keep_values: bool
-) -> tuple[list[Member], dict[Path, TimeAxis]]:
+) -> tuple[list[Member], dict[Path, Timing]]:
     """Read every file, and leave out those that are not meant as runs."""
     held: list[int] = []
 
-    def visit(path: Path) -> tuple[Member, TimeAxis | None]:
+    def visit(path: Path) -> tuple[Member, Timing | None]:
         member, axis = reader(path, files[path])
         if member.signal is not None and keep_values:
             held.append(member.signal.values.nbytes)
@@ -185,11 +214,19 @@ def _survey(
     found = parallel_map(visit, [path for path in files if path.resolve() != own], "Reading runs")
     members = [member for member, _ in found]
     if sheet is None:
+        # Bare columns beside runs of another kind of file are something else, such as a curve.
+        sure = {m.suffix for m in members if m.signal and m.certain}
+        members = [m for m in members if m.certain or not sure or m.suffix in sure]
         members = batch.without_strays(members)
     else:
+        listed = {m.suffix for m in members if sheet.row_of(*batch.spellings(m)) is not None}
         claimed = {sheet.row_of(*batch.spellings(m)) for m in members if m.certain} | {None}
         members = [
-            m for m in members if m.certain or sheet.row_of(*batch.spellings(m)) not in claimed
+            m
+            for m in members
+            if m.certain
+            or sheet.row_of(*batch.spellings(m)) not in claimed
+            or (m.signal and m.suffix in listed)
         ]
     return members, {member.path: axis for member, axis in found if axis is not None}
 
@@ -223,7 +260,7 @@ def _stack(good: list[Any], grid: list[Array]) -> Array:
 
 
 def _lazy(
-    files: list[tuple[Path, TimeAxis]], reader: _Reader, grid: list[Array], chunks: Chunks
+    files: list[tuple[Path, Timing]], reader: _Reader, grid: list[Array], chunks: Chunks
 ) -> Any:
     shape, dtype = tuple(map(len, grid)), np.dtype(_dtype(len(grid)))
     size = rows_per_chunk(chunks, "sample", dtype.itemsize * int(np.prod(shape)))
@@ -237,7 +274,7 @@ def _lazy(
     return require_dask().Array(graph, name, sizes, meta=np.empty((0,) * len(sizes), dtype))
 
 
-def _read_chunk(files: list[tuple[Path, TimeAxis]], reader: _Reader, grid: list[Array]) -> Array:
+def _read_chunk(files: list[tuple[Path, Timing]], reader: _Reader, grid: list[Array]) -> Array:
     chunk: Array = np.empty((len(files), *map(len, grid)), _dtype(len(grid)))
     for row, (path, surveyed) in enumerate(files):
         member, axis = reader(path, True)

@@ -12,6 +12,7 @@ from ..core import Coord, Coords, FileError, axis
 from ..core.dims import AXIS_UNITS
 from ..numerics.arrays import Array
 from .headings import Heading, minutes_per, plain
+from .repeats import without_repeats
 
 _TO_MAU = {"au": 1e3, "abs": 1e3, "mau": 1.0, "mabs": 1.0, "uau": 1e-3, "μau": 1e-3}
 _QUANTITIES = {
@@ -101,6 +102,11 @@ def run(time: Array, values: Array, unit: str | None, wavelength: Any = None) ->
     return in_mau(Signal(values[:, 0], ("time",), coords, units=unit or None))
 
 
+def printed_run(time: Array, values: Array, unit: str | None, wavelength: Any = None) -> Signal:
+    """`run` for rows of text, which may come twice or have times rounded until they repeat."""
+    return run(*without_repeats(time, values), unit, wavelength)
+
+
 def in_mau(signal: Signal) -> Signal:
     """A detector's signal in mAU if it is absorbance, else as it is. `a.u.` is arbitrary."""
     unit = signal.units or ""
@@ -142,8 +148,16 @@ def spectrum(x: Array, y: Array, x_title: str, y_title: str) -> Signal:
         raise FileError("it holds no data")
     coords, (quantity, unit) = x_axis(x, x_title), y_quantity(y_title)
     if "time" in coords:
-        return run(coords["time"].values, y, unit if unit != "AU" or "AU" in y_title else None)
+        stated = unit if unit != "AU" or "AU" in y_title else None
+        return printed_run(coords["time"].values, y, stated)
     return ascending(Signal(y, tuple(coords), coords, quantity, unit))
+
+
+def spectra(x: Array, rows: Array, x_title: str, y_title: str) -> Signal:
+    """Several spectra on one axis, numbered from 1."""
+    coords = x_axis(x, x_title)
+    numbers = axis("sample", np.arange(1, len(rows) + 1))
+    return ascending(Signal(rows, ("sample", *coords), numbers | coords, *y_quantity(y_title)))
 
 
 def ascending(signal: Signal) -> Signal:

@@ -1,5 +1,6 @@
 """A file or a run folder that is about to be read, and the limits on what it may hold."""
 
+import codecs
 import os
 import re
 import zipfile
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from ..core import FileError
 
@@ -17,14 +20,23 @@ MOST_VALUES = 250_000_000  # in one signal
 
 _HEAD = 4096
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030", "cp932"]
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SAMPLE = 1 << 16
+# Letters, then characters beyond ASCII. The second byte of a Chinese or Japanese one may be ASCII.
+_FOREIGN = re.compile(
+    rb"[A-Za-z]{0,20}(?:[\x81-\x9f].|[\x80-\xff]{2}(?:[\xa0-\xff][@-~])?|[\x80-\xff])+"
+)
 
 
-class Source:
-    """What is at `path`. It is decoded once, however many formats ask."""
+class InputFile:
+    """What is at `path`. It is decoded once, however many formats ask.
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
-        self.decimal = ""  # the decimal mark, if the user has given it
+    `encoding` and `decimal` are the user's word on its text, where there is one.
+    """
+
+    def __init__(self, path: PathLike, encoding: str = "", decimal: str = "") -> None:
+        self.path = expanded(path)
+        self.encoding, self.decimal = encoding, decimal
         self.is_folder = self.path.is_dir()
         if not self.is_folder and not self.path.is_file():
             raise FileError("it is not a file" if self.path.exists() else "it does not exist")
@@ -44,6 +56,11 @@ class Source:
         require_size(self.size, "it takes")
         return self.path.read_bytes()
 
+    def _buffer(self) -> memoryview:
+        """The whole file, in numpy's large pages: they fill several times faster than `bytes`."""
+        require_size(self.size, "it takes")
+        return np.fromfile(self.path, np.uint8).data
+
     @cached_property
     def text(self) -> str:
         """The file as text, with its line ends as they are; "" if it is not text."""
@@ -51,9 +68,23 @@ class Source:
             return ""
         import chardet
 
-        data = self.data.removesuffix(b"\x1a")  # the DOS end-of-file mark
-        found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
-        return data.decode(found["encoding"]).lstrip("\ufeff") if found["encoding"] else ""
+        # A byte-order mark is surer than the user, who names one encoding for many files.
+        encoding = "" if self.head.startswith(_MARKS) else self.encoding
+        # UTF-16 and binary files show what they are at once.
+        data = None if b"\0" in self.head else self._buffer()
+        if not encoding:
+            sample = self.head if data is None else _foreign_words(data)
+            encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or ""
+        if not encoding:
+            return ""
+        data = self._buffer() if data is None else data
+        try:
+            # DOS ended files with a mark of its own.
+            return str(data[: len(data) - (bytes(data[-1:]) == b"\x1a")], encoding).lstrip("\ufeff")
+        except UnicodeError:
+            raise FileError(
+                f"it is not text in {encoding}: it is cut, or needs another encoding=..."
+            ) from None
 
     def opens_with(self, pattern: str) -> bool:
         """Whether the first few thousand characters hold `pattern`, in any letter case."""
@@ -88,6 +119,22 @@ class Source:
     def file_name(self) -> str:
         """The name that the user knows the measurement by, with its extension."""
         return (self.run_folder or Path(os.path.abspath(self.path))).name  # noqa: PTH100
+
+
+def _foreign_words(data: memoryview) -> bytes:
+    """The first words that are not ASCII, once each. Among all else, chardet overlooks a few."""
+    for start in range(0, len(data), _SAMPLE):
+        if not data[start : start + _SAMPLE].tobytes().isascii():
+            stretch = data[max(start - 20, 0) : start + 2 * _SAMPLE].tobytes()
+            # The stretch reaches further than the words that are taken, so none is cut.
+            found = [m[0] for m in _FOREIGN.finditer(stretch) if m.start() < _SAMPLE + 20]
+            return b" ".join(dict.fromkeys(found)) + b" "
+    return b""
+
+
+def expanded(path: PathLike) -> Path:
+    """`path` with the home folder for `~`. A name such as `~x.nc` stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def stem(name: str) -> str:

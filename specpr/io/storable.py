@@ -41,7 +41,7 @@ def to_storable(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
         defaults |= {"units": AXIS_UNITS[key]} if _is_axis(key, variable) else {}
         attrs = _attributes(key, variable.attrs, defaults, record)
         variables[key] = xr.Variable(variable.dims, _values(key, variable), attrs)
-    record["coords"] = list(data.coords)
+    record["coords"], record["variables"] = list(data.coords), list(variables)
     attrs = _attributes(_FILE, data.attrs, {FORMAT: FORMAT_VERSION, VERSION: __version__}, record)
     attrs[SAVED] = json.dumps(record, default=_plain)
     listed = [name for name in record["coords"] if " " not in name]  # the list is space-separated
@@ -90,6 +90,14 @@ def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def is_as_saved(stored: xr.Dataset) -> bool:
+    """Whether `to_storable` made this, and it has gained no variable since."""
+    if SAVED not in stored.attrs:
+        return False
+    had = json.loads(stored.attrs[SAVED]).get("variables", stored.variables)
+    return set(stored.variables) <= set(had)
 
 
 def from_stored(stored: xr.Dataset) -> xr.DataArray | xr.Dataset:

@@ -1,4 +1,4 @@
-"""Reading text formats, whole studies, and saving, on simulated files."""
+"""Reading each format, whole studies, and saving, on simulated files."""
 
 from functools import partial
 
@@ -8,6 +8,7 @@ import xarray as xr
 
 import specpr
 from tests.benchmarks.harness import Contest, Row, public_data, scratch
+from tests.io import binary_writers as binary
 from tests.io.writers import rows, write
 
 WITHIN = 1 / 1.3  # at most 1.3 times the time of a bare parse
@@ -93,6 +94,47 @@ def study():
     )
 
 
+def trace(count):
+    """Whole numbers with peaks and noise, as a detector stores them."""
+    return (1000 * run(count, 1)[2][:, 0]).round()
+
+
+def against_opus():
+    from brukeropus import read_opus
+
+    path = write(scratch() / "a.0", binary.opus_bytes(trace(5000)))
+    return Contest(
+        lambda: specpr.read(path),
+        lambda: read_opus(path).a.y,
+        lambda ours, theirs: np.array_equal(ours[::-1], theirs),
+    )
+
+
+def against_rainbow():
+    from rainbow.agilent.chemstation import decode_double_delta
+
+    path = write(scratch() / "a.ch", binary.gc_bytes(trace(40_000) // 20, step=50))
+
+    def decode():
+        with path.open("rb") as file:
+            return decode_double_delta(file, 6144)
+
+    return Contest(
+        lambda: specpr.read(path),
+        decode,
+        lambda ours, theirs: np.array_equal(8 * (ours - 1), theirs),
+    )
+
+
+def alone(write_bytes, make_values, as_written):
+    """A reader with no peer, checked against what was written."""
+    values = make_values()
+    path = write(scratch() / "simulated", write_bytes(values))
+    return Contest(
+        lambda: specpr.read(path), None, lambda ours, _: np.allclose(as_written(ours), values)
+    )
+
+
 def saving():
     values = np.random.default_rng(0).random((20, 3000, 200), np.float32)
     x = xr.DataArray(values, dims=("sample", "time", "wavelength"))
@@ -110,6 +152,25 @@ TEXTS = {
     "Empower text": empower,
     "a table of spectra": table,
 }
+BINARIES = {
+    ("an .lcd channel", "40,000"): (binary.lcd_bytes, partial(trace, 40_000), lambda x: 8 * x[1:]),
+    ("an .lcd cube", "3,000 × 200"): (
+        lambda cube: binary.lcd_bytes(cube[:, 0], cube),
+        lambda: (1000 * run(3000)[2]).round(),
+        lambda x: 1000 * x,
+    ),
+    ("Galactic .spc", "100 × 300"): (
+        binary.galactic_bytes,
+        lambda: (run(100, 300)[2] * 4).round() / 8,
+        lambda x: x[:, ::-1],
+    ),
+    ("UVProbe .spc", "5,000"): (
+        partial(binary.uvprobe_bytes, 190 + np.arange(5000) / 10),
+        partial(trace, 5000),
+        lambda x: x,
+    ),
+    ("OMNIC .spa", "5,000"): (binary.omnic_bytes, partial(trace, 5000), lambda x: x[::-1]),
+}
 ROWS = [
     *(
         Row(
@@ -118,7 +179,7 @@ ROWS = [
             "bare pandas.read_csv",
             WITHIN,
             partial(against_pandas, writer, n),
-            "The encoding is detected and the text decoded, which pandas is told or skips",
+            "The text is decoded and split into lines, to find the table and check its rows",
         )
         for name, writer in TEXTS.items()
         for n in (3000, 30_000)
@@ -129,6 +190,19 @@ ROWS = [
             ("ChemStation CSV", "chemstation"),
             ("LabSolutions text", "labsolutions"),
         )
+    ),
+    Row("Read Agilent .ch 181", "40,000", "rainbow, decoding only", None, against_rainbow),
+    Row(
+        "Read Bruker OPUS",
+        "5,000",
+        "brukeropus",
+        None,
+        against_opus,
+        "It calls brukeropus, checks for damage and labels the result",
+    ),
+    *(
+        Row(f"Read {name}", size, "", None, partial(alone, *parts))
+        for (name, size), parts in BINARIES.items()
     ),
     Row(
         "Read runs onto one grid",

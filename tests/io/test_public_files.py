@@ -7,19 +7,21 @@ import pytest
 
 import specpr
 
-FORMATS = [
-    "agilent_chemstation",
-    "agilent_masshunter",
-    "agilent_openlab_dx",
-    "andi_cdf",
-    "chemstation_csv",
-    "chromeleon",
-    "jcamp",
-    "shimadzu_ascii",
-    "spectrophotometer",
-    "waters_arw",
-    "waters_masslynx",
-]
+FORMATS = """
+agilent_chemstation agilent_masshunter agilent_openlab_dx andi_cdf bruker_opus chemstation_csv
+chromeleon galactic_spc jcamp omnic_spa shimadzu_ascii shimadzu_lcd shimadzu_uvprobe
+spectrophotometer waters_arw waters_masslynx
+""".split()  # noqa: SIM905
+
+
+def manifest(shared):
+    """The entries of both manifests. The second corrects the first."""
+    first, second = (
+        json.loads((shared / "formats" / name).read_text(encoding="utf-8"))
+        for name in ("MANIFEST.json", "MANIFEST-2.json")
+    )
+    entries = [*first["files"], *second["files"], *second["replaces"]]
+    return list({entry["path"]: entry for entry in entries}.values())
 
 
 def check(x, expected):
@@ -31,15 +33,19 @@ def check(x, expected):
         unit, factor = "mAU", 1e-3
     if unit.startswith(("not stated", "stored")):
         assert "units" not in x.attrs
-    elif "time" in x.dims:
+    elif "time" in x.dims or unit in ("AU", "%", "counts"):
         assert x.attrs["units"] == unit.split()[0]
     ranges = {"time": expected["time_min"], x.dims[-1] + " ": expected.get("x_first_last")}
     for dim, ends in (ranges | {"wavelength": expected.get("wavelength_nm")}).items():
         if ends:
             found = np.atleast_1d(x[dim.strip()])[[0, -1]]
             np.testing.assert_allclose(found, sorted(ends), 1e-6, 1e-6)
-    for time, label, value in expected["spots"]:
+    if dim := {"nm": "wavelength", "1/cm": "wavenumber"}.get(expected.get("x_units", "")[:4]):
+        assert x.dims[-1] == dim
+    for number, (time, label, value) in enumerate(expected["spots"]):
         at = x if time is None else x.sel(time=time, method="nearest", tolerance=1e-5)
+        if "spot_rows" in expected:
+            at = x[expected["spot_rows"][number]]
         if at.ndim:
             at = at[abs(at[at.dims[0]] - label) < 1e-6 * abs(label) + 1e-5]
         tolerance = expected.get("abs_tolerance", 1e-9)
@@ -48,7 +54,8 @@ def check(x, expected):
 
 @pytest.mark.parametrize("folder", FORMATS)
 def test_files_give_their_known_values(shared, folder):
-    listed = json.loads((shared / "formats/MANIFEST.json").read_text(encoding="utf-8"))["files"]
+    listed = manifest(shared)
+    assert {entry["path"].partition("/")[0] for entry in listed} == set(FORMATS)
     entries = [entry for entry in listed if entry["path"].startswith(f"{folder}/")]
     assert entries
     for entry in entries:
@@ -62,6 +69,8 @@ def test_files_give_their_known_values(shared, folder):
                 check(specpr.read(path, spectrum["sample_name"]), spectrum)
         elif "role" not in expected:
             check(specpr.read(path), expected)
+            for other in expected.get("other_signals", ()):
+                check(specpr.read(path, other["signal"]), other)
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,7 @@ def test_a_cut_file_is_refused(path, engine):
         (spectra, ".", "it is a folder"),
         (lambda: cube().stack(cell=["time", "wavelength"]), "a.nc", "MultiIndex"),
         (lambda: spectra().rename(origin="a/b"), "a.nc", "Rename"),
+        (lambda: 1j * spectra(), "a.nc", r"a\.nc: netCDF cannot hold"),
     ],
 )
 def test_what_cannot_be_saved_says_why(data, name, cause, tmp_path):
@@ -172,8 +173,7 @@ def test_threads_save_and_load_at_once(path):
 
 
 def test_a_dask_array_is_computed_once_and_written_in_batches(path, monkeypatch):
-    monkeypatch.setattr("specpr.core.chunks._GROUP_BYTES", 1)
-    monkeypatch.setattr("specpr.core.chunks.n_cores", lambda: 1)
+    monkeypatch.setattr("specpr.io.netcdf_writing.n_cores", lambda: 1)
     written = []
 
     def watch(block):

@@ -199,3 +199,30 @@ def test_the_preparation_as_people_type_its_cells(read):
 def test_a_preparation_that_cannot_be_used_is_refused(columns, cause, read):
     with pytest.raises(specpr.FileError, match=cause):
         read(columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "saved_as"),
+    [
+        ("rutin", "μg/mL", "gbk"),
+        ("芦丁", "mg/L", "gbk"),
+        ("β-carotene", "mM", "gbk"),
+        ("caféine", "µM", "cp1252"),
+        ("Süßstoff", "mg/L", "cp1252"),
+        ("カフェイン", "mg/L", "cp932"),
+    ],
+)
+def test_a_few_letters_beyond_ascii(name, unit, saved_as, read):
+    runs = read({f"{name} [{unit}]": AMOUNTS}, saved_as=saved_as)
+    assert compounds(runs) == [name]
+    assert unit in [coord.attrs.get("units") for coord in runs.coords.values()]
+
+
+def test_the_encoding_can_be_given(read):
+    columns = {"кофеин [mM]": AMOUNTS}
+    for saved_as in ("cp1251", "utf-16"):  # a byte-order mark is surer still
+        assert compounds(read(columns, saved_as=saved_as, encoding="cp1251")) == ["кофеин"]
+    with pytest.raises(specpr.FileError, match=r"sheet\.csv.*not text in utf-8"):
+        read(columns, saved_as="cp1251", encoding="utf-8")
+    with pytest.raises(specpr.SpecprError, match="encoding must be"):
+        read(columns, encoding="russian")

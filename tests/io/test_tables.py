@@ -186,6 +186,37 @@ def test_numbers_survive_any_spelling(tmp_path_factory, values, marks, form):
     np.testing.assert_allclose(specpr.read(path), values, 1e-11, 1e-5)
 
 
+@pytest.mark.parametrize(
+    "heading", ["Nr", "#", "vial", "Unnamed: 0", "Inj. No.", "序号", "Lfd. Nr"]
+)
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_column_of_row_numbers_is_a_label(heading, place, read):
+    rows = [["Cu", "class", "Mn"], [1.5, "a", 3], [2.5, "b", 4], [0.5, "b", 2]]
+    for row, number in zip(rows, [heading, 11, 12, 15], strict=True):
+        row.insert(place, number)
+    x = read("".join(",".join(map(str, row)) + "\n" for row in rows))
+    assert x.feature.values.tolist() == ["Cu", "Mn"]
+    assert [11, 12, 15] in [coord.values.tolist() for coord in x.coords.values()]
+
+
+def test_the_numbers_of_selected_rows_are_no_axis(read):
+    x = read(",Cu,Mn\n0,1,2\n1,3,4\n2,5,6\n7,7,8\n")
+    assert (x.feature.values.tolist(), x.sample.values.tolist()) == (["Cu", "Mn"], [0, 1, 2, 7])
+
+
+def test_a_count_is_a_label_under_any_heading_unlike_a_measured_number(read):
+    rows = (f"{n},{n % 3 + 8},{n + 40},{n / 7}\n" for n in range(1, 9))
+    x = read("X,carbon number,Tree no,Cu\n" + "".join(rows))
+    assert x.feature.values.tolist() == ["carbon number", "Cu"]
+
+
+@pytest.mark.parametrize("text", ["Nr,nm,a,b", "nm,Nr,a,b"])
+def test_row_numbers_beside_an_axis_are_no_spectrum(text, read):
+    cells = [{"Nr": n, "nm": 220 + 2 * n, "a": 1, "b": 2} for n in range(6)]
+    x = read("\n".join([text, *(",".join(str(c[k]) for k in text.split(",")) for c in cells)]))
+    assert x.sample.values.tolist() == ["a", "b"]
+
+
 def test_a_folder_of_spectra(tmp_path):
     w.jcamp(tmp_path).rename(tmp_path / "b10.jdx")
     w.jasco(tmp_path).rename(tmp_path / "b9.txt")

@@ -2,11 +2,13 @@
 
 import struct
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import scipy.io
 
+ROOT = Path(__file__).parents[2]
 TIME = np.arange(30) / 100
 WAVELENGTH = np.array([220.0, 230, 240])
 CUBE = np.round(400 * np.exp(-0.5 * ((TIME[:, None] - 0.15) / 0.03) ** 2) * [1, 2, 0.5] - 1) / 8
@@ -43,6 +45,17 @@ def uv_bytes(name="mix", when="26-Jan-22, 19:49:32", scale=1 / 8):
     return bytes(data)
 
 
+def openlab_uv(folder, scale=1 / 4):
+    """Plain floats, which take the header's factor twice."""
+    data = _agilent_header(b"131", 4096, "mix", "", {347: "OL DATA FILE", 3093: "mAU"})
+    struct.pack_into(">I", data, 278, len(TIME))
+    struct.pack_into(">d", data, 3085, scale)
+    for time, spectrum in zip(TIME, CUBE, strict=True):
+        data += struct.pack("<HHI3H8x", 70, 46, round(time * 60000), 220 * 20, 240 * 20, 10 * 20)
+        data += (spectrum / scale**2).tobytes()
+    return write(folder / "mix.D/DAD1.UV", bytes(data))
+
+
 def ch_bytes():
     fields = {4172: "mAU", 4213: "DAD1A, Sig=230,4 Ref=off"}
     data = _agilent_header(b"130", 6144, "mix", "26-Jan-22, 19:49:32", fields)
@@ -76,19 +89,18 @@ def chemstation_csv(folder):
 
 
 def openlab(folder):
-    from rainbow.agilent.openlab import UV_FIXED_POINT_SHIFT
-
     signal = (
         "<Signal><TraceId>{}</TraceId><Description>{},x</Description><Units>mAU</Units>{}</Signal>"
     )
+    factor = "<ScaleFactor>0.001</ScaleFactor>"
     signals = signal.format("c", "DAD1A", "")
-    signals += signal.format("u", "DAD1I", "<NumberOfRecords>30</NumberOfRecords>")
+    signals += signal.format("u", "DAD1I", "<NumberOfRecords>30</NumberOfRecords>" + factor)
     members = {
         "injection.acmd": '<ACMD xmlns="urn:schemas-agilent-com:acmd20"><InjectionInfo>'
         "<SampleName>mix</SampleName><RunDateTime>2022-01-26T19:49:32.1234567</RunDateTime>"
         f"<Signals>{signals}</Signals></InjectionInfo></ACMD>",
         "c.CH": ch_bytes(),
-        "u.UV": uv_bytes(scale=1 / 8 / UV_FIXED_POINT_SHIFT),
+        "u.UV": uv_bytes(scale=1000 / 8),
     }
     with zipfile.ZipFile(folder / "mix.dx", "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
@@ -140,13 +152,15 @@ def masslynx(folder):
     return write(folder / "mix.raw/_FUNC001.DAT", pairs)
 
 
-def andi(folder):
+def andi(folder, unit="", step=0.6, delay=0.0, values=TRACE):
     with scipy.io.netcdf_file(folder / "mix.cdf", "w") as file:
+        file.retention_unit = unit
         file.sample_name, file.detector_unit = "mix", "AU"
         file.injection_date_time_stamp = "20220126194932+0000"
-        file.createDimension("point_number", len(TIME))
-        file.createVariable("ordinate_values", "d", ("point_number",))[:] = TRACE / 1000
-        file.createVariable("actual_sampling_interval", "d", ()).data[...] = 0.6
+        file.createDimension("point_number", len(values))
+        file.createVariable("ordinate_values", "d", ("point_number",))[:] = values / 1000
+        file.createVariable("actual_sampling_interval", "d", ()).data[...] = step
+        file.createVariable("actual_delay_time", "d", ()).data[...] = delay
     return folder / "mix.cdf"
 
 

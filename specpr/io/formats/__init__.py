@@ -4,8 +4,11 @@ Each has a `NAME`, `recognises(source)` and `signals(source)`. A reader that mee
 FileError with the cause alone; `source.reading` adds the file's name.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -13,8 +16,9 @@ import numpy as np
 from ...core import FileError, listing
 from ..headings import plain
 from ..signal import Signal, Signals
-from ..source import Source, stem
+from ..source import InputFile, stem
 from ..tables import table
+from ..tables.layout import label_value
 from ..tables.options import TableOptions
 from ..tables.workbook import is_workbook
 
@@ -24,10 +28,10 @@ class Format(Protocol):
 
     NAME: str
 
-    def recognises(self, source: Source) -> bool:
+    def recognises(self, source: InputFile) -> bool:
         """Whether `source` is in this format."""
 
-    def signals(self, source: Source) -> Signals:
+    def signals(self, source: InputFile) -> Signals:
         """The signals of `source`, with the default first."""
 
 
@@ -41,13 +45,18 @@ def _formats() -> tuple[Format, ...]:
         chemstation_csv,
         chromeleon,
         empower,
+        galactic,
         jasco,
         jcamp,
+        lcd,
         masshunter,
         masslynx,
         ocean,
+        omnic,
         openlab,
+        opus,
         shimadzu,
+        uvprobe,
     )
 
     return (
@@ -57,6 +66,11 @@ def _formats() -> tuple[Format, ...]:
         chemstation,
         openlab,
         andi,
+        lcd,
+        uvprobe,
+        opus,
+        omnic,
+        galactic,
         jcamp,
         shimadzu,
         chromeleon,
@@ -79,12 +93,12 @@ class Opened:
     signals: Signals
 
     def read(self, name: str | None = None) -> Signal:
-        """The signal called `name`, in any case and with or without extension, or the default."""
+        """The one signal with `name` in its name or as its wavelength, or else the default."""
         if not self.signals:
             raise FileError(f"it is in the format {self.format}, but holds no signal")
-        chosen = next(iter(self.signals) if name is None else self._called(name), None)
-        if chosen is None:
-            raise FileError(f"it has no signal {name!r}. Choose among {listing(self.signals, 30)}")
+        return self._checked(next(iter(self.signals)) if name is None else self._called(str(name)))
+
+    def _checked(self, chosen: str) -> Signal:
         try:
             with np.errstate(all="ignore"):  # damaged bytes make any number
                 signal = self.signals[chosen]()
@@ -96,9 +110,33 @@ class Opened:
             raise
         return signal
 
-    def _called(self, name: str) -> Iterator[str]:
-        yield from (key for key in self.signals if key == name)
-        yield from (key for key in self.signals if plain(name) in (plain(key), plain(stem(key))))
+    def _called(self, name: str) -> str:
+        wavelength = label_value(name)
+        tests: list[Callable[[str], bool]] = [
+            lambda key: key == name,
+            lambda key: plain(name) in (plain(key), plain(stem(key))),
+            lambda key: wavelength > 0 and self._is_channel_at(key, wavelength),
+            lambda key: _is_part(name, key),
+        ]
+        found = next(filter(None, (list(filter(test, self.signals)) for test in tests)), [])
+        if len(found) > 1:
+            raise FileError(f"{name!r} fits the signals {listing(found, 30)}. Choose one")
+        if not found:
+            raise FileError(f"it has no signal {name!r}. Choose among {listing(self.signals, 30)}")
+        return found[0]
+
+    def _is_channel_at(self, key: str, wavelength: float) -> bool:
+        """Most names leave the wavelength out, so the signal itself is asked."""
+        with suppress(FileError):
+            channel = self._checked(key).coords.get("wavelength")
+            return channel is not None and not channel.dims and bool(channel.values == wavelength)
+        return False
+
+
+def _is_part(name: str, key: str) -> bool:
+    """Whether `name` is a run of the words and numbers of `key`. `Ch1` is no part of `Ch10`."""
+    pieces = [plain(piece) for piece in re.findall(r"\d+|[^\W\d_]+", key)]
+    return any(plain(name) in accumulate(pieces[start:]) for start in range(len(pieces)))
 
 
 def known_formats() -> str:
@@ -107,14 +145,13 @@ def known_formats() -> str:
     return f"specpr reads {names}, and tables in CSV, TSV or xlsx"
 
 
-def identify(source: Source) -> Format | None:
+def identify(source: InputFile) -> Format | None:
     """The instrument format of `source`, if it has one."""
     return next((module for module in _formats() if module.recognises(source)), None)
 
 
-def open_source(source: Source, options: TableOptions) -> Opened:
+def open_source(source: InputFile, options: TableOptions) -> Opened:
     """`source` as an instrument's file, else as a table."""
-    source.decimal = options.decimal
     if module := identify(source):
         return Opened(module.NAME, module.signals(source))
     if not source.is_folder and not source.size:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ...core import FileError
 from ..signal import Signal, Signals
-from ..source import Source
+from ..source import InputFile
 from . import chemstation, chemstation_csv
 
 NAME = "Agilent .D"
 
 # In order of preference: the stored spectra, their export, then channels with absorbance first.
-_MEMBERS: list[tuple[str, Callable[[Source], Signal]]] = [
+_MEMBERS: list[tuple[str, Callable[[InputFile], Signal]]] = [
     (r"(?!fld).*\.uv", chemstation.read),
     (r"dad\d*\.csv", chemstation_csv.read),
     (r"(dad|mwd|vwd).*\.ch", chemstation.read),
@@ -21,7 +21,7 @@ _MEMBERS: list[tuple[str, Callable[[Source], Signal]]] = [
 ]
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether this is one run's folder. A folder of loose `.uv` files holds many runs."""
     if source.path.suffix.lower() != ".d":
         own_names = r"[a-z]{3,4}\d[a-z]?\.(uv|ch)|dad\d\.csv"
@@ -31,7 +31,7 @@ def recognises(source: Source) -> bool:
     return bool(signals(source))
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The signals by the names of their files."""
     found: Signals = {}
     for pattern, read in _MEMBERS:
@@ -41,8 +41,8 @@ def signals(source: Source) -> Signals:
     return found
 
 
-def _read_member(read: Callable[[Source], Signal], path: Path) -> Signal:
+def _read_member(read: Callable[[InputFile], Signal], path: Path) -> Signal:
     try:
-        return read(Source(path))
+        return read(InputFile(path))
     except FileError as error:
         raise FileError(f"in {path.name}, {error}") from error

@@ -12,7 +12,7 @@ from ...numerics.arrays import Array
 from ..dates import iso_time
 from ..grid import common_labels, on_labels
 from ..signal import Signal, Signals, spectrum
-from ..source import Source
+from ..source import InputFile
 from ..tables.cells import Cells
 from ..tables.numbers import is_number
 from .text import Fields, distinct, require_line_end
@@ -22,7 +22,7 @@ NAME = "Cary CSV"
 _ALL = "all"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether a row of names, each over two columns, lies above the titles of an x and a y."""
     x_title = r"\"?Wave(?:length|number) ?\([^)\n]*\)\"? *"
     y_title = r" *\"?(?:Abs|%[TR]|Intensity|F\(R\)|Log|Absolute)"
@@ -30,7 +30,7 @@ def recognises(source: Source) -> bool:
     return source.opens_with(rf"{names}{x_title}\1{y_title}")
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """Each sample by name. If they were measured alike, `all` comes first and holds every one."""
     cells = Cells.of(source.text, decimal=source.decimal)
     names, titles = cells.row(0)[::2], cells.row(1)

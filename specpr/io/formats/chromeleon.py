@@ -8,8 +8,8 @@ import numpy as np
 from ...core import FileError
 from ..dates import iso_time
 from ..headings import Heading
-from ..signal import Signal, Signals, in_minutes, run
-from ..source import Source, require_declared
+from ..signal import Signal, Signals, in_minutes, printed_run
+from ..source import InputFile, require_declared
 from ..tables.layout import label_value
 from ..tables.numbers import readings
 from .text import Fields, require_last_line, rows_after
@@ -21,18 +21,18 @@ _DATA = re.compile(
 )
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether the text has Chromeleon's blocks."""
     blocks = r"^\W?(Injection|Sample|Chromatogram Data|Raw Data Header) Information:"
     return source.opens_with(blocks) or source.opens_with(r"^(Chromatogram|Raw) Data:\s+Time")
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The file's one signal."""
     return {source.path.name: partial(_read, source)}
 
 
-def _read(source: Source) -> Signal:
+def _read(source: InputFile) -> Signal:
     if not (found := _DATA.search(source.text)):
         raise FileError("it ends before its data: it is cut")
     separator = next((mark for mark in "\t;," if mark in found[1]), "\t")
@@ -58,7 +58,9 @@ def _read(source: Source) -> Signal:
         wavelength = [channel] if channel > 0 else []
         unit = titles[-1].unit or titles[-1].text.partition("(")[2].rstrip(") ")
         _check_maximum(float(np.nanmax(rows[:, first])), fields)
-    signal = run(in_minutes(rows[:, 0], titles[0].unit), rows[:, first:], unit, wavelength or None)
+    signal = printed_run(
+        in_minutes(rows[:, 0], titles[0].unit), rows[:, first:], unit, wavelength or None
+    )
     when = f"{fields.find('Injection Date', 'Date')} {fields.find('Injection Time', 'Time')}"
     return signal.about(fields.find("Injection", "Sample"), iso_time(when), fields)
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from ...core import FileError
 from ..dates import iso_time
-from ..signal import Signal, Signals, run
-from ..source import Source
+from ..signal import Signal, Signals, printed_run
+from ..source import InputFile
 from ..tables.cells import Cells
 from ..tables.layout import label_value
 from ..tables.numbers import is_number
@@ -17,7 +17,7 @@ NAME = "Empower .arw"
 _FIRST_DATA = re.compile(r"(?:\A|(?<=[\r\n])) *(?:Wavelength[\t,;] *\d|[-\d])", re.IGNORECASE)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether Empower's layout is there. With no header, only the extension tells."""
     cube = r"^Wavelength[\t,;] *\d(?:.*\n+Time\W*$)"
     header = r'\A(?=.*"(?:Sample ?(?:Set )?Name|Channel)")".*"\n+".*"\n+ *(?:Wavelength\t|-?\d)'
@@ -25,12 +25,12 @@ def recognises(source: Source) -> bool:
     return bool(named) or source.opens_with(cube) or source.opens_with(header)
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The file's one signal."""
     return {source.path.name: partial(_read, source)}
 
 
-def _read(source: Source) -> Signal:
+def _read(source: InputFile) -> Signal:
     if not (found := _FIRST_DATA.search(source.text)):
         raise FileError("it ends before its data: it is cut")
     cells = rows_after(source, found.start(), None, None)
@@ -45,6 +45,6 @@ def _read(source: Source) -> Signal:
         cells = cells[1 + (len(cells) > 1 and not is_number(cells.row(1, 1)[0])) :]
     (require_last_line if wavelength else require_line_end)(source, cells)
     rows = cells.numbers(2 if wavelength is None else 1 + len(wavelength))
-    signal = run(rows[:, 0], rows[:, 1:], fields.find("Det. Units", "Units"), wavelength)
+    signal = printed_run(rows[:, 0], rows[:, 1:], fields.find("Det. Units", "Units"), wavelength)
     when = iso_time(fields.find("Date Acquired"), fields.find("Sample Set Start Date"))
     return signal.about(fields.find("SampleName"), when, fields)

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...core import FileError
 from ..signal import Signal, Signals, spectrum
-from ..source import Source, require_declared
+from ..source import InputFile, require_declared
 from .jcamp import jcamp_time
 from .text import Fields, require_last_line, rows_after
 
@@ -15,17 +15,17 @@ _DATA = re.compile(r"XYDATA[^\r\n]*(?:\r\n?|\n)", re.IGNORECASE)
 _FOOTER = re.compile(r"[\r\n]\s*(?:#####|\[)")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether the text opens with JASCO's labels."""
     return source.opens_with(r'\A\s*"?TITLE\b(?s:.*)^"?(XUNITS|ORIGIN)"? *[\t,;]')
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The file's one signal."""
     return {source.path.name: partial(_read, source)}
 
 
-def _read(source: Source) -> Signal:
+def _read(source: InputFile) -> Signal:
     text = source.text
     if not (found := _DATA.search(text)):
         raise FileError("it ends before its data: it is cut")

@@ -9,7 +9,7 @@ from ...core import FileError
 from ..dates import iso_time
 from ..headings import plain
 from ..signal import Signal, Signals, spectrum
-from ..source import Source, require_declared, require_values
+from ..source import InputFile, require_declared, require_values
 from .jcamp_numbers import ordinates, pairs
 from .text import Fields, distinct
 
@@ -20,12 +20,12 @@ _TABLES = ("xydata", "xypoints")
 _AUXILIARY = re.compile(r"variance|dark spectrum|reference spectrum", re.IGNORECASE)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether the text opens with a title in JCAMP's manner."""
     return source.opens_with(r"^[ \t]*##[ \t]*(TITLE|JCAMP.?DX)[ \t]*=")
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The blocks by their titles, with variances and dark and reference spectra last."""
     blocks = _blocks(source.text)
     if not blocks:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from ...core import FileError
 from ..dates import iso_time
 from ..signal import Signal, Signals, run
-from ..source import Source, require_size
+from ..source import InputFile, require_size
 from .openlab import leaves
 
 NAME = "MassHunter .d"
@@ -16,7 +16,7 @@ NAME = "MassHunter .d"
 _DETECTORS = ("dad", "mwd", "vwd")
 
 
-def _folder(source: Source) -> Path | None:
+def _folder(source: InputFile) -> Path | None:
     if source.is_folder:
         return (
             source.path if source.path.name.lower() == "acqdata" else source.members.get("acqdata")
@@ -25,16 +25,16 @@ def _folder(source: Source) -> Path | None:
     return source.path.parent if is_part and source.path.name[:3].lower() in _DETECTORS else None
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether this is a run's folder, or a detector's file in one."""
     return _folder(source) is not None
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The spectra, such as `DAD1.sp`, then the channels, such as `DAD1A.cg`."""
     from rainbow.agilent import masshunter
 
-    members = Source(_folder(source) or source.path).members
+    members = InputFile(_folder(source) or source.path).members
     own = {name: path for name, path in members.items() if name.startswith(_DETECTORS)}
     require_size(sum(path.stat().st_size for path in own.values()), "it takes")
     spectra: Signals = {}
@@ -71,7 +71,7 @@ def _channel(path: Path, channel: dict[str, Any], members: dict[str, Path]) -> S
 def _signal(parsed: Any, wavelength: Any, members: dict[str, Path]) -> Signal:
     about = dict(parsed.metadata)
     if path := members.get("sample_info.xml"):
-        fields = map(leaves, ElementTree.fromstring(Source(path).data))
+        fields = map(leaves, ElementTree.fromstring(InputFile(path).data))
         about |= {field.get("Name", ""): field.get("Value", "") for field in fields}
     signal = run(parsed.xlabels, parsed.data, about.get("unit"), wavelength)
     return signal.about(about.get("Sample Name", ""), iso_time(about.get("AcqTime", "")), about)

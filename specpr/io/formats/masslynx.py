@@ -8,7 +8,7 @@ from typing import Any
 from ...core import FileError
 from ..dates import iso_time
 from ..signal import Signal, Signals, run
-from ..source import Source, require_declared, require_size, require_values
+from ..source import InputFile, require_declared, require_size, require_values
 from .text import Fields
 
 NAME = "MassLynx .raw"
@@ -19,7 +19,7 @@ _PAIR_BYTES = 6
 _DECIMALS = 3  # of the stored wavelengths, which rainbow would round to whole numbers
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether this is a run's folder, or a function's file in one."""
     return _FUNCTIONS in source.members or bool(_function_number(source.path.name))
 
@@ -29,15 +29,15 @@ def _function_number(name: str) -> int:
     return int(found[1]) if found else 0
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The diode-array functions, then the analogue channels. Mass spectra are left out."""
     from rainbow.waters import masslynx
 
-    folder = source if source.is_folder else Source(source.path.parent)
+    folder = source if source.is_folder else InputFile(source.path.parent)
     members = folder.members
     if _FUNCTIONS not in members:
         raise FileError("_FUNCTNS.INF, which describes it, is missing")
-    types = Source(members[_FUNCTIONS]).data[::_FUNCTION_BYTES]
+    types = InputFile(members[_FUNCTIONS]).data[::_FUNCTION_BYTES]
     require_declared(sum(map(bool, map(_function_number, members))), len(types), "functions")
     found: Signals = {}
     for name, path in members.items():
@@ -56,7 +56,7 @@ def _spectra(path: Path, members: dict[str, Path]) -> Signal:
 
     if (index := members.get(f"{path.stem.lower()}.idx")) is None:
         raise FileError(f"{path.stem}.IDX, which describes {path.name}, is missing")
-    require_size(size := Source(path).size, "it takes")
+    require_size(size := InputFile(path).size, "it takes")
     time, counts, _ = masslynx.parse_funcidx(str(index))
     require_values(total := int(counts.sum(dtype=int)))
     require_declared(size // _PAIR_BYTES, total, f"values in {path.name}")
@@ -73,14 +73,14 @@ def _spectra(path: Path, members: dict[str, Path]) -> Signal:
 def _channel(path: Path, info: Any, members: dict[str, Path]) -> Signal:
     from rainbow.waters import masslynx
 
-    require_size(Source(path).size, "it takes")
+    require_size(InputFile(path).size, "it takes")
     if (parsed := masslynx.parse_chrodat(str(path), *info)) is None:
         raise FileError(f"{path.name} holds no data")
     return _described(run(parsed.xlabels, parsed.data, parsed.metadata.get("unit")), members)
 
 
 def _described(signal: Signal, members: dict[str, Path]) -> Signal:
-    header = Source(members["_header.txt"]).text if "_header.txt" in members else ""
+    header = InputFile(members["_header.txt"]).text if "_header.txt" in members else ""
     fields = Fields.of((line.lstrip("$") for line in header.splitlines()), ":")
     when = iso_time(f"{fields.find('Acquired Date')} {fields.find('Acquired Time')}")
     return signal.about(fields.find("Acquired Name"), when, fields)

@@ -6,7 +6,7 @@ from functools import partial
 from ...core import FileError
 from ..dates import iso_time
 from ..signal import Signal, Signals, spectrum
-from ..source import Source
+from ..source import InputFile
 from .text import Fields, require_last_line, rows_after
 
 NAME = "Ocean Optics text"
@@ -15,17 +15,17 @@ _MARK = re.compile(r">{5}[^\r\n]*(?:\r\n?|\n|\Z)")
 _AXES = {"": "nm", "wavelengths": "nm", "wavenumbers": "1/cm", "ramanshifts": "1/cm"}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether the opening mark is there."""
     return source.opens_with(r"^\W?>{5}")
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The file's one signal."""
     return {source.path.name: partial(_read, source)}
 
 
-def _read(source: Source) -> Signal:
+def _read(source: InputFile) -> Signal:
     opening, *closing = _MARK.finditer(source.text)
     fields = Fields.of(source.text[: opening.start()].splitlines(), ":")
     cells = rows_after(source, opening.end(), closing[0].start() if closing else None, None)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from ..dates import iso_time
 from ..signal import Signal, Signals
-from ..source import Source, require_declared
+from ..source import InputFile, require_declared
 from . import chemstation
 
 NAME = "OpenLab .dx"
@@ -16,12 +16,12 @@ NAME = "OpenLab .dx"
 _MANIFEST = "injection.acmd"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether this is a zip archive with OpenLab's description in it."""
     return _MANIFEST in source.archived
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The spectra, then the detectors' channels, by names such as `DAD1A`."""
     with zipfile.ZipFile(source.path) as archive:
         root = ElementTree.fromstring(archive.read(_MANIFEST))
@@ -45,15 +45,13 @@ def leaves(element: ElementTree.Element) -> dict[str, str]:
     return {tag: text for tag, text in texts.items() if text}
 
 
-def _read(source: Source, member: str, about: dict[str, str]) -> Signal:
-    from rainbow.agilent.openlab import UV_FIXED_POINT_SHIFT
-
+def _read(source: InputFile, member: str, about: dict[str, str]) -> Signal:
     are_spectra = member.lower().endswith(".uv")
     with zipfile.ZipFile(source.path) as archive, tempfile.TemporaryDirectory() as folder:
         unpacked = Path(folder, "signal")  # rainbow reads only from a path
         unpacked.write_bytes(archive.read(member))
-        factor = UV_FIXED_POINT_SHIFT if are_spectra else 1
-        signal = chemstation.read(Source(unpacked), factor, about.get("Units", ""))
+        factor = float(about.get("ScaleFactor", 0)) if are_spectra else 0
+        signal = chemstation.read(InputFile(unpacked), factor, about.get("Units", ""))
     if are_spectra and (declared := int(about.get("NumberOfRecords", 0))):
         require_declared(len(signal.values), declared, "spectra")
     return signal.about(about.get("SampleName", ""), iso_time(about.get("RunDateTime", "")), about)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core import FileError
 from ..dates import iso_time
-from ..signal import Signal, Signals, run
-from ..source import Source, require_declared, require_values
+from ..signal import Signal, Signals, printed_run
+from ..source import InputFile, require_declared, require_values
 from ..tables.layout import label_value
 from .text import Fields, require_last_line, rows_after
 
@@ -26,7 +26,7 @@ _ABOUT = ("header", "file information", "sample information", "configuration")
 _MICRO = 1e-3  # the cube is stored in µAU
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """Whether the text opens with LabSolutions' header."""
     return source.opens_with(r"^\W*\[Header\]\W*^\W*(Application Name|Data File Name)")
 
@@ -44,7 +44,7 @@ def _sections(text: str) -> dict[str, tuple[int, int]]:
     return {name: (end, stop) for (name, _, end), stop in zip(titles, stops, strict=True)}
 
 
-def signals(source: Source) -> Signals:
+def signals(source: InputFile) -> Signals:
     """The cube, then the channels, by the names of their sections."""
     text, sections = source.text, _sections(source.text)
     found = re.search(r'(?:Application|Data File) Name"? *([\t,;|])', text, re.IGNORECASE)
@@ -52,7 +52,7 @@ def signals(source: Source) -> Signals:
     about = [text[a:b] for name, (a, b) in sections.items() if name.lower() in _ABOUT]
     fields = Fields.of("".join(about).splitlines(), separator)
     return {
-        name: partial(_read, source, *span, separator, fields, kind == "pda 3d")
+        name: partial(_read, source, *span, separator, fields, kind)
         for kind in _SIGNALS
         for name, span in sections.items()
         if name.lower().startswith(kind)
@@ -60,9 +60,9 @@ def signals(source: Source) -> Signals:
 
 
 def _read(
-    source: Source, start: int, stop: int, separator: str, about: Fields, is_cube: bool
+    source: InputFile, start: int, stop: int, separator: str, about: Fields, kind: str
 ) -> Signal:
-    text = source.text
+    text, is_cube = source.text, kind == "pda 3d"
     title = re.compile(r"R\.Time \(min\).*?(?:\r\n?|\n)", re.IGNORECASE).search(text, start, stop)
     if title is None:
         raise FileError("a section ends before its data: it is cut")
@@ -76,12 +76,16 @@ def _read(
     rows = cells[is_cube:].numbers(width + 1)
     if is_cube:
         wavelength = np.array([label_value(cell) for cell in cells.row(0)[1:]]) / 100
-        signal = run(rows[:, 0], rows[:, 1:] * _MICRO, "mAU", wavelength)
+        rows[:, 1:] *= _MICRO
+        signal = printed_run(rows[:, 0], rows[:, 1:], "mAU", wavelength)
     else:
-        values = rows[:, 1] * own.number("Intensity Multiplier", 1)
+        factor, unit = own.number("Intensity Multiplier", 1), own.find("Intensity Units")
+        # Traces taken from the cube keep its whole µAU, though they are labelled mAU.
+        if kind.startswith("pda") and (factor, unit) == (1, "mAU") and not (rows[:, 1] % 1).any():
+            factor = _MICRO
         channel = label_value(own.find("Wavelength(nm)"))
-        signal = run(
-            rows[:, 0], values, own.find("Intensity Units"), channel if channel > 0 else None
+        signal = printed_run(
+            rows[:, 0], rows[:, 1] * factor, unit, channel if channel > 0 else None
         )
     when = iso_time(about.find("Acquired"), about.find("Output Date"))
     kept = {name: value for name, value in about.items() if not name.startswith("ISTD Amount")}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ...core import FileError
 from ..headings import plain
-from ..source import Source
+from ..source import InputFile
 from ..tables.cells import Cells
 from ..tables.layout import label_value
 
@@ -45,18 +45,16 @@ class Fields(dict[str, str]):
         return int(digits) if digits.isdecimal() else int(self.number(name))
 
 
-def rows_after(source: Source, start: int, stop: int | None, separator: str | None) -> Cells:
+def rows_after(source: InputFile, start: int, stop: int | None, separator: str | None) -> Cells:
     """The cells of a stretch of the text, which know their lines in the whole of it."""
-    text = source.text
-    before = max(text.count("\n", 0, start), text.count("\r", 0, start))
-    return Cells.of(text[start:stop], separator, source.decimal, first_line=before + 1)
+    return Cells.of(source.text, separator, source.decimal, start, stop)
 
 
-def _ends_line(source: Source) -> bool:
+def _ends_line(source: InputFile) -> bool:
     return source.text[-200:].rstrip(" \t").endswith(("\r", "\n"))
 
 
-def require_line_end(source: Source, cells: Cells) -> None:
+def require_line_end(source: InputFile, cells: Cells) -> None:
     """Refuse a text without its last line end: in short rows, the only sign of a cut."""
     if len(cells) and not _ends_line(source):
         raise FileError(
@@ -65,7 +63,7 @@ def require_line_end(source: Source, cells: Cells) -> None:
         )
 
 
-def require_last_line(source: Source, cells: Cells) -> None:
+def require_last_line(source: InputFile, cells: Cells) -> None:
     """Refuse a text that stops inside its last number, which no count of rows would show."""
     if _ends_line(source) or len(cells) < 3:
         return

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...core import Coords, FileError, SpecprError, listing
 from ..headings import Heading
-from ..source import PathLike, Source, reading, stem
+from ..source import InputFile, PathLike, reading, stem
 from ..tables.cells import Cells
 from ..tables.columns import require_unique
 from ..tables.layout import merge_unit_row
@@ -85,7 +85,7 @@ def _key(name: str) -> str:
 
 
 def read_sheet(
-    given: PathLike | pd.DataFrame, decimal: str = "", files: Sequence[str] = ()
+    given: PathLike | pd.DataFrame, options: TableOptions, files: Sequence[str] = ()
 ) -> Sheet:
     """The sample sheet in a text file, or in the first worksheet that has a `sample` heading.
 
@@ -97,16 +97,16 @@ def read_sheet(
     with reading(path):
         if isinstance(given, pd.DataFrame):
             text = given.to_csv(index=given.index.name is not None)
-            sheets = [Cells.of(text, ",", decimal or ".")]
+            sheets = [Cells.of(text, ",", options.decimal or ".")]
         else:
-            sheets = list(sheets_of(Source(path), TableOptions(decimal=decimal)).values())
+            sheets = list(sheets_of(options.source(path), options).values())
         tables = [cells for cells in map(_from_headings, sheets) if cells is not None]
         if not tables:
             raise FileError("a sample sheet needs a column headed 'sample', with the files' names")
         return _parse(path, max(tables, key=lambda cells: "kind" in _roles(cells.row(0))), files)
 
 
-def is_sheet(source: Source) -> bool:
+def is_sheet(source: InputFile) -> bool:
     """Whether a file has a column of sample names, as sheets and tables of results have."""
     return any(map(_from_headings, sheets_of(source, TableOptions()).values()))
 

@@ -9,7 +9,7 @@ from ...core import FileError, listing
 from ...core.dims import AXIS_UNITS
 from ...numerics.arrays import Array
 from ..headings import Heading, is_unit, plain
-from ..signal import Signal, ascending, in_mau, run, spectrum, x_axis, y_quantity
+from ..signal import Signal, ascending, in_mau, printed_run, spectrum, x_axis, y_quantity
 from .cells import Cells
 from .columns import as_coords, observations, require_unique, typed
 from .layout import is_unit_row, label_value, with_units
@@ -17,6 +17,7 @@ from .numbers import MISSING, is_censored, is_number
 from .options import SHORTEST_WAVELENGTH, TableOptions
 
 ADVICE = ". Correct it, or read such cells as missing with missing=[...]"
+_STEP_WORDS = ("step", "timestep", "interval", "dt", "schritt")
 _QUANTITY_WORDS = ("y", "value", "signal", "intensity", "response", "吸光度")
 
 
@@ -24,7 +25,8 @@ def read_by_axis(cells: Cells, start: int, options: TableOptions) -> Signal:
     """The table whose numbers begin at row `start`."""
     (corner, *headings), label_rows = _header(cells, start)
     texts = _text_columns(cells[start:], headings, options)
-    kept = [n for n in range(1 + len(headings)) if n not in texts]
+    steps = {1} if _holds_steps(cells[start:], headings) else set()
+    kept = [n for n in range(1 + len(headings)) if n not in {*texts, *steps}]
     body = cells[start:].numbers(1 + len(headings), kept, options.missing, ADVICE)
     x, titles = body[:, 0], [corner, *headings]
     if np.isnan(x).any():
@@ -43,6 +45,8 @@ def read_by_axis(cells: Cells, start: int, options: TableOptions) -> Signal:
     if not texts:
         return signal
     order = np.argsort(x, kind="stable")
+    if signal.is_run and len(x) not in signal.values.shape:  # rows that came twice
+        order = np.unique(x, return_index=True)[1]
     is_turned = signal.is_run and np.array_equal(signal.coords[signal.dims[-1]].values, x[order])
     dim = "time" if signal.is_run and not is_turned else signal.dims[-1]
     columns = [(Heading.of(titles[n]), typed(column, cells)[order]) for n, column in texts.items()]
@@ -67,11 +71,33 @@ def _text_columns(body: Cells, headings: list[str], options: TableOptions) -> di
     return texts
 
 
+def _holds_steps(body: Cells, headings: list[str]) -> bool:
+    """Whether the second column is the time since the row above, as Chromeleon writes it."""
+    if len(headings) < 2 or headings[0]:
+        return len(headings) > 1 and plain(Heading.of(headings[0]).name) in _STEP_WORDS
+    rows = np.array([[label_value(c) for c in [*row, "", ""][:2]] for row in body[:50].rows()])
+    if len(rows) < 3:
+        return False
+    elapsed, steps = rows[-1, 0] - rows[0, 0], rows[1:, 1]
+    is_even = np.allclose(steps, steps[0], rtol=0.05)
+    return bool(is_even and np.isclose(steps.sum(), [elapsed, 60 * elapsed], rtol=0.05).any())
+
+
 def _adds_nothing(title: str, column: Array, corner: str, x: Array) -> bool:
-    """Whether a column is an empty spacer, or the axis again beside the next spectrum."""
-    if not title and np.isnan(column[0]):
-        return bool(np.isnan(column).all())
-    return bool(title) and title == corner and np.array_equal(column, x)
+    """Whether a column is a spacer, the rows' numbers, or the axis again in any unit."""
+    if not title:
+        return bool(np.isnan(column[0]) and np.isnan(column).all())
+    if title[0].isdigit():
+        return title == corner and np.array_equal(column, x)
+    if title == "RI":  # a retention index that was never worked out
+        return not column.any()
+    role = Heading.of(title.partition(" - ")[0]).role
+    if role == "time" == Heading.of(corner).role and title != corner:
+        scaled = x * (np.ptp(column) / (np.ptp(x) or 1))
+        return bool(abs(column - scaled).max() <= 0.01 * np.ptp(column))
+    if role == "number":
+        return bool((np.diff(column) == 1).all())
+    return title == corner and np.array_equal(column, x)
 
 
 def _signal(
@@ -150,4 +176,4 @@ def _as_run(
     require_unique(across.tolist(), "wavelength")
     time = x_axis(down, title.text if title.role == "time" else "time")["time"].values
     unit = Heading.of(headings[-1]).unit
-    return run(time, values, None if unit == "nm" else unit, across)
+    return printed_run(time, values, None if unit == "nm" else unit, across)

@@ -8,7 +8,7 @@ import numpy as np
 from ...core import Coord, Coords, FileError, axis, listing
 from ...core.dims import AXIS_UNITS
 from ...numerics.arrays import Array
-from ..headings import Heading, plain
+from ..headings import Heading, plain, words
 from ..signal import Signal, ascending
 from .cells import Cells
 from .columns import observations, repeated, require_unique
@@ -20,7 +20,8 @@ _ADVICE = (
     ". Correct it, read such cells as missing with missing=[...], "
     "or keep the column as a label with labels=[...]"
 )
-_LABEL_ROLES = ("sample", "compound", "class", "kind")
+_LABEL_ROLES = ("sample", "compound", "class", "kind", "number")
+_FEWEST_COUNTED = 6  # rows: fewer may count up by chance
 _SUMS, _MEANS = {"total", "sum", "合计"}, {"mean", "average", "avg", "平均", "平均值"}
 _SPREADS = {"sd", "stdev", "stddev", "rsd", "cv", "sem", "min", "max", "median", "标准差"}
 
@@ -107,12 +108,26 @@ def _label_columns(
             or heading.role in _LABEL_ROLES
             or (not index and (heading.role == "feature" or not heading.text))
             or any(re.fullmatch(r"0\d+", cell) for cell in some)
+            or _counts_rows(index, heading, body, len(headings))
         )
         if is_label or not (is_numeric(some, missing) or is_numeric(body.column(index), missing)):
             labels[index] = heading, body.column(index)
         elif not heading.text:
             raise FileError(f"column {index + 1} holds numbers but has no heading. Add one")
     return labels
+
+
+def _counts_rows(index: int, heading: Heading, body: Cells, width: int) -> bool:
+    """Whether a column that comes first, or is called a number, goes up by one in each row."""
+    is_number_of = words(heading.name)[-1:] in (["no"], ["nr"], ["id"], ["number"], ["index"])
+    if (
+        heading.unit
+        or len(body) < _FEWEST_COUNTED
+        or not (is_number_of or (not index and width > 2))
+    ):
+        return False
+    values = np.array([label_value(cell) for cell in body[:200].column(index)])
+    return bool(values[0] % 1 == 0 and (np.diff(values) == 1).all())
 
 
 def _are_percentages(cells: list[str], missing: Sequence[str]) -> bool:
@@ -128,10 +143,10 @@ def _rows_of_data(body: Cells, values: Array) -> int:
     while count > 2 and set(map(plain, body.row(count - 1, 3))) & (_SUMS | _MEANS | _SPREADS):
         count -= 1
     for index in range(count, len(values)):
-        words = set(map(plain, body.row(index, 3)))
-        counts = 1 if words & _SUMS else np.maximum(np.isfinite(values[:count]).sum(axis=0), 1)
+        found = set(map(plain, body.row(index, 3)))
+        counts = 1 if found & _SUMS else np.maximum(np.isfinite(values[:count]).sum(axis=0), 1)
         agree = np.isclose(values[index], np.nansum(values[:count], axis=0) / counts, 0.01, 0.01)
-        if words & (_SUMS | _MEANS) and (agree | np.isnan(values[index])).all():
+        if found & (_SUMS | _MEANS) and (agree | np.isnan(values[index])).all():
             return count
     return len(values)
 

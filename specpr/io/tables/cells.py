@@ -17,6 +17,8 @@ from .numbers import decimal_marks, is_number, parse_rows, to_number
 
 JOIN = "\x1f"  # separates cells that may hold any ordinary separator
 _BLOCK_CELLS = 100_000
+_BLOCK_CHARACTERS = 100_000
+_LINE_END = re.compile(r"\r\n?|\n")
 _SEPARATORS = "\t;|,"
 _FILLER = f' \t;,|"\xa0\u3000{JOIN}'
 
@@ -37,13 +39,19 @@ class Cells:
 
     @classmethod
     def of(
-        cls, text: str, separator: str | None = None, decimal: str = "", first_line: int = 1
+        cls,
+        text: str,
+        separator: str | None = None,
+        decimal: str = "",
+        start: int = 0,
+        stop: int | None = None,
     ) -> Cells:
-        """Split `text`, at the separator that it proves to have unless one is given."""
-        lines = text.splitlines()
+        """Split `text[start:stop]`, at the separator that it proves to have unless one is given."""
+        first_line = 1 + max(text.count("\n", 0, start), text.count("\r", 0, start))
+        lines = _lines(text, start, len(text) if stop is None else stop)
         separator = separator or _find_separator(lines)
         usual = "," if separator == ";" else "."
-        if '"' in text:
+        if text.find('"', start, stop) >= 0:
             lines, separator = _unquoted(lines, separator), JOIN
         elif separator == " ":
             lines, separator = [JOIN.join(line.split()) for line in lines], JOIN
@@ -190,6 +198,17 @@ class Cells:
         if wanted[0]:
             lines = [line.split(mark, wanted[0])[wanted[0]] for line in lines]
         return [line.rstrip(mark) for line in lines] if lines[0].endswith(mark) else lines
+
+
+def _lines(text: str, start: int, stop: int) -> list[str]:
+    """The lines of a stretch of `text`, split a block at a time so that it is not copied whole."""
+    lines: list[str] = []
+    while start < stop:
+        found = _LINE_END.search(text, min(start + _BLOCK_CHARACTERS, stop), stop)
+        end = found.end() if found else stop
+        lines += text[start:end].splitlines()
+        start = end
+    return lines
 
 
 def _unquoted(lines: list[str], separator: str) -> list[str]:

@@ -17,7 +17,7 @@ from .options import SHORTEST_WAVELENGTH
 
 _SEARCHED = 200  # rows above a table
 _PREAMBLE = 20
-_COUNTERS = ("", "point", "points", "index", "scan", "row", "pixel")
+_COUNTERS = ("", "index", "no")
 _UNIT_WORDS = ("unit", "units", "单位")
 _SAMPLE_LIKE = re.compile(r"(?:s|sample|样品|样本)[ _#-]?\d+", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+\d.,eE]+?) ?(nm|cm-1|1/cm|min)?|[a-z]{0,2}_?([\d.,]+) ?(nm)", re.I)
@@ -130,10 +130,12 @@ def axis_rows(cells: Cells) -> int | None:
     start = next((n for n, cell in enumerate(first) if is_number(cell)), None)
     if start is None or not is_numeric(first[start:]):
         return None
+    is_index = first[:start] == ["Unnamed: 0"]  # pandas' heading for a column that had none
+    first[0] = "" if is_index else first[0]
     roles = {Heading.of(cell).role for cell in first[:start]}
     if roles & set(AXIS_UNITS):
         return start
-    if roles & {"sample", "compound", "class"} and start == 1:
+    if roles & {"sample", "compound", "class", "number"} and start == 1:
         return None
     values = np.array([label_value(cell) for cell in first[start : start + 30]])
     steps = np.diff(values)
@@ -141,6 +143,15 @@ def axis_rows(cells: Cells) -> int | None:
         return None
     if (steps == 1).all() and values[0] in (0, 1):
         return None  # row numbers
+    if (
+        start == 1
+        and not first[0]
+        and not (values % 1).any()
+        and values.min() < SHORTEST_WAVELENGTH
+    ):
+        are_named = not np.isfinite(label_value(cells.row(0)[-1]))
+        if are_named and (is_index or np.median(steps) == 1):
+            return None  # the numbers of rows, some of which were left out
     spectral = (
         values.min() >= SHORTEST_WAVELENGTH
         and len(cells) > 20
@@ -155,14 +166,17 @@ def axis_first(cells: Cells) -> Cells:
     headings = cells.row(0, 40)
     roles = [Heading.of(cell).role for cell in headings]
     at = next((n for n, role in enumerate(roles) if role in AXIS_UNITS), 0)
-    named = roles[plain(headings[0]) in _COUNTERS :] if headings else []
-    if not at or {"sample", "compound"} & set(named) or not is_numeric(cells[1:30].column(0)):
+    counts = at > 0 and (roles[0] == "number" or plain(headings[0]) in _COUNTERS)
+    if (
+        not at
+        or {"sample", "compound"} & set(roles[counts:])
+        or not is_numeric(cells[1:30].column(0))
+    ):
         return cells
     labels = np.array([label_value(cell) for cell in cells[1:].column(at)])
     if len(labels) < 5 or not runs_one_way(labels):
         return cells
     width = len(cells.row(0))
-    counts = plain(headings[0]) in _COUNTERS
     order = [at, *(n for n in range(counts, width) if n != at)]
     rows = (row + [""] * (width - len(row)) for row in cells.rows())
     return cells.with_rows([[row[n] for n in order] + row[width:] for row in rows], cells.origin)
@@ -223,7 +237,8 @@ def samples_in_columns(cells: Cells) -> bool:
             return False
         doubt = "its headings count from 1"
     elif is_numeric(names):
-        if not _may_be_wavelengths(np.array([label_value(cell) for cell in names])):
+        is_numbered = Heading.of(corner).role == "number"
+        if is_numbered or not _may_be_wavelengths(np.array([*map(label_value, names)])):
             return False
         doubt = "its first column may hold wavelengths"
     else:

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from ...core import Coords, axis
+from ...core import Coords, SpecprError, axis, require_option
 from ...core.dims import AXIS_UNITS
 from ...numerics.arrays import Array
 from ..headings import Heading
 from ..signal import x_axis
+from ..source import InputFile, PathLike
+
+Decimal = Literal[".", ","]
 
 SHORTEST_WAVELENGTH = 150  # nm
 _SILICON_LIMIT = 1100  # nm: a range that goes further may as well be in 1/cm
@@ -24,6 +28,20 @@ class TableOptions:
     axis: str | None = None
     labels: Sequence[str] = ()
     missing: Sequence[str] = ()
+    encoding: str = ""
+
+    def __post_init__(self) -> None:
+        require_option("decimal", self.decimal or None, (None, ".", ","))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, TypeError):
+            raise SpecprError(
+                f"encoding must be a name such as 'gbk' or 'cp1251', not {self.encoding!r}."
+            ) from None
+
+    def source(self, path: PathLike) -> InputFile:
+        """The file at `path`, to be read with these options."""
+        return InputFile(path, self.encoding, self.decimal)
 
     def axis_title(self, labels: Array, stated: str) -> str:
         """The title of a numeric axis: as chosen, as stated, or as its range allows; else ""."""

@@ -4,7 +4,7 @@ from functools import partial
 
 from ...core import FileError
 from ..signal import Signal, Signals
-from ..source import Source
+from ..source import InputFile
 from .by_axis import read_by_axis
 from .by_sample import read_by_sample
 from .cells import Cells
@@ -15,7 +15,7 @@ from .options import TableOptions
 from .workbook import is_workbook, worksheets
 
 
-def sheets_of(source: Source, options: TableOptions) -> dict[str, Cells]:
+def sheets_of(source: InputFile, options: TableOptions) -> dict[str, Cells]:
     """The worksheets of a workbook, or the one table of a text."""
     if is_workbook(source):
         return worksheets(source, options.decimal)
@@ -24,7 +24,7 @@ def sheets_of(source: Source, options: TableOptions) -> dict[str, Cells]:
     return {"table": Cells.of(source.text, options.separator, options.decimal)}
 
 
-def signals(source: Source, options: TableOptions) -> Signals:
+def signals(source: InputFile, options: TableOptions) -> Signals:
     """One signal for each worksheet. Those that hold few numbers, like a cover page, come last."""
     sheets = sheets_of(source, options)
     order = sorted(sheets, key=lambda name: len(sheets) > 1 and _is_prose(sheets[name]))

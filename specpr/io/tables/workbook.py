@@ -2,43 +2,64 @@
 
 import datetime
 import io
+import posixpath
 import re
 import warnings
+import zipfile
 from typing import Any
+from xml.etree import ElementTree
 
 from ...core import FileError
-from ..source import Source, require_values
+from ..source import InputFile, require_values
 from .cells import JOIN, Cells
 from .layout import is_unit_row
 
 _MOST_CELLS = 20_000_000
 
 
-def is_workbook(source: Source) -> bool:
+def is_workbook(source: InputFile) -> bool:
     """Whether `source` is an xlsx workbook."""
     return "xl/workbook.xml" in source.archived
 
 
-def worksheets(source: Source, decimal: str = "") -> dict[str, Cells]:
+def worksheets(source: InputFile, decimal: str = "") -> dict[str, Cells]:
     """The visible worksheets that hold anything, by name."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and validation rules
         results, formulas = (_open(source, data_only) for data_only in (True, False))
+        merged = _merged_cells(source)
         found = {
-            sheet.title: Cells.of(_as_text(sheet, formulas[sheet.title], decimal), JOIN, decimal)
+            sheet.title: _as_text(sheet, formulas[sheet.title], merged[sheet.title], decimal)
             for sheet in results.worksheets
             if sheet.sheet_state == "visible"
         }
-    return {name: cells for name, cells in found.items() if len(cells)}
+    tables = {name: Cells.of(text, JOIN, decimal) for name, text in found.items()}
+    return {name: cells for name, cells in tables.items() if len(cells)}
 
 
-def _open(source: Source, data_only: bool) -> Any:
+def _open(source: InputFile, data_only: bool) -> Any:
     import openpyxl
 
     return openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=data_only)
 
 
-def _as_text(sheet: Any, formulas: Any, decimal: str) -> str:
+def _merged_cells(source: InputFile) -> dict[str, list[bytes]]:
+    """The merged ranges of each worksheet, which openpyxl lists only if it loads every cell."""
+    with zipfile.ZipFile(source.path) as archive:
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")) for link in links}
+        merged = {}
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("*/{*}sheet"):
+            link = next(value for name, value in sheet.items() if name.endswith("}id"))
+            part = posixpath.normpath(parts.get(link, "/"))[1:]
+            xml = archive.read(part) if part in source.archived else b""
+            merged[sheet.get("name", "")] = re.findall(
+                rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml
+            )
+    return merged
+
+
+def _as_text(sheet: Any, formulas: Any, merged: list[bytes], decimal: str) -> str:
     sheet.reset_dimensions()  # some programs state a wrong size
     lines, count, blanks = [], 0, set()
     for row in sheet.iter_rows():
@@ -52,18 +73,16 @@ def _as_text(sheet: Any, formulas: Any, decimal: str) -> str:
         }
     if blanks:
         _require_results(formulas, blanks)
-    _fill_merged(sheet, lines)
+    _fill_merged(merged, lines)
     width = max(map(len, lines), default=0)
     require_values(width * len(lines), _MOST_CELLS)
     return "\n".join(JOIN.join(line + [""] * (width - len(line))) for line in lines)
 
 
-def _fill_merged(sheet: Any, lines: list[list[str]]) -> None:
+def _fill_merged(merged: list[bytes], lines: list[list[str]]) -> None:
     """A cell merged over several rows, such as the kind of five standards, holds for them all."""
     from openpyxl.utils import range_boundaries
 
-    with sheet._get_source() as xml:  # a read-only worksheet does not list its merged cells
-        merged = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml.read())
     count = 0
     for cells in merged:
         column, top, _, bottom = range_boundaries(cells.decode())
