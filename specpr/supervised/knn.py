@@ -7,7 +7,7 @@ from ..cluster.metrics import metric_input, require_metric
 from ..core import Table, method, require_count
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import pairwise
-from ..numerics.neighbors import rescaled_squares, vote
+from ._kernels.neighbors import rescaled_squares, vote
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
 from .target import Labels, Target, plain

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..core import SpecprError, Table, listing, method, require_option
 from ..numerics.arrays import Array
-from ..numerics.discriminant import (
+from ._kernels.discriminant import (
     canonical,
     leave_one_out_distances,
     scatter,

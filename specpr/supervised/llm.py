@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import SpecprError, Table, method, require_count
-from ..numerics.learning_machine import train_machine
+from ._kernels.learning_machine import train_machine
 from .learner import VARIABLES, Arrays, Learner, by_largest
 from .model import Training, fit_model
 from .target import Labels, Target

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..core import DataError, Table, method, require_count
 from ..numerics.arrays import Array, row_blocks
-from ..numerics.pls import best_count, components, fit_pls
+from ._kernels.pls import best_count, components, fit_pls
 from .learner import (
     OBSERVATIONS,
     PER_GROUP,

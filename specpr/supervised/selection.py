@@ -24,9 +24,9 @@ from ..core import (
     unclashed,
 )
 from ..core.storage import PREFIX
-from ..numerics import feature_ranking as ranking
 from ..numerics.arrays import Array, moments
 from ..preprocess.scaling import apply_weights
+from ._kernels import feature_ranking as ranking
 from .target import Labels, read_target
 
 GIVEN_LABELS = f"{PREFIX}labels"

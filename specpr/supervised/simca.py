@@ -11,11 +11,11 @@ import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, Table, listing, method, require_count
 from ..numerics.arrays import Array
-from ..numerics.class_models import Plane, chi_square_limit, class_model, most_components
-from ..numerics.downdating import LeftOut
 from ..numerics.limits import left_out_q
 from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
+from ._kernels.class_models import Plane, chi_square_limit, class_model, most_components
+from ._kernels.downdating import LeftOut
 from .learner import PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
 from .target import Labels, Target

@@ -16,8 +16,8 @@ from ..core import (
     require_option,
 )
 from ..numerics.arrays import Array
-from ..numerics.neighbors import kennard_stone
 from ..numerics.spreads import mean_and_spread
+from ._kernels.neighbors import kennard_stone
 from .chain import unlearned
 from .folds import levels_of, read_units, shuffled_by_level
 from .target import Labels, read_target, references

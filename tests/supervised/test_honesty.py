@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import specpr
-from specpr.numerics.discriminant import scatter, shrunk_leave_one_out
+from specpr.supervised._kernels.discriminant import scatter, shrunk_leave_one_out
 from tests.supervised.data import clouds, noise, table
 
 

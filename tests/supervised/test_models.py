@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
 import specpr
-from specpr.numerics.downdating import LeftOut
+from specpr.supervised._kernels.downdating import LeftOut
 from tests.contract.case import cube
 from tests.supervised.data import clouds, table
 

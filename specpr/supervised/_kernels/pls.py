@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from ...numerics.arrays import Array
 
 _EXHAUSTED = 1e-11  # of the first component's covariance
 _INNER_FOLDS, _MOST_COMPONENTS = 7, 20

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import ROUNDING, Array
-from .svd import svd
+from ...numerics.arrays import ROUNDING, Array
+from ...numerics.svd import svd
 
 _NULL = 1e-6  # of the largest singular value: what single precision leaves of a dependence
 _LEAST_SHRINKAGE = 1e-3

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Array, row_blocks
-from .svd import Axes, principal_axes
+from ...numerics.arrays import Array, row_blocks
+from ...numerics.svd import Axes, principal_axes
 
 _BISECTIONS = 58
 _LOWEST_LOG = -60.0  # of a root's distance below its eigenvalue, as a share of the gap to the next

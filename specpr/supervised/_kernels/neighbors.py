@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Array
-from .distances import pairwise
+from ...numerics.arrays import Array
+from ...numerics.distances import pairwise
 
 _SAME = 1e-9  # distances this close, relatively, are tied
 

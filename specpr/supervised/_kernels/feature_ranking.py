@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import ROUNDING, Array
+from ...numerics.arrays import ROUNDING, Array
 from .discriminant import scatter
 from .learning_machine import train_machine
 

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from .arrays import Array
-from .spreads import mean_and_spread
+from ...numerics.arrays import Array
+from ...numerics.spreads import mean_and_spread
 
 _CACHED_CELLS = 1 << 23
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array
-from .limits import hotelling, left_out_q, residual_squares
-from .svd import Axes, svd
+from ...numerics.arrays import Array
+from ...numerics.limits import hotelling, left_out_q, residual_squares
+from ...numerics.svd import Axes, svd
 
 _EXPLAINED = 0.9
 _NULL = 1e-12  # of the sum of squares: what single precision leaves of a dependence
