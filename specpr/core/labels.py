@@ -14,7 +14,10 @@ from .dims import CONTINUOUS
 from .errors import LabelError, listing
 from .table import Coord, Table, coords_of, is_unlabelled, numbering
 
+Labels = str | xr.DataArray | Sequence[Any] | Array
+
 _TOLERANCE = 1e-3  # of a grid step
+_COARSEST_ROUNDING = 0.05  # of a grid step: labels with fewer decimals are taken as exact
 _WIDEST_GAP = 5  # in grid steps: a wider hole is missing data, not an uneven axis
 
 
@@ -42,8 +45,20 @@ def locate(have: Array, wanted: Array) -> Array:
     nearest = np.where(abs(unique[below] - wanted) < abs(unique[nearest] - wanted), below, nearest)
     step = min((step for step in (grid_step(have), grid_step(wanted)) if step), default=0.0)
     rounding = np.minimum(1.2e-7 * abs(wanted), step / 4 or np.inf)  # labels stored as float32
-    close = abs(unique[nearest] - wanted) <= np.maximum(_TOLERANCE * step, rounding)
+    gaps = abs(unique[nearest] - wanted)
+    close = gaps <= np.maximum(_TOLERANCE * step, rounding)
+    if (~close & (gaps <= 2 * _COARSEST_ROUNDING * step)).any():
+        close |= gaps <= rounding + _rounding(have, step) + _rounding(wanted, step)
     return np.where(close, first[nearest], -1)
+
+
+def _rounding(labels: Array, step: float) -> float:
+    """How far `labels` may have moved when a file was written with few decimals."""
+    for decimals in range(8):
+        if np.allclose(labels, labels.astype(float).round(decimals), rtol=1.2e-7, atol=0):
+            half = 0.5 * 10.0**-decimals
+            return half if half <= _COARSEST_ROUNDING * step else 0.0
+    return 0.0
 
 
 def covered(have: Array, wanted: Array) -> Array:
@@ -87,14 +102,14 @@ def match(
                 f"{what} has {dim} {listing(wanted[repeated].tolist())} more than once, "
                 "so it cannot be matched by label."
             )
-        missing = position < 0
-        if not missing.any():
+        lacking = position < 0
+        if not lacking.any():
             table = table.take(position, dim)
         else:
             if resample and dim in CONTINUOUS and have.dtype.kind in "fiu":
-                missing = ~covered(have, wanted)
-            if missing.any():
-                absent = listing(wanted[missing].tolist())
+                lacking = ~covered(have, wanted)
+            if lacking.any():
+                absent = listing(wanted[lacking].tolist())
                 raise LabelError(f"{what} lacks {dim} {absent}. {way_out}".strip())
             values = interpolate(table.values, have, wanted, table.dims.index(dim))
             coords = table.coords_on(*(other for other in table.dims if other != dim))
@@ -112,7 +127,27 @@ def _require_length(what: str, dim: str, found: int, wanted: int) -> None:
         )
 
 
-def per_observation(table: Table, by: str | xr.DataArray | Sequence[Any] | Array) -> Coord:
+def plain(values: Array) -> Array:
+    """Labels as numbers or text that numpy can sort and netCDF can store."""
+    if values.dtype.kind in "OT":
+        values = np.array(values.tolist())
+    return values.astype(str) if values.dtype.kind in "OS" else values
+
+
+def missing(values: Array) -> Array:
+    """Which labels are empty."""
+    values = plain(values)
+    if values.dtype.kind == "U":
+        return np.asarray(np.strings.strip(values) == "")
+    return np.asarray(~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values))
+
+
+def name_of(by: Labels) -> str:
+    """What to call the labels."""
+    return by if isinstance(by, str) else str(getattr(by, "name", None) or "label")
+
+
+def per_observation(table: Table, by: Labels) -> Coord:
     """One value per observation: the coordinate named `by`, or an array matched by label.
 
     If either side has no labels, they are paired by position.

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..numerics.arrays import Array
-from .dims import SPECTRAL
+from .dims import CONTINUOUS, SPECTRAL
 from .errors import DataError, LabelError, RecipeError, listing, require_option
 from .labels import locate, match
 from .recipe import Entry, Grid, Recipe, same_span
@@ -152,7 +152,21 @@ def _require_same_pick(table: Table, grid: Grid) -> None:
             )
 
 
+def _with_named_axis(x: xr.DataArray, grid: Grid) -> xr.DataArray:
+    """A table's numeric headings are read as `feature` if nothing says more. The model does."""
+    absent = [dim for dim in grid.axes if dim not in x.dims]
+    unknown = [dim for dim in x.indexes if dim not in (grid.dim, *grid.axes, *grid.picked)]
+    if len(absent) != 1 or len(unknown) != 1 or absent[0] in x.coords:
+        return x
+    names = {absent[0], unknown[0]}
+    numeric = {x[unknown[0]].dtype.kind, grid.axes[absent[0]].dtype.kind} <= set("fiu")
+    if numeric and "feature" in names and names & set(CONTINUOUS):
+        return x.rename({unknown[0]: absent[0]})
+    return x
+
+
 def _as_table(x: xr.DataArray, grid: Grid) -> Table:
+    x = _with_named_axis(x, grid)
     for dim in grid.axes.keys() & x.indexes.keys():
         own = x.coords.variables[dim]
         if numbering(Coord((dim,), own.values, own.attrs)) != grid.numbered.get(dim, 0):

@@ -179,6 +179,11 @@ class Table:
         matrix: Array = self.loaded(what).require_finite(what).values.reshape(len(self), -1)
         return matrix
 
+    @property
+    def rows(self) -> Array:
+        """`matrix` without its checks, for values that have been through them."""
+        return np.asarray(self.values, dtype=float).reshape(len(self), -1)
+
     def batches(self, description: str = "Computing chunks") -> Iterator[Table]:
         """Consecutive observations in memory: all at once, or a dask array's chunks in turn."""
         if not self.lazy:

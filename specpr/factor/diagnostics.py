@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..core import Recipe, Variables
+from ..core import DataError, Recipe, Variables
 from ..numerics import limits
 from ..numerics.arrays import Array
+from ..numerics.left_out import left_out_distances, prediction_limit, scale_allowance
 
 
 def squared(units: str | None) -> dict[str, str | None]:
@@ -37,6 +38,24 @@ def new_limits(
     n = len(scores)
     left_out = limits.left_out_q(scores, eigenvalues, limits.residual_squares(squares, scores))
     if scaled:
-        left_out *= (n - 1) / max(n - 3, 1)  # the mean of σ² / s²: the scales are estimates too
+        left_out *= scale_allowance(n)
     t2_limit = limits.t2_limits(n, max(int(np.count_nonzero(eigenvalues)), 1), alpha)[1]
     return t2_limit, limits.q_limit(left_out, squares, alpha)
+
+
+def limits_by_specimen(
+    matrix: Array, specimens: Array, count: int, alpha: float, scaled: bool
+) -> tuple[Array, Array]:
+    """`new_limits` for 1 to `count` components, with replicates left out together."""
+    n_specimens = len(np.unique(specimens))
+    if n_specimens < 3:
+        raise DataError(
+            f"Limits need at least 3 groups of replicates, and there are {n_specimens}. If samples "
+            "of one name are not replicates, pass groups=False."
+        )
+    t2, q = left_out_distances(matrix, specimens, count)
+    q *= scale_allowance(n_specimens) if scaled else 1
+    by_theory = [limits.t2_limits(len(matrix), k, alpha)[1] for k in range(1, count + 1)]
+    floor = limits.q_floor(matrix.var(axis=0).sum())
+    t2_limits, q_limits = (prediction_limit(each, n_specimens, alpha) for each in (t2, q))
+    return np.maximum(t2_limits, by_theory), np.maximum(q_limits, floor)

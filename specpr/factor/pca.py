@@ -17,6 +17,7 @@ from ..core import (
     Variables,
     as_array,
     axis,
+    listing,
     make_result,
     match,
     method,
@@ -29,11 +30,13 @@ from ..core.recipe import Entry, Grid
 from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.imputation import project
-from .decomposition import Components, Decomposition, decompose, require_observed
-from .diagnostics import diagnostics, has_learned_scales, new_limits, squared
+from ..preprocess.replicates import Groups, has_replicates, read_specimens
+from .decomposition import Components, Decomposition, completed, decompose, require_observed
+from .diagnostics import diagnostics, has_learned_scales, limits_by_specimen, new_limits, squared
 
 _BLOCK_CELLS = 1 << 20
 INPUT = "input_component"
+_BY_COUNT = ("t2_limit_by_count", "q_limit_by_count")
 
 
 def _statistics(fit: Decomposition, table: Table) -> dict[str, Array]:
@@ -132,6 +135,7 @@ def pca(
     n_components: Components = None,
     *,
     alpha: float = 0.01,
+    groups: Groups = None,
     dim: str | None = None,
 ) -> xr.Dataset:
     """Principal components: X = center + T Lᵀ + E, with orthonormal loadings L.
@@ -143,6 +147,9 @@ def pca(
     The result has `scores`, `loadings`, `eigenvalues` (variances, with n - 1),
     `explained_variance_ratio` and `center`. Each observation has `t2` = Σ score² / eigenvalue and
     `q` = Σ E², and is an `outlier` if either is above its limit at the level `alpha`.
+
+    The limits for new observations allow for the model lying closer to its own. Replicates, which
+    share a label in `groups` or by default a name, are left out together for that.
 
     Examples
     --------
@@ -164,7 +171,18 @@ def pca(
     q = limits.residual_squares(axes.squares, axes.scores)
     t2_limit = limits.t2_limits(n, int(np.count_nonzero(eigenvalues)), alpha)[0]
     own = t2_limit, limits.q_limit(q, axes.squares, alpha)
-    new = new_limits(axes.scores, eigenvalues, axes.squares, alpha, has_learned_scales(recipe))
+    specimens, scaled = read_specimens(table, groups), has_learned_scales(recipe)
+    by_count: Variables = {}
+    if has_replicates(specimens):
+        whole = completed(table, len(eigenvalues))[0] if fit.n_missing.any() else table
+        matrix = whole.matrix("PCA of replicates, unless groups=False,")
+        curves = limits_by_specimen(matrix, specimens, len(eigenvalues), alpha, scaled)
+        by_count = {
+            name: ("component", curve) for name, curve in zip(_BY_COUNT, curves, strict=True)
+        }
+        new = curves[0][-1], curves[1][-1]
+    else:
+        new = new_limits(axes.scores, eigenvalues, axes.squares, alpha, scaled)
     variables = {
         "scores": carrying(recipe.then(entry), scores),
         "loadings": (("component", *table.variable_dims), stats["loadings"]),
@@ -176,6 +194,7 @@ def pca(
         "q_limit_new": ((), new[1], squared(table.units)),
         "sum_of_squares": (table.dim, axes.squares, squared(table.units)),
         "signal_share": ("component", fit.signal_shares),
+        **by_count,
     }
     attrs = {"n_components": len(eigenvalues), "n_observations": n, "alpha": alpha}
     coords = unclashed(table.coords, {"component"}) | components
@@ -213,6 +232,15 @@ class Model:
         if len(self.eigenvalues) == attrs["n_components"]:
             require_result(result, "pca", "t2_limit_new", "q_limit_new")
             return float(result["t2_limit_new"]), float(result["q_limit_new"])
+        if _BY_COUNT[0] in result:
+            kept = result["component"].values
+            if kept.max() != len(kept):
+                raise LabelError(
+                    "A model of replicates has limits for its first so many components only, not "
+                    f"for {listing(kept.tolist())}. Select from 1 on, or fit with groups=False."
+                )
+            t2, q = (np.atleast_1d(result[name].values)[kept.argmax()] for name in _BY_COUNT)
+            return float(t2), float(q)
         squares = require_result(result, "pca", "sum_of_squares")["sum_of_squares"].values
         if squares.size != attrs["n_observations"]:
             raise LabelError(

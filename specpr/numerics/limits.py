@@ -33,12 +33,17 @@ def t2_limits(n: int, k: int, alpha: float) -> tuple[float, float]:
     return (n - 1) ** 2 / n * beta * (1 + 1e-6), k * (n * n - 1) / (n * (n - k)) * f
 
 
+def q_floor(mean_squares: float) -> float:
+    """The lowest limit of Q, which rounding in rows of this sum of squares does not reach."""
+    return 1e3 * _ROUNDING * float(mean_squares)
+
+
 def q_limit(q: Array, squares: Array, alpha: float) -> float:
     """Box's limit: the quantile of the scaled χ² that has the mean and variance of `q`.
 
     Gross outliers, up to a tenth of the rows, are left out, since they would hide the lesser ones.
     """
-    floor, q = 1e3 * _ROUNDING * float(squares.mean()), np.sort(q)
+    floor, q = q_floor(squares.mean()), np.sort(q)
     kept = len(q) - len(q) // 10
     while kept < len(q):
         plausible = int(np.searchsorted(q, _quantile(q[:kept], _GROSS / len(q)), "right"))

@@ -21,15 +21,17 @@ from ..core import (
     listing,
     per_observation,
 )
+from ..core.labels import missing
 from ..core.parallel import track
 from ..core.storage import PREFIX, foreign
 from ..numerics.arrays import Array
+from ..preprocess.replicates import Groups, has_replicates, read_specimens
 from .learner import LEARNERS, Arrays, joined
-from .model import Fitted, read_model
+from .model import SPECIMEN, Fitted, read_model
 from .prediction import apply_model, per_group
 from .probe import is_plain_chain
 from .refit import Refit
-from .target import Target, missing, references
+from .target import Target, references
 
 Fit = Callable[[xr.DataArray], xr.Dataset]
 
@@ -120,6 +122,13 @@ class Chain:
         del coords[ROW]
         return Table(np.empty(len(self.table)), (self.table.dim,), coords).take(self.tested)
 
+    def specimens(self, groups: Groups) -> Array:
+        """The sets that stay together: `groups`, or those of the model, or samples of one name."""
+        if groups is None and has_replicates(self.target.specimens):
+            return self.target.specimens
+        n_classes = 1 if self.target.groups is None else len(np.unique(self.target.values))
+        return read_specimens(self.labels(), groups, n_classes)
+
     def answers_like(self, other: Chain) -> bool:
         """Whether both chains predict the same thing for the same observations."""
         same_rows = np.array_equal(self.tested, other.tested)
@@ -189,16 +198,20 @@ def _answers(model: xr.Dataset, fitted: Fitted, table: Table) -> tuple[Array, Ta
     """The rows to test and their labels. Samples that `fit` threw out are tested like any other."""
     rows, first = np.unique(model[ROW].values, return_index=True)
     labels = Coord((), model["actual"].values[first], model["actual"].attrs)
+    specimens = model[SPECIMEN].values[first] if SPECIMEN in model else rows
     dropped = np.setdiff1d(np.flatnonzero(~references(table)), rows)
     if dropped.size:
         try:
-            values = per_observation(table, fitted.by).values[dropped]
+            names = fitted.responses or [fitted.by]
+            columns = np.column_stack([per_observation(table, n).values[dropped] for n in names])
         except LabelError:
             raise LabelError(
                 f"fit leaves out {table.dim} {listing(table.labels()[dropped].tolist())}, whose "
                 "labels are then unknown. Make the labels a coordinate, or leave those out first."
             ) from None
-        known = ~missing(values)
+        known = ~missing(columns).any(axis=1)
+        values = columns[known].reshape(-1, *labels.values.shape[1:])
         rows = np.append(rows, dropped[known])
-        labels = labels._replace(values=np.append(labels.values, values[known])[rows.argsort()])
-    return np.sort(rows), Target.of(fitted.by, labels, fitted.groups)
+        labels = labels._replace(values=np.concatenate([labels.values, values])[rows.argsort()])
+        specimens = np.arange(len(rows))  # the model knows nothing of the replicates it lacks
+    return np.sort(rows), Target.of(fitted.by, labels, fitted.groups, specimens, fitted.responses)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core import Coords, axis
 from ..numerics.arrays import Array
+from ..numerics.spreads import mean_and_spread
 from .learner import Arrays
 from .target import Target, class_labels
 
@@ -14,9 +15,13 @@ _Z = 1.959964  # the normal quantile of a 95 % interval
 
 
 def merit(target: Target, choice: Array) -> float:
-    """The share of right classes, or the negative of the RMSE: more is better."""
+    """The share of right classes, or the negative of the RMSE: more is better.
+
+    Several responses count alike: each error is taken over that response's standard deviation.
+    """
     if target.groups is None:
-        return -float(np.sqrt(np.mean((choice - target.y) ** 2)))
+        spreads = mean_and_spread(target.y)[1] if target.responses else 1
+        return -float(np.sqrt(np.mean(((choice - target.y) / spreads) ** 2)))
     return float(np.mean(choice == target.y))
 
 
@@ -76,9 +81,15 @@ def _wilson(rate: float, n: int) -> tuple[float, float]:
 
 
 def _regression_figures(target: Target, predicted: Array) -> dict[str, Any]:
-    rmse, units = -merit(target, predicted), {"units": target.attrs.get("units")}
+    """Figures that need a spread are NaN for one sample, or for samples that are all alike."""
+    errors, dims = predicted - target.y, target.response_dims
+    units, n = {"units": target.attrs.get("units")}, len(errors)
+    squares, variance = np.mean(errors**2, axis=0), target.y.var(axis=0)
+    variance, scatter = np.where(variance > 0, variance, np.nan), errors.var(axis=0)
     return {
-        "rmse": ((), rmse, units),
-        "bias": ((), np.mean(predicted - target.y), units),
-        "r2": ((), 1 - rmse**2 / (target.y.var() or np.nan)),
+        "rmse": (dims, np.sqrt(squares), units),
+        "bias": (dims, errors.mean(axis=0), units),
+        "sep": (dims, np.sqrt(scatter * n / (n - 1 or np.nan)), units),
+        "rpd": (dims, np.sqrt(variance / np.where(scatter > 0, scatter, np.nan))),
+        "r2": (dims, 1 - squares / variance),
     }

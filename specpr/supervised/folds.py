@@ -2,25 +2,11 @@
 
 import numpy as np
 
-from ..core import DataError, LabelError, Table, listing, per_observation, require_count
+from ..core import DataError, listing, require_count
 from ..numerics.arrays import Array
-from .target import Labels, Target, missing, name_of, plain
+from .target import Target
 
-
-def read_units(labels: Table, groups: Labels | None) -> Array:
-    """For each observation, the number of the set that it stays with.
-
-    They are numbered in the order of their labels, so the order of the rows changes no fold.
-    """
-    if groups is None:
-        return plain(labels.labels()).argsort(kind="stable").argsort()
-    values = per_observation(labels, groups).values
-    if (empty := missing(values)).any():
-        raise LabelError(
-            f"{name_of(groups)!r} is missing for {labels.dim} "
-            f"{listing(labels.labels()[empty].tolist())}. Give each a group, if only of its own."
-        )
-    return np.unique(plain(values), return_inverse=True)[1]
+_NOT_REPLICATES = "If samples of one name are not replicates, pass groups=False."
 
 
 def shuffled_by_level(levels: Array, units: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -33,7 +19,8 @@ def shuffled_by_level(levels: Array, units: Array, rng: np.random.Generator) -> 
 
 def levels_of(target: Target) -> Array:
     """What folds are stratified by: the class, or the rank of the value."""
-    return np.unique(target.values, return_inverse=True)[1]
+    several = 0 if target.responses else None
+    return np.unique(target.values, return_inverse=True, axis=several)[1].reshape(-1)
 
 
 def make_folds(target: Target, units: Array, folds: int | str, seed: int) -> list[Array]:
@@ -41,6 +28,11 @@ def make_folds(target: Target, units: Array, folds: int | str, seed: int) -> lis
     n_units = len(np.unique(units))
     if n_units < 2:
         raise DataError("Validation needs at least two groups; all samples are in one.")
+    if isinstance(folds, int) and n_units < min(folds, len(units)):
+        raise DataError(
+            f"{folds} folds need as many groups, and the {len(units)} samples form {n_units}. "
+            f"Ask for fewer folds. {_NOT_REPLICATES}"
+        )
     if isinstance(folds, str) and folds == "loo":
         fold = np.unique(units, return_inverse=True)[1]
     else:
@@ -67,5 +59,6 @@ def _require_spread(target: Target, fold: Array) -> None:
     if alone:
         raise DataError(
             f"All of class {listing(alone)} of {target.name!r} falls in one fold, which leaves "
-            "none to learn it from. A class needs at least two groups, and more for an inner loop."
+            "none to learn it from. A class needs at least two groups, and more for an inner loop. "
+            f"{_NOT_REPLICATES}"
         )

@@ -1,18 +1,27 @@
 """K nearest neighbours."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from ..cluster.metrics import metric_input, require_metric
 from ..core import Table, method, require_count
+from ..core.labels import Labels, plain
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import pairwise
-from ._kernels.neighbors import rescaled_squares, vote
+from ..preprocess.replicates import Groups
+from ._kernels.class_models import margin
+from ._kernels.neighbors import nearest_candidates, rescaled_squares, vote
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
-from .target import Labels, Target, plain
+from .target import Target
 
 _PAIRS = 1 << 22  # distances held at a time
+_SCREENED = 32  # training rows for each neighbour, from which it pays to screen them first
+_SQUARED = ("sqeuclidean", "cosine", "correlation")  # these grow as the square of a length
+_LEAST_LIMIT = 1e-100  # where every training sample has an exact twin
 
 
 def _fit(table: Table, target: Target, k: int, metric: str, p: float) -> Arrays:
@@ -31,20 +40,62 @@ def _distances(matrix: Array, rows: Array | slice, training: Array, metric: str,
     return pairwise(matrix[rows], training, metric, p)
 
 
-def _assess(state: Arrays, table: Table, k: int, metric: str, p: float) -> Arrays:
-    matrix, training = metric_input(table, metric, reference=False), state["training"]
+def _candidates(
+    matrix: Array, training: Array, k: int, metric: str, p: float
+) -> Iterator[tuple[Array, Array]]:
+    """For blocks of rows, distances among which are the `k` least, and whom each is to."""
+    screens = metric == "euclidean" and len(training) >= _SCREENED * max(k, 16)
+    for rows in row_blocks(len(matrix), len(training), 8 * _PAIRS if screens else _PAIRS):
+        part, found = matrix[rows], None
+        if screens and len(part) >= _SCREENED:
+            same = part.shape == training.shape and np.array_equal(part, training)
+            found = nearest_candidates(part, None if same else training, k)
+        if found is not None:
+            yield found
+            continue
+        for some in row_blocks(len(part), len(training), _PAIRS):
+            distances = _distances(part, some, training, metric, p)
+            yield distances, np.broadcast_to(np.arange(len(training)), distances.shape)
 
-    def assess(rows: slice) -> Arrays:
-        distances = _distances(matrix, rows, training, metric, p)
-        evidence, choice, nearest = vote(distances, state["training_group"], k)
-        return {
-            "evidence": evidence,
-            "choice": choice,
-            "neighbors": plain(state["training_name"])[nearest],
-            "neighbor_distance": np.take_along_axis(distances, nearest, 1),
-        }
 
-    return joined(map(assess, row_blocks(len(matrix), len(training), _PAIRS)))
+def _voted(state: Arrays, distances: Array, columns: Array, k: int) -> Arrays:
+    codes = state["training_group"]
+    evidence, choice, places = vote(distances, codes[columns], codes.max() + 1, k)
+    return {
+        "evidence": evidence,
+        "choice": choice,
+        "neighbors": plain(state["training_name"])[np.take_along_axis(columns, places, 1)],
+        "neighbor_distance": np.take_along_axis(distances, places, 1),
+    }
+
+
+def _assess(state: dict[str, Any], table: Table, k: int, metric: str, p: float) -> Arrays:
+    if (outputs := state.pop("own outputs", None)) is None:
+        matrix = metric_input(table, metric, reference=False)
+        blocks = _candidates(matrix, state["training"], k, metric, p)
+        outputs = joined(_voted(state, *block, k) for block in blocks)
+    if "distance_limit" in state:
+        nearest = outputs["neighbor_distance"][:, 0] / state["distance_limit"]
+        outputs["novelty"] = np.sqrt(nearest) if metric in _SQUARED else nearest
+    return dict(outputs)
+
+
+def _limits(
+    state: Arrays, table: Table, target: Target, k: int, metric: str, p: float
+) -> dict[str, Any]:
+    """A margin beyond the largest distance from a training sample to another specimen.
+
+    The same distances classify the training samples, which is left for `_assess` to pick up.
+    """
+    training, specimens, start = state["training"], target.specimens, 0
+    count = min(max(k, np.bincount(specimens).max() + 1), len(training))
+    outputs, gaps = [], []
+    for distances, columns in _candidates(training, training, count, metric, p):
+        own = specimens[start : (start := start + len(distances)), None]
+        gaps.append(distances.min(axis=1, where=specimens[columns] != own, initial=np.inf))
+        outputs.append(_voted(state, distances, columns, k))
+    limit = np.concatenate(gaps).max() * margin(target.n_specimens) ** (1 + (metric in _SQUARED))
+    return {"distance_limit": np.maximum(limit, _LEAST_LIMIT), "own outputs": joined(outputs)}
 
 
 def _held_out(
@@ -67,7 +118,7 @@ def _held_out(
             spreads = folds.spreads[owners[block]]
             distances = rescaled_squares(matrix[rows], spreads, matrix, squares)
         distances[fold == owners[block, None]] = np.inf
-        evidence, choice, _ = vote(distances, target.y, k)
+        evidence, choice, _ = vote(distances, target.y, len(target.classes), k)
         return {"evidence": evidence, "choice": choice}
 
     return joined(map(assess, row_blocks(len(tested), len(matrix), _PAIRS)))
@@ -81,6 +132,7 @@ _KNN = Learner(
         "training": (OBSERVATIONS, VARIABLES),
         "training_group": (OBSERVATIONS,),
         "training_name": (OBSERVATIONS,),
+        "distance_limit": (),
     },
     evidence="share of the votes",
     outputs={
@@ -89,6 +141,8 @@ _KNN = Learner(
         "neighbor_distance": (OBSERVATIONS, "neighbor"),
     },
     held_out=_held_out,
+    optional=("distance_limit",),
+    limits=_limits,
 )
 
 
@@ -100,6 +154,7 @@ def knn(
     *,
     metric: str = "euclidean",
     p: float = 2,
+    groups: Groups = None,
     dim: str | None = None,
 ) -> xr.Dataset:
     """Classify by the majority of the `k` nearest samples, with any `metric` of `distance`.
@@ -107,6 +162,9 @@ def knn(
     Samples tied for the last place share its vote. Of classes with equal votes, the one with the
     nearest sample wins, then the first in sorted order. Predictions name their `neighbors`.
     A training sample is its own nearest neighbour, so the recognition rate for k = 1 says nothing.
+
+    A new sample is an `outlier` if its nearest neighbour is much farther than that of any training
+    sample. Replicates, which share a label in `groups` or by default a name, do not count for that.
 
     Examples
     --------
@@ -116,5 +174,5 @@ def knn(
     (2, array([[14, 10, 15]]))
     """
     require_metric(metric, p)
-    training = Training.of(x, by, dim, _KNN)
+    training = Training.of(x, by, dim, _KNN, groups)
     return fit_model(_KNN, training, k=require_count("k", k), metric=metric, p=p)

@@ -8,21 +8,30 @@ import numpy as np
 import xarray as xr
 
 from ..core import SpecprError, Table, listing, method, require_option
+from ..core.labels import Labels
 from ..numerics.arrays import Array
+from ..preprocess.replicates import Groups
 from ._kernels.discriminant import (
+    Scatter,
     canonical,
+    last_as_good,
+    least_shrinkage,
     leave_one_out_distances,
+    left_out_distances,
     scatter,
-    shrunk_leave_one_out,
     softmax,
     temperature,
 )
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, by_largest
 from .model import Training, fit_model
 from .selection import select
-from .target import Labels, Target
+from .target import Target
 
 Priors = str | list[float]
+
+_SHRINKAGES = np.append(np.geomspace(1e-7, 0.1, 13), [0.3, 0.6, 0.9])
+_UNSTABLE = 2  # samples for each feature, below which the covariance is too poor to use unshrunk
+_TOO_SURE = 5  # samples for each feature, below which the plain probabilities overstate
 
 
 def _log_priors(counts: Array, priors: Priors) -> Array:
@@ -35,9 +44,15 @@ def _fit(
     table: Table, target: Target, priors: Priors, shrinkage: float | str | None, cutoff: str
 ) -> Arrays:
     parts = scatter(table.matrix(), target.y)
+    log_priors, divisor = _log_priors(parts.counts, priors), None
+    per_feature = parts.dof / max(parts.varies.sum(), 1)
+    if shrinkage is None and per_feature < _UNSTABLE:
+        candidates = np.unique(np.maximum(_SHRINKAGES, least_shrinkage(parts)))
+        shrinkage, divisor = _best_shrinkage(parts, target, log_priors, candidates)
     rotations, eigenvalues, used = canonical(parts, shrinkage)
+    if divisor is None and per_feature < _TOO_SURE:
+        divisor = _temperature(parts, target, log_priors, used)
     centroids = parts.means @ rotations.T
-    log_priors = _log_priors(parts.counts, priors)
     if cutoff == "weighted_mean":  # the priors that put the boundary at the grand mean, 0
         log_priors = centroids[:, 0] ** 2 / 2
         log_priors -= np.logaddexp.reduce(log_priors)
@@ -49,10 +64,27 @@ def _fit(
         "eigenvalues": eigenvalues,
         "shrinkage": np.array(used),
     }
-    if used and parts.varies.sum() > parts.dof:  # any classes can be parted, so the fit says little
-        held_out = log_priors - shrunk_leave_one_out(parts, target.y, used) / 2
-        state["temperature"] = np.array(temperature(held_out, target.y))
-    return state
+    return state if divisor is None else state | {"temperature": np.array(divisor)}
+
+
+def _best_shrinkage(
+    parts: Scatter, target: Target, log_priors: Array, candidates: Array
+) -> tuple[float, float]:
+    """The largest candidate that suits left-out specimens as well as any, and its temperature.
+
+    Barely shrunk models vary so much that one of them often wins by luck.
+    """
+    distances = left_out_distances(parts, target.y, target.specimens, candidates)
+    fits = [temperature(log_priors - each / 2, target.y, target.n_specimens) for each in distances]
+    best = last_as_good(np.array([losses for _, losses in fits]))
+    return float(candidates[best]), fits[best][0]
+
+
+def _temperature(parts: Scatter, target: Target, log_priors: Array, shrinkage: float) -> float:
+    if not shrinkage:  # the plain discriminant is that of scaled variables, which need no ridge
+        factors = 1 / np.sqrt(np.where(parts.varies, parts.total_squares, np.inf))
+        parts = parts._replace(means=parts.means * factors, residuals=parts.residuals * factors)
+    return _best_shrinkage(parts, target, log_priors, np.array([shrinkage or _SHRINKAGES[0]]))[1]
 
 
 def _decide(squared_distances: Array, log_priors: Array, divisor: Array | float = 1) -> Arrays:
@@ -76,6 +108,8 @@ def _held_out(
     """Without shrinkage the discriminant does not depend on the scaling of its variables."""
     rows = np.concatenate(folds.tests)
     if shrinkage or cutoff != "bayes" or len(rows) > len(folds.tests):
+        return None
+    if len(table) - len(target.classes) - 1 < _TOO_SURE * table.values[0].size:
         return None
     if (squares := leave_one_out_distances(table.matrix(), target.y)) is None:
         return None
@@ -111,6 +145,7 @@ def lda(
     priors: str | Mapping[Any, float] = "proportional",
     shrinkage: float | str | None = None,
     cutoff: str = "bayes",
+    groups: Groups = None,
     dim: str | None = None,
 ) -> xr.Dataset:
     """Fisher's linear discriminant of the classes `by`: a coordinate's name or a DataArray.
@@ -121,12 +156,14 @@ def lda(
 
     `priors` is "proportional" to the class sizes, "equal", or a number for each class. The pooled
     covariance S can be shrunk to (1 - γ) S + γ mean(diag S) I: `shrinkage` is γ, or "auto" for
-    Ledoit and Wolf's estimate. By default that estimate is used only if S is singular, as when
-    features outnumber samples. `cutoff="weighted_mean"` cuts two classes at (n1 Z1 + n2 Z2) / N
-    instead, which favours the smaller class.
+    Ledoit and Wolf's estimate. By default it is shrunk where there are fewer than 2 samples for
+    each feature, by the γ that suits left-out samples best. `cutoff="weighted_mean"` cuts two
+    classes at (n1 Z1 + n2 Z2) / N instead, which favours the smaller class.
 
-    Where features outnumber samples that probability is near 1 even on noise. Its logarithm is then
-    divided by the `temperature` that suits left-out samples best, which changes no prediction.
+    With fewer than 5 samples for each feature that probability is too sure, even on noise. Its
+    logarithm is then divided by the `temperature` that suits left-out samples best, which changes
+    no prediction. Replicates, which share a label in `groups` or by default a name, are left out
+    together.
 
     Examples
     --------
@@ -139,15 +176,15 @@ def lda(
         shrinkage = float(shrinkage)
     elif shrinkage not in (None, "auto"):
         raise SpecprError(f"shrinkage must be None, 'auto' or from 0 to 1, not {shrinkage!r}.")
-    training = Training.of(x, by, dim, _LDA)
-    groups = training.target.classes.tolist()
-    if cutoff != "bayes" and (len(groups) > 2 or priors != "proportional"):
+    training = Training.of(x, by, dim, _LDA, groups)
+    classes = training.target.classes.tolist()
+    if cutoff != "bayes" and (len(classes) > 2 or priors != "proportional"):
         raise SpecprError("cutoff='weighted_mean' is for two classes, and takes no priors.")
     stated: Priors
     if isinstance(priors, Mapping):
-        stated = [priors.get(group, 0) for group in groups]
+        stated = [priors.get(group, 0) for group in classes]
         if not all(isinstance(share, Real) and 0 < float(share) < np.inf for share in stated):
-            raise SpecprError(f"priors needs a positive number for each of {listing(groups)}.")
+            raise SpecprError(f"priors needs a positive number for each of {listing(classes)}.")
     else:
         require_option("priors", stated := priors, ("proportional", "equal"))
     return fit_model(_LDA, training, priors=stated, shrinkage=shrinkage, cutoff=cutoff)

@@ -69,6 +69,11 @@ class Learner:
     `threads` says that large fits spend their time in numpy. The arrays in `single_for_two` lose
     their dimension `group` when there are two classes, and only some models have the `optional`
     ones. `figures(state, table, target, outputs)` gives more variables about the training data.
+
+    `limits(state, table, target, **params)` adds the optional arrays by which `assess` returns each
+    row's `novelty`. Validation skips it. A learner without it is given an envelope of its data.
+    `against(state, outputs, target, fit_rmse)` gives more outputs for rows whose answers are known.
+    `fit_rmse` is the model's error on its training rows if these are among them, else None.
     """
 
     name: str
@@ -82,14 +87,17 @@ class Learner:
     single_for_two: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     figures: Callable[[Arrays, Table, Target, Arrays], dict[str, Any]] | None = None
+    limits: Callable[..., Arrays] | None = None
+    against: Callable[[Arrays, Arrays, Target, Array | None], Arrays] | None = None
 
     def __post_init__(self) -> None:
         LEARNERS[self.name] = self
 
-    def layout(self, n_groups: int) -> Layout:
-        """The dimensions of the state of a model of so many classes."""
+    def layout(self, n_groups: int, several: bool) -> Layout:
+        """The dimensions of the state of a model of so many classes, or of `several` responses."""
         single = self.single_for_two if n_groups == 2 else ()
-        return {name: dims[name in single :] for name, dims in self.state.items()}
+        stated = {name: dims[name in single :] for name, dims in self.state.items()}
+        return for_responses(stated, several)
 
     @property
     def numeric(self) -> bool:
@@ -100,6 +108,14 @@ class Learner:
     def may_reject(self) -> bool:
         """Whether it models each class by itself, so that a sample may fit none."""
         return "accepted" in self.outputs
+
+
+def for_responses(layout: Layout, several: bool) -> Layout:
+    """`layout`, without the dimension `response` unless there are `several`."""
+    return {
+        name: tuple(dim for dim in dims if several or dim != "response")
+        for name, dims in layout.items()
+    }
 
 
 def by_largest(evidence: Array) -> Arrays:

@@ -7,10 +7,11 @@ import numpy as np
 import xarray as xr
 
 from ..core import SpecprError, Table, method, require_count
+from ..core.labels import Labels
 from ._kernels.learning_machine import train_machine
 from .learner import VARIABLES, Arrays, Learner, by_largest
 from .model import Training, fit_model
-from .target import Labels, Target
+from .target import Target
 
 
 def _fit(

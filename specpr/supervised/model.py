@@ -22,16 +22,20 @@ from ..core import (
     unclashed,
 )
 from ..core.dims import AXIS_UNITS
+from ..core.labels import Labels, plain
 from ..core.recipe import Entry, Grid
 from ..core.storage import PREFIX, to_json
 from ..core.table import coords_of
+from ..factor.diagnostics import has_learned_scales
 from ..numerics.arrays import Array
+from ..preprocess.replicates import Groups, has_replicates
 from .figures import training_figures
-from .learner import LEARNERS, OBSERVATIONS, VARIABLES, Arrays, Layout, Learner
-from .novelty import ENVELOPE, fit_novelty
-from .target import Labels, Target, class_labels, plain, read_target
+from .learner import LEARNERS, OBSERVATIONS, VARIABLES, Arrays, Layout, Learner, for_responses
+from .novelty import ENVELOPE, OMITTED, fit_novelty, omitted_limit
+from .target import Target, class_labels, read_target, response_axis
 
 _ABOUT = f"{PREFIX}model"
+SPECIMEN = "replicate_set"
 
 
 def _project(table: Table, center: Array, rotations: Array) -> Table:
@@ -54,17 +58,27 @@ class Training(NamedTuple):
 
     @classmethod
     def of(
-        cls, data: xr.DataArray | xr.Dataset, by: Labels, dim: str | None, learner: Learner
+        cls,
+        data: xr.DataArray | xr.Dataset,
+        by: Labels,
+        dim: str | None,
+        learner: Learner,
+        groups: Groups = False,
     ) -> "Training":
         """`data` with the labels `by`, refused if `learner` cannot use them."""
         x = as_array(data)
-        table, target = read_target(Table.of(x, dim), by, learner.numeric)
+        table, target = read_target(Table.of(x, dim), by, learner.numeric, groups)
         recipe = Recipe.of(x)
         if not learner.numeric and not learner.may_reject:
             # A training fold may be left with one sample of a small class.
             target.require_classes(members=1 if recipe.mark else 2)
         table = table.loaded(learner.name).require_finite(learner.name)
         return cls(table.with_values(np.ascontiguousarray(table.values)), target, recipe, data)
+
+    @property
+    def scaled(self) -> bool:
+        """Whether the data has been divided by its own spreads."""
+        return has_learned_scales(self.recipe)
 
 
 class Fitted(NamedTuple):
@@ -75,6 +89,7 @@ class Fitted(NamedTuple):
     params: dict[str, Any]
     groups: Array | None
     by: str
+    responses: dict[str, str]
 
     def is_like(self, other: "Fitted") -> bool:
         """Whether the outputs of both models can be set side by side."""
@@ -87,17 +102,27 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
     table, target, recipe, source = training
     params = json.loads(to_json(params))
     state = learner.fit(table, target, **params)
-    fitted = Fitted(learner, state, params, target.groups, target.name)
-    outputs = learner.assess(state, table, **params)
-    layout = dict(learner.layout(0 if target.groups is None else len(target.groups)))
+    n_groups = 0 if target.groups is None else len(target.groups)
+    layout = dict(learner.layout(n_groups, bool(target.responses)))
     if not recipe.mark:  # validation never asks a fold's model for outliers
-        state, layout = state | fit_novelty(table, recipe, source), layout | ENVELOPE
+        if learner.limits is None:
+            state, layout = state | fit_novelty(table), layout | ENVELOPE
+        else:
+            state |= learner.limits(state, table, target, **params)
+        state, layout = state | omitted_limit(table, recipe, source), layout | {OMITTED: ()}
+    fitted = Fitted(learner, state, params, target.groups, target.name, target.responses)
+    outputs = learner.assess(state, table, **params)
+    figures = training_figures(target, outputs["choice"], int(np.prod(table.variable_shape)))
+    if learner.against:
+        outputs |= learner.against(state, outputs, target, figures["rmse_calibration"][1])
     own = own_dims(layout, learner.outputs)
     inputs = _input_dims(table.variable_dims, own)
     variables = label_arrays(state, layout, table.dim, tuple(inputs.values()), table.variable_shape)
     variables |= label_outputs(fitted, outputs, table.dim, target.attrs)
-    variables["actual"] = ((table.dim,), target.values, target.attrs)
-    variables |= training_figures(target, outputs["choice"], int(np.prod(table.variable_shape)))
+    variables["actual"] = ((table.dim, *target.response_dims), target.values, target.attrs)
+    if has_replicates(target.specimens):
+        variables[SPECIMEN] = ((table.dim,), target.specimens)
+    variables |= figures
     if not recipe.mark:
         variables["checksum"] = ((table.dim,), checksums(table))
         variables |= learner.figures(state, table, target, outputs) if learner.figures else {}
@@ -113,7 +138,8 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
         "params": params,
         "sizes": {dim: size for dim, size in _sizes(variables).items() if dim in own},
         "n_observations": len(table),
-        "optional": [name for name in learner.optional if name in state],
+        "optional": [name for name in (*learner.optional, OMITTED) if name in state],
+        "responses": target.responses,
     }
     attrs = recipe.for_model(table) | recipe.taint(learns=True) | {_ABOUT: to_json(about)}
     model = make_result(learner.name, variables, own_axes(variables, coords, fitted, own), attrs)
@@ -154,12 +180,15 @@ def label_outputs(
 ) -> dict[str, Any]:
     """`predicted` and the other outputs, as `make_result` takes them."""
     learner, predicted = fitted.learner, outputs["choice"]
-    variables = label_arrays(outputs, learner.outputs, dim)
+    several = bool(fitted.responses)
+    variables = label_arrays(outputs, for_responses(learner.outputs, several), dim)
     if fitted.groups is not None:
         predicted = class_labels(fitted.groups, predicted, learner.may_reject)
         variables["evidence"] += ({"long_name": learner.evidence},)
     about = {"long_name": f"predicted {fitted.by}", "units": attrs.get("units")}
-    return {"predicted": ((dim,), predicted, about)} | variables
+    for name in {"predicted_low", "predicted_high"} & set(variables):
+        variables[name] += ({"units": about["units"]},)
+    return {"predicted": ((dim, "response")[: 1 + several], predicted, about)} | variables
 
 
 def own_axes(variables: Mapping[str, Any], coords: Coords, fitted: Fitted, own: set[str]) -> Coords:
@@ -168,6 +197,8 @@ def own_axes(variables: Mapping[str, Any], coords: Coords, fitted: Fitted, own: 
     for dim, size in _sizes(variables).items():
         if dim == "group":
             axes |= axis(dim, fitted.groups, long_name=fitted.by)
+        elif dim == "response" and fitted.responses:
+            axes |= response_axis(fitted.responses)
         elif dim in own:
             axes |= axis(dim, np.arange(1, size + 1))
     return unclashed(coords, set(axes)) | axes
@@ -217,8 +248,9 @@ def read_model(model: object, whole: bool = True) -> Fitted:
         raise RecipeError("The model has lost the attributes that hold its steps. Fit it again.")
     about = json.loads(model.attrs[_ABOUT])
     sizes = about["sizes"]
-    layout = dict(learner.layout(sizes.get("group", 0)))
-    for name in set(learner.optional) - set(about.get("optional", ())):
+    responses = about.get("responses", {})
+    layout = {**learner.layout(sizes.get("group", 0), bool(responses)), OMITTED: ()}
+    for name in {*learner.optional, OMITTED} - set(about.get("optional", ())):
         del layout[name]
     layout |= ENVELOPE if "envelope_limit" in sizes else {}
     require_result(model, learner.name, *layout, "actual", *([] if learner.numeric else ["group"]))
@@ -227,13 +259,14 @@ def read_model(model: object, whole: bool = True) -> Fitted:
     for dim, size in sizes.items():
         if model.sizes.get(dim) != size:
             raise SpecprError(f"The model has been cut along {dim!r}. Use the whole of it.")
-    if unsorted := [
-        dim for dim in about["sizes"] if not model.indexes[dim].is_monotonic_increasing
-    ]:
+    numbered = about["sizes"].keys() - {"response"}
+    if unsorted := [dim for dim in numbered if not model.indexes[dim].is_monotonic_increasing]:
         model = model.sortby(unsorted)
+    if responses:
+        model = model.sel(response=list(responses))
     groups = None if learner.numeric else plain(model.variables["group"].values)
     state = _read_state(model, learner, layout, grid) if whole else {}
-    return Fitted(learner, state, about["params"], groups, about["by"])
+    return Fitted(learner, state, about["params"], groups, about["by"], responses)
 
 
 def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid) -> Arrays:
@@ -252,4 +285,6 @@ def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid)
             values = match(Table(values, dims, coords), wanted, "The model").values
             values = values.reshape(*values.shape[: len(stated) - 1], -1)
         state[name] = np.array(values, order="C", copy=None)
+    if len(state.get("envelope_limits", ())) > 2:  # where files of version 0.1.0 keep it
+        state["envelope_limits"], (state[OMITTED],) = np.split(state["envelope_limits"], [2])
     return state

@@ -19,36 +19,38 @@ ENVELOPE: dict[str, tuple[str, ...]] = {
     "envelope_limits": ("envelope_limit",),
 }
 
+OMITTED = "omitted_limit"
 
-def fit_novelty(table: Table, recipe: Recipe, source: xr.DataArray | xr.Dataset) -> Arrays:
-    """The envelope of `table`. If it holds the scores of a PCA, also a limit of what they omit."""
+
+def fit_novelty(table: Table) -> Arrays:
+    """The envelope of `table`, for a model that has no distances of its own."""
     plane, limits = fit_envelope(table.matrix())
-    after_pca = kind_of(source) == "pca" and [entry.name for entry in recipe.entries[-1:]] == [
-        "pca"
-    ]
-    if after_pca and {"q", "q_limit_new", "eigenvalues"} <= set(source.variables):
-        q = source["q"].values
-        if source["eigenvalues"].size == len(recipe.entries[-1].stats["loadings"]):
-            scores = source["scores"].transpose(table.dim, ...).values.reshape(len(q), -1)
-            q = left_out_q(scores, np.atleast_1d(source["eigenvalues"].values), q)
-        farthest = max(q.max(), source["q_limit_new"].item())
-        limits = np.append(limits, farthest * margin(len(table)) ** 2)
     return dict(zip(ENVELOPE, (*plane, limits), strict=True))
 
 
-def watches_pca(state: Arrays) -> bool:
-    """Whether the model knows how much its PCA may omit."""
-    return len(state.get("envelope_limits", ())) > 2
+def omitted_limit(table: Table, recipe: Recipe, source: xr.DataArray | xr.Dataset) -> Arrays:
+    """If `table` holds the scores of a PCA, the limit of what they may omit."""
+    last = [entry.name for entry in recipe.entries[-1:]]
+    after_pca = kind_of(source) == "pca" and last == ["pca"]
+    if not (after_pca and {"q", "q_limit_new", "eigenvalues"} <= set(source.variables)):
+        return {}
+    q = source["q"].values
+    if source["eigenvalues"].size == len(recipe.entries[-1].stats["loadings"]):
+        scores = source["scores"].transpose(table.dim, ...).values.reshape(len(q), -1)
+        q = left_out_q(scores, np.atleast_1d(source["eigenvalues"].values), q)
+    farthest = max(q.max(), source["q_limit_new"].item())
+    return {OMITTED: np.array(farthest * margin(len(table)) ** 2)}
 
 
-def omitted(table: Table, pca: Entry) -> Array:
-    """Q: the squares that the recorded step `pca` leaves out of `table`."""
+def beyond_pca(state: Arrays, table: Table, pca: Entry) -> Array:
+    """The length of what the recorded step `pca` leaves out of each row, over its limit."""
     stats = pca.stats
-    return projected(table, stats["center"], stats["loadings"], stats["signal_share"])[1]
+    q = projected(table, stats["center"], stats["loadings"], stats["signal_share"])[1]
+    return np.asarray(np.sqrt(q / state[OMITTED]))
 
 
-def novelty(state: Arrays, table: Table, *q: Array) -> Array:
-    """The largest of each sample's distances, each over its limit."""
+def beyond_envelope(state: Arrays, table: Table) -> Array:
+    """The larger of each row's two distances, each over its limit."""
     *plane, limits = (state[name] for name in ENVELOPE)
-    squares = np.column_stack([*Plane(*plane).distances(table.matrix()), *q])
-    return np.asarray(np.sqrt((squares / limits[: squares.shape[1]]).max(axis=1)))
+    squares = np.column_stack(Plane(*plane).distances(table.matrix()))
+    return np.asarray(np.sqrt((squares / limits).max(axis=1)))

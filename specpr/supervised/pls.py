@@ -1,5 +1,6 @@
 """Partial least squares, for classes and for quantities."""
 
+import warnings
 from collections import deque
 from typing import Any
 
@@ -7,61 +8,157 @@ import numpy as np
 import scipy
 import xarray as xr
 
-from ..core import DataError, Table, method, require_count
+from ..core import DataError, SpecprError, Table, listing, method, require_count
+from ..core.labels import Labels
 from ..numerics.arrays import Array, row_blocks
-from ._kernels.pls import best_count, components, fit_pls
-from .learner import (
-    OBSERVATIONS,
-    PER_GROUP,
-    VARIABLES,
-    Arrays,
-    Folds,
-    Layout,
-    Learner,
-    by_largest,
-)
+from ..numerics.left_out import prediction_limit, scale_allowance
+from ..numerics.limits import hotelling, q_floor, t2_limits
+from ..preprocess.replicates import Groups
+from ._kernels.pls import InnerValidation, components, fit_pls
+from ._kernels.projection import project
+from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Layout, Learner, by_largest
 from .model import Training, fit_model
-from .target import Labels, Target
+from .target import Target
 
 _CELLS = 1 << 16  # of one quantity for a batch of folds
+_LEAST_FREEDOM = 1e-12  # of a residual whose sample has a leverage of 1
 
 
-def _responses(target: Target) -> Array:
-    return target.y[:, None] if target.groups is None else np.eye(len(target.groups))[target.y]
-
-
-def _fit(table: Table, target: Target, n_components: int | None) -> Arrays:
-    matrix, responses = table.matrix(), _responses(target)
-    if not np.ptp(responses, axis=0).any():
+def response_matrix(target: Target) -> tuple[Array, Array]:
+    """The responses as columns, and what each was divided by. Several quantities count alike."""
+    if target.groups is not None:
+        return np.eye(len(target.groups))[target.y], np.ones(len(target.groups))
+    columns = target.y.reshape(len(target.y), -1)
+    if (constant := ~np.ptp(columns, axis=0).astype(bool)).any():
+        names = np.array(list(target.responses) or [target.name])[constant]
         raise DataError(
-            f"{target.name!r} is the same for every sample, so there is nothing to fit."
+            f"{listing(names.tolist())} is the same for every sample, so there is nothing to fit."
         )
-    count = best_count(matrix, responses) if n_components is None else n_components
-    require_count("n_components", count, 1, min(len(matrix) - 1, matrix.shape[1]))
-    state = fit_pls(matrix, responses, count)
-    if target.groups is None:
-        state["y_loadings"] = state["y_loadings"][:, 0]
-        state |= {name: state[name][0] for name in ("coefficients", "y_center")}
-    return state
+    spreads = columns.std(axis=0, ddof=1) if target.responses else np.ones(1)
+    return columns / spreads, spreads
 
 
-def _decide(fitted: Array) -> Arrays:
-    return {"choice": fitted} if fitted.ndim == 1 else by_largest(fitted)
+def require_specimens(target: Target) -> None:
+    """Refuse data that cannot be validated within itself."""
+    if not np.ptp(target.specimens):
+        raise DataError("PLS needs at least two groups of replicates; all samples are in one.")
 
 
-def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
-    scores = (table.matrix() - state["center"]) @ state["rotations"].T
-    return _decide(state["y_center"] + scores @ state["y_loadings"]) | {"scores": scores}
+def _as_answers(target: Target, values: Array, axis: int) -> Array:
+    """`values` without the `axis` of the responses, if there is one plain response."""
+    return values.take(0, axis) if target.groups is None and not target.responses else values
+
+
+def _fit(table: Table, target: Target, n_components: int | None, **_: Any) -> Arrays:
+    """Beside the model it returns its `centred` data and `inner` folds, for `_limits` to use."""
+    matrix, (responses, spreads) = table.rows, response_matrix(target)
+    center = matrix.mean(axis=0)
+    centred = matrix - center
+    chosen: dict[str, Any] = {"center": center, "centred": centred}
+    if n_components is None:
+        require_specimens(target)
+        chosen["inner"] = inner = InnerValidation(centred, responses, target.specimens)
+        n_components, chosen["at_component_limit"] = inner.count, np.array(inner.at_limit)
+    require_count("n_components", n_components, 1, min(len(matrix) - 1, matrix.shape[1]))
+    state = fit_pls(centred, responses, n_components)
+    state["y_loadings"] = _as_answers(target, state["y_loadings"] * spreads, 1)
+    state["coefficients"] = _as_answers(target, state["coefficients"] * spreads[:, None], 0)
+    state["y_center"] = _as_answers(target, state["y_center"] * spreads, 0)
+    return state | chosen
+
+
+def _limits(
+    state: dict[str, Any],
+    table: Table,
+    target: Target,
+    alpha: float,
+    scaled: bool,
+    confidence: float | None = None,
+    optimism: float = 1,
+    **_: Any,
+) -> Arrays:
+    """The error curve, the limits of T² and Q and the intervals, from left-out specimens."""
+    require_specimens(target)
+    (responses, spreads), count = response_matrix(target), len(state["rotations"])
+    inner, centred = state.pop("inner", None), state.pop("centred")
+    inner = inner or InnerValidation(centred, responses, target.specimens, count)
+    n, m = len(table), inner.n_specimens
+    (t2, q, squares), errors = inner.distances(), inner.errors * spreads * optimism
+    q_limit = prediction_limit(q, m, alpha) * (scale_allowance(m) if scaled else 1)
+    found = {
+        "rmse_cv": _as_answers(target, np.sqrt(np.mean(errors**2, axis=1)), 1),
+        "t2_limit": np.maximum(prediction_limit(t2, m, alpha), t2_limits(n, count, alpha)[1]),
+        "q_limit": np.maximum(q_limit, q_floor(squares) or np.finfo(float).tiny),
+        "n_calibration": np.array(n),
+    }
+    if confidence is not None:
+        variance = np.mean(errors[count - 1] ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
+        found["residual_sd"] = _as_answers(target, np.sqrt(variance), 0)
+        found["coverage_factor"] = scipy.special.stdtrit(m - 1, (1 + confidence) / 2)
+    return found
+
+
+def _leverage(t2: Array, n: Array | int) -> Array:
+    return np.asarray(1 / n + t2 / (n - 1))
+
+
+def _along_rows(values: Array, like: Array) -> Array:
+    return values.reshape(-1, *[1] * (like.ndim - 1))
+
+
+def _assess_quantity(state: Arrays, table: Table, **_: Any) -> Arrays:
+    fitted, outputs = _project(state, table)
+    if "residual_sd" in state:
+        spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
+        margin = state["coverage_factor"] * spread
+        outputs |= {"predicted_low": fitted - margin, "predicted_high": fitted + margin}
+    return outputs | {"choice": fitted}
+
+
+def _assess_class(state: Arrays, table: Table, **_: Any) -> Arrays:
+    fitted, outputs = _project(state, table)
+    return outputs | by_largest(fitted)
+
+
+def _project(state: Arrays, table: Table) -> tuple[Array, Arrays]:
+    """The fitted responses, and the scores with the distances that the model has limits for."""
+    scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
+    outputs = {"scores": scores}
+    if "q_limit" in state:
+        q *= len(state["rotations"]) < len(state["center"])  # else it is only rounding
+        t2 = hotelling(scores, state["score_variances"])
+        novelty = np.sqrt(np.maximum(t2 / state["t2_limit"], q / state["q_limit"]))
+        leverage = _leverage(t2, state["n_calibration"])
+        outputs |= {"t2": t2, "q": q, "leverage": leverage, "novelty": novelty}
+    return state["y_center"] + scores @ state["y_loadings"], outputs
+
+
+def _studentized(state: Arrays, outputs: Arrays, target: Target, fit_rmse: Array | None) -> Arrays:
+    """Each error over its standard deviation. Leverage narrows that in training, else widens it."""
+    if "residual_sd" not in state:
+        return {}
+    errors, n = outputs["choice"] - target.y, state["n_calibration"]
+    leverage = _along_rows(outputs["leverage"], errors)
+    if fit_rmse is None:
+        spread = state["residual_sd"] * np.sqrt(1 + leverage)
+    else:
+        dof = max(n - len(state["rotations"]) - 1, 1)
+        spread = fit_rmse * np.sqrt(n / dof * np.maximum(1 - leverage, _LEAST_FREEDOM))
+    return {"studentized_residual": errors / np.where(spread > 0, spread, np.inf)}
+
+
+def _figures(state: Arrays, table: Table, target: Target, outputs: Arrays) -> dict[str, Any]:
+    return {"outlier": ((table.dim,), outputs["novelty"] > 1)}
 
 
 def _held_out(
-    table: Table, target: Target, folds: Folds, n_components: int | None
+    table: Table, target: Target, folds: Folds, n_components: int | None, **_: Any
 ) -> Arrays | None:
     """The folds are fitted in batches, which turns products of vectors into ones of matrices."""
     fewest = len(table) - max(map(len, folds.tests))
-    if n_components is None or n_components >= fewest:
+    if n_components is None or n_components >= fewest or target.responses:
         return None
-    matrix, responses = folds.compressed(table.matrix()), _responses(target)
+    matrix, responses = folds.compressed(table.matrix()), response_matrix(target)[0]
     if target.groups is not None:  # memberships add up to 1, so one contrast fewer holds them all
         contrasts = scipy.linalg.helmert(len(target.groups))
         responses = responses @ contrasts.T
@@ -75,34 +172,63 @@ def _held_out(
         owners, rows = np.nonzero(~training)
         fitted[rows] = last.fitted[owners, :, rows]
     fitted = fitted[np.concatenate(folds.tests)]
-    return _decide(
-        fitted[:, 0] if target.groups is None else fitted @ contrasts + 1 / len(contrasts.T)
-    )
+    if target.groups is None:
+        return {"choice": fitted[:, 0]}
+    return by_largest(fitted @ contrasts + 1 / len(contrasts.T))
 
 
-def _state(*response: str) -> Layout:
-    return {
+def _layouts(response: str) -> tuple[Layout, Layout]:
+    """The dimensions of what every model has, and of what older or unfinished models lack."""
+    always = {
         "center": (VARIABLES,),
         "rotations": ("component", VARIABLES),
         "x_loadings": ("component", VARIABLES),
-        "y_loadings": ("component", *response),
-        "y_center": response,
-        "coefficients": (*response, VARIABLES),
+        "y_loadings": ("component", response),
+        "y_center": (response,),
+        "coefficients": (response, VARIABLES),
         "vip": (VARIABLES,),
         "explained_y_ratio": ("component",),
     }
+    scalars = ("t2_limit", "q_limit", "n_calibration", "coverage_factor", "at_component_limit")
+    optional: Layout = {
+        "score_variances": ("component",),
+        "rmse_cv": ("n_components", response),
+        "residual_sd": (response,),
+        **dict.fromkeys(scalars, ()),
+    }
+    return always, optional
 
 
-_SCORES = {"scores": (OBSERVATIONS, "component")}
-_PLS = Learner("pls", _fit, _assess, _state(), outputs=_SCORES, held_out=_held_out)
-_PLSDA = Learner(
+def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
+    always, optional = _layouts(response)
+    distances = dict.fromkeys(("t2", "q", "leverage"), (OBSERVATIONS,))
+    return Learner(
+        name,
+        _fit,
+        state={**always, **optional},
+        outputs={**outputs, "scores": (OBSERVATIONS, "component"), **distances},
+        held_out=_held_out,
+        optional=tuple(optional),
+        limits=_limits,
+        figures=_figures,
+        **more,
+    )
+
+
+_PER_RESPONSE = ("predicted_low", "predicted_high", "studentized_residual")
+_PLS = _learner(
+    "pls",
+    "response",
+    dict.fromkeys(_PER_RESPONSE, (OBSERVATIONS, "response")),
+    assess=_assess_quantity,
+    against=_studentized,
+)
+_PLSDA = _learner(
     "plsda",
-    _fit,
-    _assess,
-    _state("group"),
+    "group",
+    {"evidence": PER_GROUP},
+    assess=_assess_class,
     evidence="fitted membership, about 0 to 1",
-    outputs={"evidence": PER_GROUP} | _SCORES,
-    held_out=_held_out,
 )
 
 
@@ -112,14 +238,39 @@ def pls(
     by: Labels,
     n_components: int | None = None,
     *,
+    groups: Groups = None,
+    alpha: float = 0.01,
+    confidence: float = 0.95,
     dim: str | None = None,
 ) -> xr.Dataset:
-    """Regress the quantity `by` on the centred data by partial least squares.
+    """Regress one or more quantities on the centred data by partial least squares.
 
-    A prediction is `y_center` + (x - `center`) · `coefficients`. By default the model has the
-    fewest components, up to 20, whose squared error in seven folds of the training data is within 5
-    % of the least. `vip` is each variable's importance, √(p Σ SS_a w_a² / Σ SS_a), where component
-    a has weights w_a and explains the sum of squares SS_a. Its mean square is 1.
+    A prediction is `y_center` + (x - `center`) · `coefficients`, within ± t s √(1 + `leverage`).
+    s is `residual_sd`, the error of left-out samples in seven folds of the training data.
+
+    Parameters
+    ----------
+    x, dim
+        The data, and the dimension of its observations.
+    by
+        A coordinate's name or a DataArray. A list of names, or a table, gives one model of several
+        quantities along `response`, each weighted by 1 / its standard deviation.
+    n_components
+        By default the fewest, up to 50, whose squared error in those folds is within 5 % of the
+        least.
+    groups
+        Replicates, which are left out together. By default, samples of one name.
+    alpha
+        The share of sound new samples that may exceed each of `t2_limit` and `q_limit`.
+    confidence
+        The share of reference values that `predicted_low` to `predicted_high` is to hold.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model with the error curve `rmse_cv`, and each sample's `t2`, `q`, `leverage` and
+        `studentized_residual`. `vip` is each variable's importance, √(p Σ SS_a w_a² / Σ SS_a),
+        where component a has weights w_a and explains the sum of squares SS_a.
 
     Examples
     --------
@@ -128,7 +279,11 @@ def pls(
     >>> model.vip.idxmax().item()
     'Cl'
     """
-    return _model(_PLS, x, by, n_components, dim)
+    training = Training.of(x, by, dim, _PLS, groups)
+    # Variables that were chosen for this very answer flatter the folds, by a factor they recorded.
+    factors = [float(entry.stats.get("optimism", 1)) for entry in training.recipe.entries]
+    confidence, optimism = _share("confidence", confidence), float(np.prod(factors))
+    return _model(_PLS, training, n_components, alpha, confidence=confidence, optimism=optimism)
 
 
 @method
@@ -137,9 +292,13 @@ def plsda(
     by: Labels,
     n_components: int | None = None,
     *,
+    groups: Groups = None,
+    alpha: float = 0.01,
     dim: str | None = None,
 ) -> xr.Dataset:
     """PLS discriminant analysis: `pls` of a column of 0 and 1 for each class. The largest wins.
+
+    `n_components`, `groups` and `alpha` are those of `pls`.
 
     Examples
     --------
@@ -147,11 +306,25 @@ def plsda(
     >>> model.recognition_rate.item(), model.vip.idxmax().item()
     (1.0, 'v2')
     """
-    return _model(_PLSDA, x, by, n_components, dim)
+    return _model(_PLSDA, Training.of(x, by, dim, _PLSDA, groups), n_components, alpha)
+
+
+def _share(name: str, value: float) -> float:
+    if not isinstance(value, float) or not 0 < value < 1:
+        raise SpecprError(f"{name} must lie between 0 and 1, not {value!r}.")
+    return value
 
 
 def _model(
-    learner: Learner, x: xr.DataArray | xr.Dataset, by: Labels, count: int | None, dim: str | None
+    learner: Learner, training: Training, count: int | None, alpha: float, **params: Any
 ) -> xr.Dataset:
     count = None if count is None else require_count("n_components", count)
-    return fit_model(learner, Training.of(x, by, dim, learner), n_components=count)
+    params |= {"n_components": count, "alpha": _share("alpha", alpha), "scaled": training.scaled}
+    model = fit_model(learner, training, **params)
+    if model.get("at_component_limit", False) and not training.recipe.mark:
+        warnings.warn(
+            f"The error was still falling at {model.sizes['component']} components, the most that "
+            "were tried. See rmse_cv; more samples or a larger n_components may do better.",
+            stacklevel=3,
+        )
+    return model

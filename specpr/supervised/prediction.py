@@ -22,6 +22,7 @@ from ..core import (
     replay,
     unclashed,
 )
+from ..core.labels import Labels
 from ..core.replay import run_entries, steps_vouched_for
 from ..core.table import numbering
 from ..numerics.arrays import Array
@@ -29,14 +30,15 @@ from . import knn, lda, llm, mlp, pls, simca  # noqa: F401  (each registers its 
 from .figures import prediction_figures
 from .learner import LEARNERS, Arrays, joined
 from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model
-from .novelty import novelty, omitted, watches_pca
-from .target import Labels, Target, read_target
+from .novelty import OMITTED, beyond_envelope, beyond_pca
+from .target import Target, read_target
 
 _ON_TRAINING = {
     "prediction_rate": "recognition_rate",
     "rmse": "rmse_calibration",
     "r2": "r2_calibration",
 }
+_ONLY_FOR_NEW = ["prediction_rate_low", "prediction_rate_high", "sep", "rpd"]
 
 
 def apply_model(
@@ -51,7 +53,7 @@ def apply_model(
     n_done = len(Recipe.parse(x.attrs).entries)
     n_done = steps_vouched_for(recipe, x, preprocessed) if preprocessed else n_done
     # What a PCA leaves out of a sample can be seen only before it.
-    before_pca = watches_pca(fitted.state) and n_done < len(recipe.entries)
+    before_pca = OMITTED in fitted.state and n_done < len(recipe.entries)
     if before_pca:
         earlier = replace(recipe, entries=recipe.entries[:-1], grid=recipe.entries[-1].grid)
         model = xr.Dataset(attrs=earlier.attrs())
@@ -59,14 +61,16 @@ def apply_model(
 
     def assessed() -> Iterator[Arrays]:
         for batch in table.batches():
-            q = []
+            omitted = np.zeros(len(batch))
             if before_pca and recipe.grid is not None:
-                q = [omitted(batch, recipe.entries[-1])]
+                omitted = beyond_pca(fitted.state, batch, recipe.entries[-1])
                 batch = run_entries(batch, recipe.entries[-1:], recipe.grid)
             batch = batch.loaded().require_finite("predict")
             outputs = fitted.learner.assess(fitted.state, batch, **fitted.params)
             if "envelope_limits" in fitted.state:
-                outputs["novelty"] = novelty(fitted.state, batch, *q)
+                outputs["novelty"] = beyond_envelope(fitted.state, batch)
+            if "novelty" in outputs:
+                outputs["novelty"] = np.maximum(outputs["novelty"], omitted)
             yield outputs | {"checksum": checksums(batch)}
 
     return fitted, table, joined(assessed())
@@ -79,6 +83,7 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) ->
     if "novelty" in outputs:
         variables["novelty"] = ((table.dim,), outputs["novelty"])
         variables["outlier"] = ((table.dim,), outputs["novelty"] > 1)
+    variables |= _distance_limits(fitted)
     own = own_dims(fitted.learner.outputs)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, own)
     attrs = {"model": fitted.learner.name, "by": fitted.by}
@@ -87,6 +92,12 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) ->
         recipe = Recipe.parse(model.variables["scores"].attrs)
         result.variables["scores"].attrs = recipe.stamp(result["scores"], table.dim).attrs
     return result
+
+
+def _distance_limits(fitted: Fitted) -> dict[str, Any]:
+    """The limits that give the outputs `t2` and `q` their meaning."""
+    names = filter(fitted.state.__contains__, ("t2_limit", "q_limit"))
+    return {name: ((), fitted.state[name]) for name in names}
 
 
 def validation_result(
@@ -99,9 +110,8 @@ def validation_result(
     kind: str = "validation",
 ) -> xr.Dataset:
     """The `outputs` for the observations of `table`, set against the right answers."""
-    outputs = per_group(fitted, outputs)
     variables = label_outputs(fitted, outputs, table.dim, target.attrs)
-    variables["actual"] = ((table.dim,), target.values, target.attrs)
+    variables["actual"] = ((table.dim, *target.response_dims), target.values, target.attrs)
     figures, axes = prediction_figures(target, outputs, n_units)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, {"group"})
     attrs = {"model": fitted.learner.name, "by": fitted.by} | Recipe().taint(learns=True)
@@ -138,8 +148,9 @@ def evaluate(
     """
     fitted, table, outputs = apply_model(model, data, preprocessed)
     rows = Table(np.arange(len(table)), (table.dim,), table.coords_on(table.dim))
-    rows, target = read_target(rows, fitted.by if by is None else by, fitted.learner.numeric)
-    target = target.among(fitted.groups)
+    by = (list(fitted.responses) or fitted.by) if by is None else by
+    rows, target = read_target(rows, by, fitted.learner.numeric, None)
+    target = _in_order(fitted, target.among(fitted.groups))
     _require_known_classes(fitted, target)
     outputs = {name: values[rows.values] for name, values in outputs.items()}
     more = {"outlier": ((table.dim,), outputs["novelty"] > 1)} if "novelty" in outputs else {}
@@ -150,14 +161,41 @@ def evaluate(
             f"The model was trained on {rows.dim} {listing(rows.labels()[seen].tolist())}, which "
             "would flatter it. Leave those out with .drop_sel."
         )
-    result = validation_result(fitted, rows, target, outputs, len(rows), more)
+    if fitted.learner.against:
+        fit_rmse = None
+        if seen.all():
+            order = {"response": list(fitted.responses)} if fitted.responses else {}
+            fit_rmse = model["rmse_calibration"].sel(order).values
+        outputs |= fitted.learner.against(fitted.state, outputs, target, fit_rmse)
+    layout = fitted.learner.outputs
+    kept = {
+        name: values
+        for name, values in outputs.items()
+        if own_dims({name: layout.get(name, ())}) <= {"group", "response"}
+    }
+    more |= _distance_limits(fitted)
+    result = validation_result(fitted, rows, target, kept, target.n_specimens, more)
     if not seen.all():
         return result
     names = {old: new for old, new in _ON_TRAINING.items() if old in result}
-    result = result.drop_vars(["prediction_rate_low", "prediction_rate_high"], errors="ignore")
+    result = result.drop_vars(_ONLY_FOR_NEW, errors="ignore")
     for old, new in names.items():
         result.variables[old].attrs["long_name"] = new.replace("_", " ")
     return result.rename_vars(names)
+
+
+def _in_order(fitted: Fitted, target: Target) -> Target:
+    """`target` with its responses in the model's order, refused unless they are the model's."""
+    if target.responses.keys() != fitted.responses.keys():
+        raise LabelError(
+            f"The model predicts {listing(fitted.responses or [fitted.by])}, but the answers are "
+            f"of {listing(target.responses or [target.name])}. Give by= as it was for the model."
+        )
+    if not fitted.responses:
+        return target
+    order = [list(target.responses).index(name) for name in fitted.responses]
+    values, y = target.values[:, order], target.y[:, order]
+    return replace(target, values=values, y=y, responses=fitted.responses)
 
 
 def _require_known_classes(fitted: Fitted, target: Target) -> None:

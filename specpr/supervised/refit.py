@@ -113,9 +113,9 @@ class Refit:
         shared = learner.held_out(table, target, folds, **self.fitted.params)
         if shared is None:
             return None, everything
-        unsure[folds.owners[np.isnan(shared.get("evidence", shared["choice"][:, None])).any(1)]] = (
-            True
-        )
+        shared = per_group(self.fitted, shared)
+        answers = shared.get("evidence", shared["choice"])
+        unsure[folds.owners[np.isnan(answers.reshape(len(answers), -1)).any(axis=1)]] = True
         return shared, np.flatnonzero(unsure)
 
 

@@ -23,11 +23,12 @@ from ..core import (
     require_option,
     unclashed,
 )
+from ..core.labels import Labels
 from ..core.storage import PREFIX
 from ..numerics.arrays import Array, moments
 from ..preprocess.scaling import apply_weights
 from ._kernels import feature_ranking as ranking
-from .target import Labels, read_target
+from .target import read_target
 
 GIVEN_LABELS = f"{PREFIX}labels"
 _OPTIONS: dict[str, dict[str, float]] = {

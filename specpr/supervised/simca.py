@@ -3,55 +3,97 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, Table, listing, method, require_count
+from ..core.labels import Labels
 from ..numerics.arrays import Array
-from ..numerics.limits import left_out_q
+from ..numerics.left_out import left_out_distances, scale_allowance
 from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
-from ._kernels.class_models import Plane, chi_square_limit, class_model, most_components
+from ..preprocess.replicates import Groups
+from ._kernels.class_models import (
+    Plane,
+    chi_square_limit,
+    class_model,
+    counts_to_try,
+    describing_count,
+    full_distance,
+    left_out_moments,
+    most_components,
+)
 from ._kernels.downdating import LeftOut
 from .learner import PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
-from .target import Labels, Target
+from .target import Target
 
 Counts = list[int | None]
 ClassModel = tuple[Plane, Array]
 
 _MOMENTS = ("h0", "q0", "n_h", "n_q")
+_FEWEST_SPECIMENS = 3
+_STRANGE = 0.001  # a sample with a lower p-value in every class is an outlier
+
+
+class _Rule(NamedTuple):
+    """How every class is modelled. `allowance` multiplies the left-out distances."""
+
+    alpha: float
+    scale: bool
+    left_out: bool
+    allowance: float
+
+    @classmethod
+    def of(
+        cls, n_specimens: int, alpha: float, scale: bool, left_out: bool, scaled: bool
+    ) -> "_Rule":
+        allowance = scale_allowance(n_specimens) if scaled and not scale else 1
+        return cls(alpha, scale, left_out, allowance)
+
+    def distances(self, members: Array, specimens: Array, count: int) -> tuple[Array, Array]:
+        h, q = left_out_distances(members, specimens, count, self.scale)
+        return h * self.allowance, q * self.allowance
 
 
 def _fit_class(
-    members: Array, group: Any, count: int | None, scale: bool, left_out: bool
+    members: Array, specimens: Array, group: Any, count: int | None, rule: _Rule
 ) -> ClassModel:
     n, width = members.shape
-    model = None
-    if (count or 1) <= min(n - 2, width):
-        spread = mean_and_spread(members)[1] if scale else np.ones(width)
-        axes = principal_axes(
-            members / spread if scale else members, count or most_components(n, width)
+    model, n_specimens = None, len(np.unique(specimens))
+    if rule.left_out and n_specimens < _FEWEST_SPECIMENS:
+        raise DataError(
+            f"Class {listing([group])} has {n_specimens} independent samples, and its limit needs "
+            f"{_FEWEST_SPECIMENS}. Measure more, or model other classes only with classes=. If "
+            "samples of one name are not replicates, pass groups=False."
         )
-        model = class_model(axes, spread, count, left_out)
+    if (count or 1) <= min(n - 2, width):
+        if rule.left_out:
+            h, q = rule.distances(members, specimens, count or counts_to_try(specimens, width))
+            count = count or describing_count(q, width)
+        spread = mean_and_spread(members)[1] if rule.scale else np.ones(width)
+        axes = principal_axes(members / spread, count or most_components(n, width))
+        model = class_model(axes, spread, count)
     if model is None:
         raise DataError(
             f"Class {listing([group])} has {n} samples of {width} features, which leave nothing "
             f"to set a limit by after {count or 1} components. Use fewer components or more "
             "samples, or model other classes only with classes=."
         )
-    return model
+    if not rule.left_out:
+        return model
+    last = len(model[0].loadings) - 1
+    return model[0], left_out_moments(h[:, last], q[:, last], n_specimens, rule.alpha)
 
 
-def _fit(
-    table: Table, target: Target, counts: Counts, alpha: float, scale: bool, left_out: bool
-) -> Arrays:
+def _fit(table: Table, target: Target, counts: Counts, **options: Any) -> Arrays:
     matrix, groups = table.matrix(), target.classes.tolist()
+    rule = _Rule.of(target.n_specimens, **options)
     models = [
-        _fit_class(matrix[target.y == code], group, count, scale, left_out)
+        _fit_class(matrix[target.y == code], target.specimens[target.y == code], group, count, rule)
         for code, (group, count) in enumerate(zip(groups, counts, strict=True))
     ]
     used = np.array([len(plane.loadings) for plane, _ in models])
@@ -67,19 +109,20 @@ def _fit(
         "loadings": loadings,
         "eigenvalues": eigenvalues,
         "n_components": used,
-        "limit": chi_square_limit(moments[:, 2:].sum(axis=1), alpha),
+        "limit": chi_square_limit(moments[:, 2:].sum(axis=1), rule.alpha),
     }
 
 
 def _decide(models: Sequence[ClassModel], matrix: Array, alpha: float) -> Arrays:
     h, q = np.stack([plane.distances(matrix) for plane, _ in models], axis=-1)
-    h0, q0, n_h, n_q = np.array([moments for _, moments in models]).T
-    distance = n_h * h / h0 + n_q * q / q0
-    evidence = scipy.special.chdtrc(n_h + n_q, distance)
+    moments = np.array([moments for _, moments in models]).T
+    distance, dof = full_distance(moments, h, q), moments[2:].sum(axis=0)
+    evidence = scipy.special.chdtrc(dof, distance)
+    novelty = np.sqrt((distance / chi_square_limit(dof, min(alpha, _STRANGE))).min(axis=1))
     accepted = evidence >= alpha
     choice = np.where(accepted.any(axis=1), evidence.argmax(axis=1), -1)
     found = {"evidence": evidence, "accepted": accepted, "distance": distance, "h": h, "q": q}
-    return found | {"choice": choice}
+    return found | {"choice": choice, "novelty": novelty}
 
 
 def _assess(state: Arrays, table: Table, alpha: float, **_: Any) -> Arrays:
@@ -92,23 +135,24 @@ def _assess(state: Arrays, table: Table, alpha: float, **_: Any) -> Arrays:
 
 
 def _held_out(
-    table: Table,
-    target: Target,
-    folds: Folds,
-    counts: Counts,
-    alpha: float,
-    scale: bool,
-    left_out: bool,
-) -> Arrays:
+    table: Table, target: Target, folds: Folds, counts: Counts, **options: Any
+) -> Arrays | None:
     """Unless a fold rescales the data, only the classes that it takes samples from change."""
+    rule = _Rule.of(target.n_specimens, **options)
+    if rule.left_out and options["scaled"]:
+        return None  # the allowance depends on the size of each fold
     matrix, groups, rescaled = table.matrix(), target.classes.tolist(), folds.rescaled
-    matrix = matrix if scale else folds.compressed(matrix)
+    classical = not (rule.scale or rule.left_out)
+    matrix = folds.compressed(matrix) if classical else matrix
     members = [np.flatnonzero(target.y == code) for code in range(len(groups))]
-    width, downdates = matrix.shape[1], not (rescaled or scale) and len(folds.tests) > 10
+    width, downdates = matrix.shape[1], classical and not rescaled and len(folds.tests) > 10
+
+    def fitted_to(code: int, rows: Array, data: Array) -> ClassModel:
+        return _fit_class(data[rows], target.specimens[rows], groups[code], counts[code], rule)
 
     @cache
     def whole(code: int) -> ClassModel:
-        return _fit_class(matrix[members[code]], groups[code], counts[code], scale, left_out)
+        return fitted_to(code, members[code], matrix)
 
     @cache
     def downdater(code: int) -> LeftOut:
@@ -121,32 +165,32 @@ def _held_out(
             return whole(code)
         if downdates and lost.size == 1:
             axes = downdater(code).axes(int(members[code].searchsorted(lost[0])))
-            if axes and (model := class_model(axes, np.ones(width), counts[code], left_out)):
+            if axes and (model := class_model(axes, np.ones(width), counts[code])):
                 return model
-        kept = np.delete(members[code], members[code].searchsorted(lost))
-        return _fit_class(data[kept], groups[code], counts[code], scale, left_out)
+        return fitted_to(code, np.delete(members[code], members[code].searchsorted(lost)), data)
 
     def assess(fold: int, rows: Array) -> Arrays:
         data = matrix / folds.spreads[fold] if rescaled and folds.spreads is not None else matrix
-        return _decide(
-            [without(code, rows, data) for code in range(len(groups))], data[rows], alpha
-        )
+        models = [without(code, rows, data) for code in range(len(groups))]
+        return _decide(models, data[rows], rule.alpha)
 
     return joined(assess(fold, rows) for fold, rows in enumerate(folds.tests))
 
 
-def _figures(state: Arrays, table: Table, target: Target, outputs: Arrays) -> dict[str, Any]:
-    """The share of each class that is accepted with the residual it has when left out."""
-    matrix, shares = table.values.reshape(len(table), -1), []
+def _left_out_share(
+    state: Arrays, table: Table, target: Target, counts: Counts, **options: Any
+) -> Arrays:
+    """The share of each class that its limit accepts when left out."""
+    matrix, rule, shares = table.matrix(), _Rule.of(target.n_specimens, **options), []
     for code, used in enumerate(state["n_components"]):
-        own = {name: values[code] for name, values in state.items() if name in _SIMCA.state}
-        members, loadings = target.y == code, own["loadings"][:used] / own["scale"]
-        scores = (matrix @ loadings.T)[members] - loadings @ own["center"]
-        q = outputs["q"][members, code]
-        grown = left_out_q(scores, own["eigenvalues"][:used], q) - q
-        distance = outputs["distance"][members, code] + own["n_q"] * grown / own["q0"]
-        shares.append(np.mean(distance <= own["limit"]))
-    return {"sensitivity_left_out": (("group",), np.array(shares))}
+        members, specimens = matrix[target.y == code], target.specimens[target.y == code]
+        if len(np.unique(specimens)) < _FEWEST_SPECIMENS:
+            shares.append(np.nan)
+            continue
+        h, q = rule.distances(members, specimens, used)
+        moments = np.array([state[name][code] for name in _MOMENTS])
+        shares.append(np.mean(full_distance(moments, h[:, -1], q[:, -1]) <= state["limit"][code]))
+    return {"sensitivity_left_out": np.array(shares)}
 
 
 _SIMCA = Learner(
@@ -159,11 +203,13 @@ _SIMCA = Learner(
         "loadings": ("group", "component", VARIABLES),
         "eigenvalues": ("group", "component"),
         **dict.fromkeys((*_MOMENTS, "n_components", "limit"), ("group",)),
+        "sensitivity_left_out": ("group",),
     },
     evidence="p-value of membership",
     outputs=dict.fromkeys(("evidence", "accepted", "distance", "h", "q"), PER_GROUP),
     held_out=_held_out,
-    figures=_figures,
+    optional=("sensitivity_left_out",),
+    limits=_left_out_share,
 )
 
 
@@ -176,24 +222,42 @@ def simca(
     alpha: float = 0.05,
     classes: Any = None,
     scale: bool = False,
-    left_out: bool = False,
+    left_out: bool = True,
+    groups: Groups = None,
     dim: str | None = None,
 ) -> xr.Dataset:
     """Model each class by its own principal components, so that a sample may fit none or several.
 
     A class has `accepted` a sample if its `distance` N_h h / h0 + N_q q / q0 is within the `limit`
     that χ²(N_h + N_q) exceeds with probability `alpha`. h is the score distance and q the squared
-    residual, h0 and q0 are their training means, and each N is 2 mean² / variance, rounded.
-    `predicted` is the accepting class with the highest p-value, or "none of these" (NaN among
-    numbered classes).
+    residual. `predicted` is the accepting class with the highest p-value, or "none of these" (NaN
+    among numbered classes).
 
-    `n_components` is one number or one for each class; by default enough for 90 % of a class's
-    variance, at most ten and one for every four samples. `classes` names the one or more classes to
-    model, by default all. `scale` autoscales each class by its own standard deviations.
+    Parameters
+    ----------
+    x, by, dim
+        The data, the classes, and the dimension of the observations.
+    n_components
+        One number or one for each class. By default, up to the last of ten that takes 5 % more of
+        the left-out residual than chance would; with `left_out=False`, enough for 90 % of the
+        class's variance and at most one for every four samples.
+    alpha
+        The share of a class's new members that may be rejected.
+    classes
+        The one or more classes to model, by default all.
+    scale
+        Autoscale each class by its own standard deviations.
+    left_out
+        Set the limit by the distances that samples have in a model fitted without them. False gives
+        the classical limit of other software, where h0 and q0 are the training means and each N is
+        2 mean² / variance, rounded. That rejects far more than `alpha` of a small class of spectra.
+    groups
+        Replicates, which are left out together. By default, samples of one name.
 
-    A small class with many features lies closer to its own model than new members will, so more
-    than `alpha` of those are rejected. `sensitivity_left_out` estimates the share that will be
-    accepted, and `left_out` corrects q0 and N_q for the effect.
+    Returns
+    -------
+    xarray.Dataset
+        A model. `sensitivity_left_out` estimates the share of new members that it will accept.
 
     Examples
     --------
@@ -204,7 +268,7 @@ def simca(
     """
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise SpecprError(f"alpha must lie between 0 and 1, not {alpha!r}.")
-    training = Training.of(x, by, dim, _SIMCA)
+    training = Training.of(x, by, dim, _SIMCA, groups)
     target, known = training.target, training.target.classes.tolist()
     if classes is not None:
         wanted = np.atleast_1d(classes).tolist()
@@ -221,6 +285,5 @@ def simca(
             for group in target.classes.tolist()
         ]
     training = training._replace(target=target)
-    return fit_model(
-        _SIMCA, training, counts=counts, alpha=alpha, scale=bool(scale), left_out=bool(left_out)
-    )
+    options = {"scale": bool(scale), "left_out": bool(left_out), "scaled": training.scaled}
+    return fit_model(_SIMCA, training, counts=counts, alpha=alpha, **options)

@@ -15,12 +15,14 @@ from ..core import (
     require_count,
     require_option,
 )
+from ..core.labels import Labels
 from ..numerics.arrays import Array
 from ..numerics.spreads import mean_and_spread
+from ..preprocess.replicates import Groups, read_specimens
 from ._kernels.neighbors import kennard_stone
 from .chain import unlearned
-from .folds import levels_of, read_units, shuffled_by_level
-from .target import Labels, read_target, references
+from .folds import levels_of, shuffled_by_level
+from .target import read_target, references
 
 
 @method
@@ -29,7 +31,7 @@ def split(
     method: str = "stratified",
     test_size: float = 0.25,
     by: Labels | None = None,
-    groups: Labels | None = None,
+    groups: Groups = None,
     *,
     scale: bool = False,
     seed: int = 0,
@@ -40,8 +42,9 @@ def split(
 
     "stratified" draws at random; if `by` is a quantity, evenly over its range. "kennard_stone"
     trains on the two samples farthest apart, then always on the one farthest from those taken, by
-    Euclidean distance, after autoscaling if `scale`. Samples with the same label in `groups` stay
-    together and count as one. Blanks and standards without a label go in both sets.
+    Euclidean distance, after autoscaling if `scale`. Samples with the same label in `groups`, or by
+    default the same name, stay together and count as one. Blanks and standards without a label go
+    in both sets.
 
     Examples
     --------
@@ -60,11 +63,12 @@ def split(
     rows = Table(np.arange(len(table)), (table.dim,), table.coords_on(table.dim))
     if by is None:
         rows = rows.take(references(rows) == references(rows).all())
-        levels = np.zeros(len(rows), int)
+        levels, n_classes = np.zeros(len(rows), int), 1
     else:
         rows, target = read_target(rows, by)
         levels = levels_of(target)
-    units = read_units(rows, groups)
+        n_classes = 1 if target.values.dtype.kind == "f" else len(target.classes)
+    units = read_specimens(rows, groups, n_classes)
     rng = np.random.default_rng(require_count("seed", seed, 0))
     order, unit_levels = shuffled_by_level(levels, units, rng)
     strata = np.split(order, np.flatnonzero(np.diff(unit_levels)) + 1)

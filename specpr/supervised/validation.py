@@ -10,12 +10,12 @@ import xarray as xr
 from ..core import Data, SpecprError, axis, method, require_count
 from ..core.parallel import track
 from ..numerics.arrays import Array
+from ..preprocess.replicates import Groups
 from .chain import Chain, Fit, validation_data
 from .figures import merit
-from .folds import levels_of, make_folds, read_units
+from .folds import levels_of, make_folds
 from .learner import Arrays, Folds, joined
 from .prediction import validation_result
-from .target import Labels
 
 _TRAINING_FIGURES = ("recognition_rate", "rmse_calibration", "r2_calibration")
 
@@ -25,7 +25,7 @@ def cross_validate(
     x: Data,
     fit: Fit,
     folds: int | str = 5,
-    groups: Labels | None = None,
+    groups: Groups = None,
     *,
     seed: int = 0,
     preprocessed: bool = False,
@@ -35,10 +35,12 @@ def cross_validate(
 
     Every step in `fit` is learned again in each fold, and data that has been through such a step
     already is refused. `folds` is a number of stratified folds, or "loo" to leave one out. Samples
-    with the same label in `groups`, such as replicates, stay together.
+    with the same label in `groups`, such as replicates, stay together. By default those are the
+    groups of the model in `fit`, or else samples of one name; `groups=False` parts even those.
 
     A classifier gets `predicted`, `prediction_rate` with a 95 % interval, `recognition_rate`,
-    `sensitivity`, `specificity` and `confusion`. A regression gets `rmse`, `bias` and `r2`.
+    `sensitivity`, `specificity` and `confusion`. A regression gets `rmse`, `bias`, `sep`, `rpd`
+    and `r2`.
 
     Examples
     --------
@@ -48,7 +50,7 @@ def cross_validate(
     1.0
     """
     chain = Chain.of(fit, x, validation_data(x, dim, preprocessed))
-    units = read_units(chain.labels(), groups)
+    units = chain.specimens(groups)
     tests = make_folds(chain.target, units, folds, seed)
     return _result(chain, units, tests, chain.held_out(tests, progress="Validating"), {})
 
@@ -65,7 +67,7 @@ def _result(
     outputs = {name: values[order] for name, values in outputs.items()}
     more = more | {"fold": ((labels.dim,), Folds(tests, None).owners[order] + 1)}
     for name in filter(model.__contains__, _TRAINING_FIGURES):
-        more[name] = ((), model[name].values, model[name].attrs)
+        more[name] = (model[name].dims, model[name].values, model[name].attrs)
     n_units = len(np.unique(units))
     return validation_result(chain.fitted, labels, chain.target, outputs, n_units, more, kind)
 
@@ -79,6 +81,8 @@ def _merit(chain: Chain, among: Array, units: Array, folds: int | str, seed: int
 
 
 def _figure(chain: Chain) -> str:
+    if chain.target.responses:
+        return "rmse over the standard deviation"
     return "rmse" if chain.target.groups is None else "prediction_rate"
 
 
@@ -88,7 +92,7 @@ def permutation_test(
     fit: Fit,
     n_permutations: int = 199,
     folds: int | str = 5,
-    groups: Labels | None = None,
+    groups: Groups = None,
     *,
     seed: int = 0,
     preprocessed: bool = False,
@@ -108,7 +112,7 @@ def permutation_test(
     """
     count = require_count("n_permutations", n_permutations)
     chain = Chain.of(fit, x, validation_data(x, dim, preprocessed))
-    units, levels = read_units(chain.labels(), groups), levels_of(chain.target)
+    units, levels = chain.specimens(groups), levels_of(chain.target)
     tests = make_folds(chain.target, units, folds, seed)
     outputs = chain.held_out(tests, progress="Validating")
     real = merit(chain.target.take(np.concatenate(tests)), outputs["choice"])
@@ -147,7 +151,7 @@ def search(
     fit: Callable[[xr.DataArray, Any], xr.Dataset],
     values: Iterable[Any],
     folds: int | str = 5,
-    groups: Labels | None = None,
+    groups: Groups = None,
     *,
     inner_folds: int | str = 5,
     seed: int = 0,
@@ -178,7 +182,7 @@ def search(
     first = chains[0]
     if not all(first.answers_like(chain) for chain in chains):
         raise SpecprError("fit must model the same samples and classes with every value.")
-    units = read_units(first.labels(), groups)
+    units = first.specimens(groups)
     tests, everyone = make_folds(first.target, units, folds, seed), np.arange(len(units))
 
     def merits(among: Array) -> Array:

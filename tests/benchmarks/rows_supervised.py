@@ -1,4 +1,4 @@
-"""Leave-one-out validation of simulated classes, with and without autoscaling in each fold."""
+"""Simulated classes: leave-one-out validation with and without autoscaling, and large models."""
 
 import contextlib
 import io
@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
@@ -66,7 +67,7 @@ def simca(scaled):
     def agree(ours, theirs):
         return (ours.accepted.values[:, 0] == theirs).all()
 
-    return Contest(left_out(x, scaled, lambda x: x.pr.simca("y", 4)), peer, agree)
+    return Contest(left_out(x, scaled, lambda x: x.pr.simca("y", 4, left_out=False)), peer, agree)
 
 
 def plsda(scaled):
@@ -93,6 +94,23 @@ def plsda(scaled):
     return Contest(left_out(x, scaled, lambda x: x.pr.plsda("y", 10)), peer, agree)
 
 
+def fit_and_predict(model, estimator, answer, agree=np.array_equal):
+    """Fit 4,000 samples, then predict 4,000 others."""
+    x = classes(8000, 500, 3)
+    x = x.assign_coords(amount=("sample", x.values[:, :5].sum(axis=1)))
+    training, new = x[:4000], x[4000:]
+    return Contest(
+        lambda: model(training).pr.predict(new),
+        lambda: estimator.fit(training.values, training[answer].values).predict(new.values),
+        lambda ours, theirs: agree(ours.predicted.values, theirs),
+    )
+
+
+def nearly_all(ours, theirs):
+    """One divides the covariance by n - 3 and the other by n."""
+    return np.mean(ours == theirs) > 0.999
+
+
 RESCALED = "Each fold has scales of its own, so no cross product can be shared or downdated"
 ROWS = [
     Row(
@@ -110,4 +128,25 @@ ROWS = [
         ("PLS-DA", "200 × 1,000", "ikpls", 5, plsda),
     )
     for scaled in (False, True)
+]
+ROWS += [
+    Row(
+        f"{name}, fit and predict",
+        "4,000 × 500",
+        "scikit-learn",
+        target,
+        partial(fit_and_predict, *sides),
+    )
+    for name, target, *sides in (
+        (
+            "PLS",
+            2,
+            lambda x: x.pr.pls("amount", 10),
+            PLSRegression(10, scale=False),
+            "amount",
+            np.allclose,
+        ),
+        ("LDA", 2, lambda x: x.pr.lda("y"), LinearDiscriminantAnalysis(), "y", nearly_all),
+        ("KNN", 0.8, lambda x: x.pr.knn("y", 1), KNeighborsClassifier(1), "y"),
+    )
 ]

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import specpr
-from specpr.supervised._kernels.discriminant import scatter, shrunk_leave_one_out
+from specpr.supervised._kernels.discriminant import left_out_distances, scatter
 from tests.supervised.data import clouds, noise, table
 
 
@@ -68,20 +68,28 @@ def test_evidence_of_a_wide_lda_is_near_its_accuracy(gap, tmp_path):
     assert abs(found.evidence.max("group").mean() - found.prediction_rate) < 0.15
 
 
-def test_shrunk_leave_one_out_is_a_refit():
-    matrix, codes = noise(12, 30).values, np.arange(12) % 3
-    whole = scatter(matrix, codes)
-    ridge = 0.3 * np.sum(whole.residuals**2) / 30
-    for row, found in enumerate(shrunk_leave_one_out(whole, codes, 0.3)):
-        rest = scatter(np.delete(matrix, row, 0), np.delete(codes, row))
-        inverse = np.linalg.inv(0.7 * rest.residuals.T @ rest.residuals + ridge * np.eye(30))
-        gaps = matrix[row] - rest.center - rest.means
-        np.testing.assert_allclose(found, np.vecdot(gaps @ inverse, gaps) * whole.dof)
+@pytest.mark.parametrize("width", [5, 30])
+def test_left_out_discriminant_is_a_refit(width):
+    matrix, codes = noise(15, width).values, np.arange(15) % 3
+    specimens = np.array([0, 1, 2, 0, 1, 3, 0, 4, 4, 5, 6, 7, 8, 8, 8])
+    whole, shares = scatter(matrix, codes), np.array([1e-6, 0.3])
+    for share, found in zip(
+        shares, left_out_distances(whole, codes, specimens, shares), strict=True
+    ):
+        ridge = share * np.sum(whole.residuals**2) / width * np.eye(width)
+        for row, others in enumerate(specimens != specimens[:, None]):
+            rest = scatter(matrix[others], codes[others])
+            inverse = np.linalg.inv((1 - share) * rest.residuals.T @ rest.residuals + ridge)
+            gaps = matrix[row] - rest.center - rest.means
+            np.testing.assert_allclose(
+                found[row], np.vecdot(gaps @ inverse, gaps) * whole.dof, 1e-6
+            )
 
 
+@pytest.mark.parametrize("left_out", [False, True])
 @pytest.mark.parametrize(("n", "width"), [(15, 200), (100, 8)])
-def test_simca_says_how_many_new_members_it_will_accept(n, width):
+def test_simca_says_how_many_new_members_it_will_accept(n, width, left_out):
     x = table(noise(n + 500, width).values, np.zeros(n + 500, int))
-    model = x[:n].pr.simca("y", 2)
+    model = x[:n].pr.simca("y", 2, left_out=left_out)
     accepted = model.pr.predict(x[n:]).accepted.mean()
     assert abs(model.sensitivity_left_out.item() - accepted) < 0.2

@@ -43,7 +43,7 @@ def test_canonical_scores_are_white_within_classes():
     assert model.class_balance == model.group_size.min() / model.group_size.max()
 
 
-@pytest.mark.parametrize(("width", "shrinkage"), [(80, None), (8, "auto"), (8, 0.3), (80, 0.3)])
+@pytest.mark.parametrize(("width", "shrinkage"), [(80, "auto"), (8, "auto"), (8, 0.3), (80, 0.3)])
 def test_shrunk_lda_is_the_textbook_formula(width, shrinkage):
     x = clouds(30, width, gap=0.3)
     means = x.groupby("y").mean()
@@ -178,7 +178,7 @@ def test_pls_finds_the_number_of_absorbers(level):
 
 def test_simca_is_the_data_driven_formula():
     x = clouds(90, 7, gap=4)
-    model = x.pr.simca("y", {"a": 2, "b": 3, "c": 1})
+    model = x.pr.simca("y", {"a": 2, "b": 3, "c": 1}, left_out=False)
     members = x.values[x.y == "b"]
     _, singular, axes = np.linalg.svd(members - members.mean(axis=0))
     scores = (x.values - members.mean(axis=0)) @ axes.T
@@ -232,15 +232,3 @@ def test_downdated_components_are_those_without_the_row(seed, shape):
 
 def test_downdating_declines_tied_eigenvalues():
     assert LeftOut(np.vstack([np.eye(4), -np.eye(4)]), 2).axes(0) is None
-
-
-def test_left_out_limits_come_near_alpha_for_a_small_wide_class():
-    rng, accepted = np.random.default_rng(0), []
-    for _ in range(20):
-        values = 2 * rng.normal(size=(115, 2)) @ rng.normal(size=(2, 200))
-        x = table(values + rng.normal(size=(115, 200)), np.zeros(115))
-        models = (x[:15].pr.simca("y", 2, left_out=choice) for choice in (False, True))
-        accepted.append([model.pr.predict(x[15:]).accepted.mean() for model in models])
-    plain, corrected = np.mean(accepted, axis=0)
-    assert plain < 0.5
-    assert 0.85 < corrected < 0.99

@@ -28,8 +28,8 @@ def test_wines_left_out(wines):
 def test_barolo(wines):
     barolo = wines.cultivar == "Barolo"
     for model in (
-        wines[barolo].pr.autoscale().pr.simca("cultivar", n_components=6),
-        wines.pr.simca("cultivar", 6, classes="Barolo", scale=True),
+        wines[barolo].pr.autoscale().pr.simca("cultivar", n_components=6, left_out=False),
+        wines.pr.simca("cultivar", 6, classes="Barolo", scale=True, left_out=False),
     ):
         assert (model.n_h.item(), model.n_q.item()) == (7, 6)
         assert model.limit.item() == pytest.approx(22.362, abs=5e-4)
@@ -41,7 +41,7 @@ def test_oregano(shared):
     def read(name):
         return specpr.read(shared / f"data/oregano/{name}.csv").rename(Class="herb")
 
-    model = read("Target_Train").pr.simca("herb", n_components=2)
+    model = read("Target_Train").pr.simca("herb", n_components=2, left_out=False)
     found = model.pr.evaluate(read("All_Test"))
     assert model.limit.item() == pytest.approx(11.070, abs=5e-4)
     assert (found.sensitivity.item(), found.specificity.item()) == (17 / 18, 1)

@@ -6,13 +6,17 @@ import numpy as np
 import scipy
 
 from ...numerics.arrays import Array
-from ...numerics.limits import hotelling, left_out_q, residual_squares
+from ...numerics.left_out import is_ordinary, prediction_limit
+from ...numerics.limits import hotelling, residual_squares
 from ...numerics.svd import Axes, svd
+from .projection import project
 
 _EXPLAINED = 0.9
 _NULL = 1e-12  # of the sum of squares: what single precision leaves of a dependence
 _MOST_DOF = 1e6  # stands for infinity when the training distances are all equal
 _MOST_COMPONENTS = 10
+_WORTHWHILE = 0.05  # of the residual, for a component to take beyond its share by chance
+_ENVELOPE_ROWS = 250  # enough to find the main directions of any number
 
 
 class Plane(NamedTuple):
@@ -25,26 +29,19 @@ class Plane(NamedTuple):
 
     def distances(self, matrix: Array) -> tuple[Array, Array]:
         """h, the squared scores over their variances, and q, the squared residuals."""
-        rows = matrix - self.center
-        rows /= self.scale
-        scores = rows @ self.loadings.T
-        rows -= scores @ self.loadings
-        return hotelling(scores, self.eigenvalues), np.vecdot(rows, rows)
+        scores, q = project(matrix, self.center, self.loadings, self.loadings, self.scale)
+        return hotelling(scores, self.eigenvalues), q
 
 
 def most_components(n: int, width: int) -> int:
-    """The most that a class of `n` samples gets by default: one for every four."""
+    """The most that a class of `n` samples gets under classical limits: one for every four."""
     return max(1, min(n // 4, width - 1, _MOST_COMPONENTS))
 
 
-def class_model(
-    axes: Axes, spread: Array, count: int | None, left_out: bool
-) -> tuple[Plane, Array] | None:
+def class_model(axes: Axes, spread: Array, count: int | None) -> tuple[Plane, Array] | None:
     """A class's plane and its (h0, q0, N_h, N_q); None if `count` components leave no residual.
 
     `axes` are those of the class divided by `spread`. By default, as many are used as explain 90 %.
-    With `left_out`, q0 and N_q come from the residual that each row has in a model fitted without
-    it.
     """
     n, width = len(axes.scores), len(spread)
     squares, total = axes.singular_values**2, axes.squares.sum()
@@ -57,13 +54,53 @@ def class_model(
     plane = Plane(axes.center * spread, spread, axes.loadings[:count], squares[:count] / (n - 1))
     h = hotelling(axes.scores[:, :count], plane.eigenvalues)
     q = residual_squares(axes.squares, axes.scores[:, :count])
-    if count == width:  # the plane is the whole space
-        return plane, np.array([h.mean(), 1, _dof(h), 0])
-    if q.sum() <= _NULL * total:
+    if count < width and q.sum() <= _NULL * total:
         return None
-    if left_out:
-        q = left_out_q(axes.scores[:, :count], plane.eigenvalues, q)
-    return plane, np.array([h.mean(), q.mean(), _dof(h), _dof(q)])
+    return plane, _moments(h, q if count < width else None)
+
+
+def _moments(h: Array, q: Array | None) -> Array:
+    """(h0, q0, N_h, N_q). A plane that is the whole space has no `q`."""
+    if q is None:
+        return np.array([h.mean(), 1, _dof(h), 0])
+    return np.array([h.mean(), q.mean(), _dof(h), _dof(q)])
+
+
+def full_distance(moments: Array, h: Array, q: Array) -> Array:
+    """N_h h / h0 + N_q q / q0."""
+    h0, q0, n_h, n_q = moments
+    return np.asarray(n_h * h / h0 + n_q * q / q0)
+
+
+def counts_to_try(specimens: Array, width: int) -> int:
+    """The most components by default: they must leave a residual without any one specimen."""
+    fewest_rows = len(specimens) - np.bincount(specimens).max()
+    return int(max(1, min(fewest_rows - 2, width - 1, _MOST_COMPONENTS)))
+
+
+def describing_count(q: Array, width: int) -> int:
+    """The last component that takes more of the left-out residual than any direction would.
+
+    Column k of `q` holds each row's residual after k + 1 components.
+    """
+    left = q.mean(axis=0, where=is_ordinary(q))
+    left = left[left > 0]
+    by_chance = 1 / (width - np.arange(1, len(left)))
+    describes = 1 - left[1:] / left[:-1] > by_chance + _WORTHWHILE
+    return int(np.flatnonzero(describes).max(initial=-1)) + 2
+
+
+def left_out_moments(h: Array, q: Array, n_specimens: int, alpha: float) -> Array:
+    """`_moments` of left-out distances, so widened that a share `alpha` of new members fails.
+
+    χ² takes the moments as exact and the two distances as independent. Neither holds in a small
+    class, so h0 and q0 are scaled to put its limit at the prediction limit of the full distance.
+    """
+    kept = is_ordinary(h) & is_ordinary(q)
+    moments = _moments(h[kept], q[kept] if q[kept].any() else None)
+    limit = prediction_limit(full_distance(moments, h, q)[kept], n_specimens, alpha)
+    moments[:2] *= limit / chi_square_limit(moments[2:].sum(), alpha)
+    return moments
 
 
 def _dof(distances: Array) -> float:
@@ -85,13 +122,17 @@ def fit_envelope(matrix: Array) -> tuple[Plane, Array]:
     n = len(matrix)
     count = max(1, min(_MOST_COMPONENTS, n // 6, matrix.shape[1] - 1))
     order = np.argsort(matrix.sum(axis=1), kind="stable")  # whatever the order of the rows
-    halves = matrix[order[::2]], matrix[order[1::2]]
     floor = 1e-6 * (np.ptp(matrix, axis=0).max() or 1)
-    measured = [
-        _loose_plane(one, count, floor).distances(other) for one, other in (halves, halves[::-1])
-    ]
-    limits = np.maximum(np.hstack(measured).max(axis=1), 1e-6) * margin(n) ** 2
-    return _loose_plane(matrix, count, floor), limits
+    if n > 2 * _ENVELOPE_ROWS:  # a few rows give the plane, and all the others are new to it
+        plane = _loose_plane(matrix[order[:: n // _ENVELOPE_ROWS]], count, floor)
+        measured = [plane.distances(matrix)]
+    else:
+        plane, halves = _loose_plane(matrix, count, floor), (order[::2], order[1::2])
+        measured = [
+            _loose_plane(matrix[one], count, floor).distances(matrix[other])
+            for one, other in (halves, halves[::-1])
+        ]
+    return plane, np.maximum(np.hstack(measured).max(axis=1), 1e-6) * margin(n) ** 2
 
 
 def margin(n: int) -> float:

@@ -1,14 +1,18 @@
 """Fisher's linear discriminant. Classes are `codes` from 0, and each has a member."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import ROUNDING, Array
-from ...numerics.svd import svd
+from ...numerics.arrays import ROUNDING, Array, row_blocks
+from ...numerics.svd import singular_values, svd
 
 _NULL = 1e-6  # of the largest singular value: what single precision leaves of a dependence
+_WELL_CONDITIONED = 1e-7  # of the largest eigenvalue: above it, a Gram matrix keeps enough digits
 _LEAST_SHRINKAGE = 1e-3
+_CLEARLY = 1  # standard error
+_SPARE = 0.25  # of the samples: how far their number must be from that of the features
 
 
 class Scatter(NamedTuple):
@@ -42,8 +46,8 @@ def scatter(matrix: Array, codes: Array) -> Scatter:
     counts, center = np.bincount(codes), matrix.mean(axis=0)
     residuals = matrix - center
     means = np.eye(len(counts))[codes].T @ residuals / counts[:, None]
-    for code, mean in enumerate(means):
-        np.subtract(residuals, mean, out=residuals, where=(codes == code)[:, None])
+    for rows in row_blocks(*matrix.shape):
+        residuals[rows] -= means[codes[rows]]
     return Scatter(counts, center, means, residuals)
 
 
@@ -74,7 +78,13 @@ def _whitening(parts: Scatter) -> tuple[Array, float] | None:
     if varies.sum() > parts.dof:
         return None
     spread = np.sqrt(np.where(varies, parts.total_squares, np.inf))
-    _, singular, axes = svd(parts.residuals / spread)
+    squares, vectors = np.linalg.eigh(
+        parts.residuals.T @ parts.residuals / spread / spread[:, None]
+    )
+    if squares[0] > _WELL_CONDITIONED * squares[-1]:
+        singular, axes = np.sqrt(squares[::-1]), vectors.T[::-1]
+    else:
+        _, singular, axes = svd(parts.residuals / spread)
     kept = singular > _NULL * max(singular[0], _NULL)
     singular, axes, means = singular[kept], axes[kept], parts.means / spread
     outside = means - means @ axes.T @ axes
@@ -90,7 +100,7 @@ def _solve_shrunk(parts: Scatter, shrinkage: float | str | None) -> tuple[Array,
     gram = residuals @ residuals.T if wide else residuals.T @ residuals
     if not isinstance(shrinkage, float) or not shrinkage:
         shrinkage = _ledoit_wolf(residuals, gram)
-    ridge, share = _ridge(parts, gram, shrinkage), 1 - shrinkage
+    ridge, share = shrinkage * _typical(parts, np.trace(gram)), 1 - shrinkage
     system = share * gram + ridge * np.eye(len(gram))
     if wide:
         explained = np.linalg.solve(system, residuals @ parts.means.T).T @ residuals
@@ -100,9 +110,9 @@ def _solve_shrunk(parts: Scatter, shrinkage: float | str | None) -> tuple[Array,
     return solved * parts.dof, shrinkage
 
 
-def _ridge(parts: Scatter, gram: Array, shrinkage: float) -> float:
-    typical = max(np.trace(gram), 1e-9 * parts.total_squares.sum()) / parts.residuals.shape[1]
-    return float(shrinkage * (typical or 1.0))
+def _typical(parts: Scatter, within: float) -> float:
+    """One variable's share of the squares `within` classes, which is never 0."""
+    return float(max(within, 1e-9 * parts.total_squares.sum()) / parts.residuals.shape[1] or 1.0)
 
 
 def _ledoit_wolf(residuals: Array, gram: Array) -> float:
@@ -137,44 +147,93 @@ def leave_one_out_distances(matrix: Array, codes: Array) -> Array | None:
     return distances * (parts.dof - 1)
 
 
-def shrunk_leave_one_out(parts: Scatter, codes: Array, shrinkage: float) -> Array:
-    """`leave_one_out_distances` under a shrunk covariance, from the inner products of the rows.
+def least_shrinkage(parts: Scatter) -> float:
+    """The shrinkage that damps the eigenvalues which are near 0 by chance alone.
 
-    A row that is alone in its class gets NaN.
+    There are such where features are about as many as samples. One of them would decide every
+    sample, left-out ones too, so validation cannot be trusted to rule that out.
     """
-    residuals, share = parts.residuals, 1 - shrinkage
-    gram, mixed = residuals @ residuals.T, residuals @ parts.means.T
-    ridge = _ridge(parts, gram, shrinkage)
-    inverse = np.linalg.inv(share * gram + ridge * np.eye(len(gram)))
-    # Products under the inverse of the shrunk scatter: row with itself, with means, among means.
-    own, across = np.vecdot(inverse, gram)[:, None], inverse @ mixed
-    among = (parts.means @ parts.means.T - share * mixed.T @ across) / ridge
-    stretch = (parts.counts / np.where(parts.counts > 1, parts.counts - 1, np.nan))[codes, None]
-    weight = np.where(codes[:, None] == np.arange(len(among)), stretch, 1)
-    towards = np.take_along_axis(across, codes[:, None], 1) - across
-    apart = (among.diagonal()[:, None] + among.diagonal() - 2 * among)[codes]
-    left = np.maximum(1 - share * stretch * own, 1e-12)
-    squares = weight**2 * own + 2 * weight * towards + apart
-    squares += share * stretch * (weight * own + towards) ** 2 / left
-    return np.asarray(squares * parts.dof)
+    width = int(parts.varies.sum())
+    by_chance = int(_SPARE * parts.dof) - abs(parts.dof - width)
+    if by_chance < 1:
+        return 0.0
+    squares = singular_values(parts.residuals)[: min(width, parts.dof)] ** 2
+    ridge = squares[-min(by_chance, len(squares))]
+    return float(ridge / (ridge + _typical(parts, squares.sum())))
 
 
-def temperature(scores: Array, codes: Array) -> float:
+def left_out_distances(parts: Scatter, codes: Array, specimens: Array, shrinkages: Array) -> Array:
+    """Each row's squared distance to each class, fitted without its specimen, for each shrinkage.
+
+    One decomposition serves them all: the scatter is downdated by Woodbury's formula. A specimen
+    without which a class is empty gets NaN.
+    """
+    left, singular, axes = svd(parts.residuals)
+    scores, means = left * singular, parts.means @ axes.T
+    outside = parts.means - means @ axes
+    share = 1 - shrinkages[:, None, None, None]
+    ridges = shrinkages * _typical(parts, float(singular @ singular))
+    # Products under the inverse of each shrunk scatter: rows with means, and means with means.
+    weights = 1 / ((1 - shrinkages)[:, None] * singular**2 + ridges[:, None])
+    weighted = weights[:, :, None] * means.T
+    across = scores @ weighted
+    among = means @ weighted + outside @ outside.T / ridges[:, None, None]
+    own = among.diagonal(axis1=1, axis2=2)
+    apart = own[:, :, None] + own[:, None] - 2 * among
+    distances = np.full(across.shape, np.nan)
+    for rows in _by_size(specimens):
+        member = codes[rows][:, None] == np.arange(len(means))[:, None]
+        remaining = parts.counts - member.sum(axis=2)
+        usable = remaining.all(axis=1)
+        rows, member, remaining = rows[usable], member[usable], remaining[usable]
+        identity, pull = np.eye(rows.shape[1]), member / remaining[:, :, None]
+        gram = np.stack([(scores[rows] * each) @ scores[rows].mT for each in weights])
+        lost = np.linalg.inv(identity + member.mT @ pull)
+        inverse = np.linalg.pinv(lost - share * gram, hermitian=True)
+        near = across[:, rows]
+        at_home = np.take_along_axis(near.mT, codes[rows][None, :, :, None], 2)
+        for code in range(len(means)):
+            # A row's gap to the shifted class mean is `mix` of the specimen's rows, plus two means.
+            mix, towards = identity + pull[:, None, code], at_home - near[:, :, None, :, code]
+            along = mix @ gram + towards
+            squares = np.vecdot(mix, along + towards) + apart[:, codes[rows], code]
+            distances[:, rows, code] = squares + share[..., 0] * np.vecdot(along @ inverse, along)
+    return distances * parts.dof
+
+
+def _by_size(specimens: Array) -> Iterator[Array]:
+    """The rows of all specimens of one size as a matrix, for each size."""
+    order = specimens.argsort(kind="stable")
+    sizes = np.bincount(specimens)[specimens[order]]
+    for size in np.unique(sizes):
+        yield order[sizes == size].reshape(-1, size)
+
+
+def temperature(scores: Array, codes: Array, n_specimens: int) -> tuple[float, Array]:
     """The divisor, at least 1, under which the `softmax` of held-out `scores` best fits `codes`.
 
-    As in Platt's scaling, the right answers count as a little less than certain, by the rule of
-    succession, so that a few rows without an error do not claim certainty.
+    Also each row's loss. As in Platt's scaling, the right answers count as a little less than
+    certain, by the rule of succession, so that a few rows without an error do not claim certainty.
     """
     known = np.isfinite(scores).all(axis=1)
     scores, codes = scores[known] - scores[known].max(axis=1, keepdims=True), codes[known]
     if not scores.any():
-        return 1.0
-    n, k = scores.shape
+        return 1.0, np.full(len(scores), np.log(scores.shape[1]))
+    n, k = n_specimens, scores.shape[1]
     truth = (n * np.eye(k)[codes] + 1 / (k - 1)) / (n + k / (k - 1))
     lead = -np.sort(scores, axis=1)[:, -2].mean()
     trials = np.maximum(lead * np.geomspace(1e-2, 1e2, 49), 1)
-    losses = np.log(np.exp(scores / trials[:, None, None]).sum(axis=2)).sum(axis=1)
-    return float(trials[np.argmin(losses - np.sum(truth * scores) / trials)])
+    losses = np.log(np.exp(scores / trials[:, None, None]).sum(axis=2))
+    losses -= np.vecdot(truth, scores) / trials[:, None]
+    best = losses.sum(axis=1).argmin()
+    return float(trials[best]), losses[best]
+
+
+def last_as_good(losses: Array) -> int:
+    """The last row of `losses` whose sum is not clearly above the least, column for column."""
+    excess = losses - losses[losses.sum(axis=1).argmin()]
+    doubt = _CLEARLY * np.sqrt(np.vecdot(excess, excess)) + 1e-9
+    return int(np.flatnonzero(excess.sum(axis=1) <= doubt)[-1])
 
 
 def softmax(scores: Array) -> Array:

@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, row_blocks
+from ...numerics.left_out import deal
+from ...numerics.limits import hotelling
 
 _EXHAUSTED = 1e-11  # of the first component's covariance
-_INNER_FOLDS, _MOST_COMPONENTS = 7, 20
+_INNER_FOLDS, _MOST_COMPONENTS = 7, 50
+_ENOUGH_TESTED = 500  # specimens: more folds of a large set would hardly change the error
+_PATIENCE = 8  # components without a gain, after which no more are tried
 _WORTHWHILE = 1.05  # an error within this factor of the least is not worth more components
 
 
@@ -60,10 +64,9 @@ def components(
         yield Component(weights, along / length, scores, explained[..., 0] / length, fitted)
 
 
-def fit_pls(matrix: Array, responses: Array, count: int) -> dict[str, Array]:
-    """One model: `(x - center) @ rotations.T` are its scores."""
-    center = matrix.mean(axis=0)
-    found = components(matrix - center, responses, np.ones((1, len(matrix)), bool), count)
+def fit_pls(centred: Array, responses: Array, count: int) -> dict[str, Array]:
+    """One model: `centred @ rotations.T` are its scores."""
+    found = components(centred, responses, np.ones((1, len(centred)), bool), count)
     weights, loadings, scores, response_loadings = (
         np.concatenate(part) for part in zip(*(each[:4] for each in found), strict=True)
     )
@@ -74,30 +77,81 @@ def fit_pls(matrix: Array, responses: Array, count: int) -> dict[str, Array]:
         signs * part for part in (weights, loadings, response_loadings)
     )
     rotations = np.linalg.solve(np.tril(weights @ loadings.T, -1) + np.eye(count), weights)
-    explained = np.sum(scores**2, axis=1) * np.sum(response_loadings**2, axis=1)
+    squares = np.sum(scores**2, axis=1)
+    explained = squares * np.sum(response_loadings**2, axis=1)
+    total = np.sum((responses - responses.mean(axis=0)) ** 2)
     return {
-        "center": center,
         "rotations": rotations,
         "x_loadings": loadings,
         "y_loadings": response_loadings,
         "y_center": responses.mean(axis=0),
         "coefficients": response_loadings.T @ rotations,
-        "vip": np.sqrt(matrix.shape[1] * explained @ weights**2 / (explained.sum() or 1)),
-        "explained_y_ratio": explained / np.sum((responses - responses.mean(axis=0)) ** 2),
+        "score_variances": squares / (len(centred) - 1),
+        "vip": np.sqrt(centred.shape[1] * explained @ weights**2 / (explained.sum() or 1)),
+        "explained_y_ratio": explained / (total or 1),
     }
 
 
-def best_count(matrix: Array, responses: Array) -> int:
-    """The fewest components whose cross-validated squared error is within 5 % of the least."""
-    n, centred = len(matrix), matrix - matrix.mean(axis=0)
-    order = np.lexsort((np.vecdot(centred, centred), *responses.T))  # whatever the rows' order
-    n_folds = min(_INNER_FOLDS, n)
-    training = np.argsort(order) % n_folds != np.arange(n_folds)[:, None]
-    most = max(1, min(_MOST_COMPONENTS, matrix.shape[1], training.sum(axis=1).min() - 1))
-    errors = np.array(
-        [
-            np.sum((each.fitted - responses.T).mT[~training] ** 2)
-            for each in components(centred, responses, training, most)
-        ]
-    )
-    return int(np.argmax(errors <= _WORTHWHILE * errors.min() + 1e-16 * errors[0])) + 1
+class InnerValidation:
+    """Folds of the training data, each fitted with up to `count` components.
+
+    Without a `count`, components are added until the error has stopped falling. `errors` is on
+    (components, tested rows, responses), each row's from the fold that lacks it.
+    """
+
+    def __init__(
+        self, centred: Array, responses: Array, specimens: Array, count: int | None = None
+    ) -> None:
+        self._centred, self._squares = centred, np.vecdot(centred, centred)
+        self._fold = fold = inner_folds(specimens, responses, self._squares)
+        sizes = np.bincount(fold[np.unique(specimens, return_index=True)[1]])
+        n_folds = min(len(sizes), int(np.cumsum(sizes).searchsorted(_ENOUGH_TESTED)) + 1)
+        self.n_specimens = int(sizes[:n_folds].sum())
+        self._training = training = fold != np.arange(n_folds)[:, None]
+        self._tested = rows = np.flatnonzero(fold < n_folds)
+        width = centred.shape[1]
+        most = count or max(1, min(_MOST_COMPONENTS, width, training.sum(axis=1).min() - 1))
+        self._scores, self._loadings, errors, totals = [], [], [], []
+        for each in components(centred, responses, training, most):
+            self._scores.append(each.scores)
+            self._loadings.append(each.loadings)
+            errors.append(each.fitted[fold[rows], :, rows] - responses[rows])
+            totals.append(np.sum(errors[-1] ** 2))
+            self.count = count or _sufficient(np.array(totals))
+            if len(totals) >= self.count + _PATIENCE:
+                break
+        self.errors = np.array(errors)
+        self.at_limit = not count and self.count == most < width
+
+    @property
+    def rmse(self) -> float:
+        """The error with `count` components, over all responses."""
+        return float(np.sqrt(np.mean(self.errors[self.count - 1] ** 2)))
+
+    def distances(self) -> tuple[Array, Array, float]:
+        """Each tested row's T² and Q in the fold that lacks it, and the mean sum of squares."""
+        scores = np.stack(self._scores[: self.count], 2)
+        loadings = np.stack(self._loadings[: self.count], 1)
+        sizes = self._training.sum(axis=1)
+        centers = self._training.astype(float) @ self._centred / sizes[:, None]
+        t2, q = np.empty(len(self._fold)), np.empty(len(self._fold))
+        for number, training in enumerate(self._training):
+            own, held = scores[number], np.flatnonzero(~training)
+            variances = np.sum(own[training] ** 2, axis=0) / max(sizes[number] - 1, 1)
+            t2[held] = hotelling(own[held], variances)
+            for block in row_blocks(len(held), self._centred.shape[1]):
+                residuals = self._centred[held[block]] - centers[number]
+                residuals -= own[held[block]] @ loadings[number]
+                q[held[block]] = np.vecdot(residuals, residuals)
+        return t2[self._tested], q[self._tested], float(self._squares.mean())
+
+
+def inner_folds(specimens: Array, responses: Array, squares: Array) -> Array:
+    """Each row's fold, spread over the responses whatever the order of the rows."""
+    return deal(specimens, _INNER_FOLDS, squares, *responses.T)
+
+
+def _sufficient(squared_errors: Array) -> int:
+    """The fewest components whose squared error is within 5 % of the least."""
+    good = squared_errors <= _WORTHWHILE * squared_errors.min() + 1e-16 * squared_errors[0]
+    return int(np.argmax(good)) + 1

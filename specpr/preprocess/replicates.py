@@ -1,0 +1,59 @@
+"""Which observations are replicates of one specimen, and so must be left out together."""
+
+from typing import Literal
+
+import numpy as np
+
+from ..core import LabelError, Table, listing, per_observation
+from ..core.labels import Labels, missing, name_of, plain
+from ..io.headings import Heading
+from ..numerics.arrays import Array
+
+Groups = Labels | Literal[False] | None
+"""A label for each observation; None for the samples' names; False for no replicates."""
+
+
+def read_specimens(table: Table, groups: Groups, n_classes: int = 1) -> Array:
+    """For each observation, the number of its specimen.
+
+    They are numbered in the order of their labels, so the order of the rows changes nothing. Names
+    that tell no more than the `n_classes` classes do are not those of specimens.
+    """
+    if groups is None or groups is False:
+        if groups is None and (names := _repeated_names(table)) is not None:
+            distinct, specimens = np.unique(names, return_inverse=True)
+            if len(distinct) > n_classes:
+                return specimens
+        return plain(table.labels()).argsort(kind="stable").argsort()
+    values = per_observation(table, groups).values
+    if (empty := missing(values)).any():
+        raise LabelError(
+            f"{name_of(groups)!r} is missing for {table.dim} "
+            f"{listing(table.labels()[empty].tolist())}. Give each a group, if only of its own."
+        )
+    return np.unique(plain(values), return_inverse=True)[1]
+
+
+def has_replicates(specimens: Array) -> bool:
+    """Whether any specimen was measured more than once."""
+    return bool(np.bincount(specimens).max() > 1)
+
+
+def _repeated_names(table: Table) -> Array | None:
+    """The samples' names, if any repeats. `read` then numbers the rows, and keeps the column."""
+    if table.dim != "sample":
+        return None
+    names = plain(table.labels())
+    if names.dtype.kind in "iu":
+        headings = {
+            name: Heading.of(name.removesuffix("_label")) for name in table.coords_on(table.dim)
+        }
+        columns = [
+            name
+            for name, heading in headings.items()
+            if heading.role == "sample" and name != table.dim and table.coords[name].dims
+        ]
+        if columns:
+            own = plain(table.coords[min(columns, key=lambda n: headings[n].sureness)].values)
+            names = np.where(missing(own), np.strings.add("#", names.astype(str)), own.astype(str))
+    return names if len(set(names.tolist())) < len(names) else None
