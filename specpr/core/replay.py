@@ -41,7 +41,7 @@ def replay(
         done = _steps_done(recipe, {recipe.grid.dim, *free}, Recipe.of(x))
     remaining = recipe.entries[done:]
     first = remaining[0].grid if remaining else recipe.grid
-    table = _as_table(x, first)
+    table = as_table(x, first)
     if any(_lacks(table, dim, first.axes[dim]) for dim in first.axes if dim not in free):
         remaining = _narrowed(remaining, recipe.grid)
     table = table.with_units(None) if preprocessed else table
@@ -165,7 +165,8 @@ def _with_named_axis(x: xr.DataArray, grid: Grid) -> xr.DataArray:
     return x
 
 
-def _as_table(x: xr.DataArray, grid: Grid) -> Table:
+def as_table(x: xr.DataArray, grid: Grid) -> Table:
+    """`x` with the observations, and the names of dimensions, that `grid` implies."""
     x = _with_named_axis(x, grid)
     for dim in grid.axes.keys() & x.indexes.keys():
         own = x.coords.variables[dim]

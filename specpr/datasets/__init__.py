@@ -2,6 +2,7 @@
 
 from .files import write_study
 from .simulation import simulate_study, true_concentration
+from .spectra import simulate_nir
 from .teaching import hair, pah, pah_targets, serum, thyroid
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "pah",
     "pah_targets",
     "serum",
+    "simulate_nir",
     "simulate_study",
     "thyroid",
     "true_concentration",

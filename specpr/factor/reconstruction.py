@@ -10,6 +10,7 @@ from ..core import (
     RecipeError,
     Table,
     as_array,
+    kind_of,
     make_result,
     match,
     method,
@@ -18,9 +19,19 @@ from ..core import (
     require_result,
 )
 from ..core.physical import unscale
+from ..numerics.arrays import Array
 from ..numerics.limits import inverse, residual_squares
 from .diagnostics import squared
-from .pca import INPUT, RENAME, Model, projected, recipe_of_scores, score_table, with_components
+from .pca import (
+    INPUT,
+    RENAME,
+    Model,
+    on_variables,
+    projected,
+    recipe_of_scores,
+    score_table,
+    with_components,
+)
 
 
 def fitted(model: xr.Dataset, scores: xr.DataArray | None = None) -> xr.DataArray:
@@ -105,8 +116,9 @@ def contributions(
 ) -> xr.Dataset:
     """Each variable's part in the T² and Q of raw `data`, which they add up to.
 
-    `q_contribution` is the squared `residual`. `t2_contribution` is the square of
-    Σ score × loading / √eigenvalue over the components. A missing cell has a residual of 0.
+    `q_contribution` is the squared `residual`. For a PCA, `t2_contribution` is the square of
+    Σ score × loading / √eigenvalue over the components, and a missing cell has a residual of 0.
+    For `pls` and `plsda` it is (x - center) × Σ score × rotation / variance, and may be negative.
 
     Examples
     --------
@@ -116,16 +128,35 @@ def contributions(
     >>> bool(np.allclose(parts.q_contribution.sum("feature"), model.q))
     True
     """
-    table = replay(require_result(model, "pca"), data, preprocessed)
+    table = replay(require_result(model, ("pca", "pls", "plsda")), data, preprocessed)
     require_memory(24 * table.values.size, "The table of contributions")
-    table, own = table.loaded(), Model.of(model, table)
-    scores = projected(table, own.center, own.loadings, own.signal_share)[0]
-    shape, units = table.values.shape, model["center"].attrs.get("units")
-    residuals = np.nan_to_num(table.values - (own.center + scores @ own.loadings).reshape(shape))
-    whitened = (scores * np.sqrt(inverse(own.eigenvalues))) @ own.loadings
+    table = table.loaded()
+    t2, residuals = (_of_pca if kind_of(model) == "pca" else _of_pls)(model, table)
+    shape, units = table.values.shape, model["center"].attrs.get("units", table.units)
     variables = {
-        "t2_contribution": (table.dims, whitened.reshape(shape) ** 2),
-        "q_contribution": (table.dims, residuals**2, squared(units)),
-        "residual": (table.dims, residuals, {"units": units}),
+        "t2_contribution": (table.dims, t2.reshape(shape)),
+        "q_contribution": (table.dims, residuals.reshape(shape) ** 2, squared(units)),
+        "residual": (table.dims, residuals.reshape(shape), {"units": units}),
     }
     return make_result("contributions", variables, table.coords)
+
+
+def _of_pca(model: xr.Dataset, table: Table) -> tuple[Array, Array]:
+    own = Model.of(model, table)
+    scores = projected(table, own.center, own.loadings, own.signal_share)[0]
+    residuals = np.nan_to_num(table.rows - own.center - scores @ own.loadings)
+    return ((scores * np.sqrt(inverse(own.eigenvalues))) @ own.loadings) ** 2, residuals
+
+
+def _of_pls(model: xr.Dataset, table: Table) -> tuple[Array, Array]:
+    require_result(model, ("pls", "plsda"), "center", "rotations", "x_loadings", "scores")
+    centred = table.matrix("contributions")
+    if "component" in table.dims:  # the scores of a PCA, which the model calls its input
+        table = Table(table.values, (table.dim, INPUT), {INPUT: table.coords["component"]})
+    center, rotations, loadings = (
+        on_variables(model[name], table) for name in ("center", "rotations", "x_loadings")
+    )
+    variances = model.get("score_variances", model["scores"].var(table.dim, ddof=1)).values
+    centred = centred - center
+    scores = centred @ rotations.T
+    return centred * ((scores * inverse(variances)) @ rotations), centred - scores @ loadings

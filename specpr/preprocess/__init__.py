@@ -4,9 +4,10 @@ from .align import align, warps
 from .baseline import baseline
 from .blank import subtract_blank
 from .combination import combine
+from .emsc import emsc
 from .normalization import msc, normalize, snv
 from .pointwise import binarize, log10, sqrt, to_absorbance
-from .reference import subtract_reference
+from .reference import divide_by_band, subtract_reference
 from .resampling import bin, regrid
 from .scaling import autoscale, center, pareto_scale, range_scale, weight
 from .smoothing import derivative, smooth
@@ -21,6 +22,8 @@ __all__ = [
     "center",
     "combine",
     "derivative",
+    "divide_by_band",
+    "emsc",
     "fourier",
     "hadamard",
     "log10",

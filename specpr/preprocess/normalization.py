@@ -77,9 +77,12 @@ def _snv(table: Table, over: list[str], ddof: int) -> Table:
     ).with_units("1")
 
 
-def _learn_msc(table: Table) -> dict[str, Array]:
+def learn_reference(table: Table, **_: Any) -> dict[str, Array]:
+    """The mean observation."""
     if len(table) < 2:
-        raise DataError(f"msc needs at least 2 observations along {table.dim!r}, or a reference.")
+        raise DataError(
+            f"Scatter correction needs at least 2 observations along {table.dim!r}, or a reference."
+        )
     total = sum(batch.values.sum(axis=0, dtype=float) for batch in table.batches())
     return {"reference": np.asarray(total / len(table))}
 
@@ -96,11 +99,11 @@ def _msc(table: Table, reference: Array) -> Table:
 
 _NORMALIZE = Step("normalize", "nonlinear", _normalize)
 _SNV = Step("snv", "nonlinear", _snv)
-_MSC = Step("msc", "nonlinear", _msc, _learn_msc)
+_MSC = Step("msc", "nonlinear", _msc, learn_reference)
 _MSC_TO_REFERENCE = Step("msc_to_reference", "nonlinear", _msc)
 
 
-def _observations(x: xr.DataArray, dim: str | None) -> str:
+def observations(x: xr.DataArray, dim: str | None) -> str:
     """As usual, except that a lone trace is one observation."""
     return "sample" if dim is None and x.ndim == 1 else observation_dim(x, dim)
 
@@ -110,7 +113,7 @@ def _run(
 ) -> xr.DataArray:
     x = as_array(x)
     if along is None:
-        dim = _observations(x, dim)
+        dim = observations(x, dim)
         over = ordered(name for name in x.dims if name != dim)
     else:
         over = [choose_axis(x, along)]
@@ -174,7 +177,7 @@ def msc(
            [2., 4., 8.]])
     """
     x = as_array(x)
-    dim = _observations(x, dim)
+    dim = observations(x, dim)
     if reference is None:
         return _MSC.run(x, dim)
     given = {"reference": reference_values(reference, Table.of(x, dim))}

@@ -1,5 +1,6 @@
 """Feature selection, classification, regression and validation."""
 
+from .adapters import as_estimator, as_transformer
 from .knn import knn
 from .lda import lda, stepwise_lda
 from .llm import llm
@@ -9,9 +10,12 @@ from .prediction import evaluate
 from .selection import feature_scores, select, weight_by
 from .simca import simca
 from .splitting import split
+from .transfer import transfer
 from .validation import cross_validate, permutation_test, search
 
 __all__ = [
+    "as_estimator",
+    "as_transformer",
     "cross_validate",
     "evaluate",
     "feature_scores",
@@ -27,5 +31,6 @@ __all__ = [
     "simca",
     "split",
     "stepwise_lda",
+    "transfer",
     "weight_by",
 ]

@@ -106,7 +106,9 @@ class Chain:
                 'lambda x: x.pr.autoscale().pr.lda("class").'
             )
         like = as_array(data)
-        model = _call(fit, like, table.with_values(table.values.copy()))  # fit may write to it
+        model = fitted_model(
+            fit, like, table.with_values(table.values.copy())
+        )  # fit may write to it
         fitted = read_model(model, whole=False)
         tested, target = _answers(model, fitted, table)
         if target.groups is not None:
@@ -159,7 +161,7 @@ class Chain:
             kept[self.tested[positions]] = True
             return self.table.take(kept)
 
-        model = _call(self.fit, self.like, with_untested(training))
+        model = fitted_model(self.fit, self.like, with_untested(training))
         fitted, table, outputs = apply_model(model, _as_given(with_untested(test), self.like))
         if not self.fitted.is_like(fitted):
             raise SpecprError("fit must return a model of the same kind and classes in every fold.")
@@ -172,15 +174,28 @@ def _as_given(table: Table, like: xr.DataArray) -> xr.DataArray:
     return table.to_array(like.name, foreign(like.attrs)).transpose(*like.dims, ...)
 
 
-def _call(fit: Fit, like: xr.DataArray, table: Table) -> xr.Dataset:
-    """The model for `table`, refused unless it came from that and can be applied to other data."""
+def marked(like: xr.DataArray, table: Table) -> tuple[str, xr.DataArray]:
+    """A new mark, and `table` as an array that carries it through any steps."""
     mark = uuid.uuid4().hex
-    model = fit(Recipe(mark=mark).stamp(_as_given(table, like), table.dim))
+    return mark, Recipe(mark=mark).stamp(_as_given(table, like), table.dim)
+
+
+def fitted_model(fit: Fit, like: xr.DataArray, table: Table) -> xr.Dataset:
+    """The model for `table`, refused unless it came from that and can be applied to other data."""
+    mark, x = marked(like, table)
+    model = fit(x)
     if kind_of(model) not in LEARNERS:
         found = f"a {kind_of(model)} result" if kind_of(model) else type(model).__name__
         raise SpecprError(f"fit must return a model of {listing(sorted(LEARNERS))}, not {found}.")
-    recipe = Recipe.parse(model.attrs)
-    known = ROW in model.coords and np.isin(model[ROW].values, table.coords[ROW].values).all()
+    require_replayable(Recipe.parse(model.attrs), model, mark, table)
+    return model
+
+
+def require_replayable(
+    recipe: Recipe, result: xr.DataArray | xr.Dataset, mark: str, table: Table
+) -> None:
+    """Refuse a `result` that did not come from the `marked` table by recorded steps."""
+    known = ROW in result.coords and np.isin(result[ROW].values, table.coords[ROW].values).all()
     if recipe.mark != mark or not known:
         raise RecipeError(
             "fit must build its model from its argument alone, or the model has seen the samples "
@@ -191,7 +206,6 @@ def _call(fit: Fit, like: xr.DataArray, table: Table) -> xr.Dataset:
             f"The held-out samples cannot be treated as fit treats its data: {recipe.stale}. Use "
             "specpr's steps and .sel in fit. Do arithmetic within each sample beforehand."
         )
-    return model
 
 
 def _answers(model: xr.Dataset, fitted: Fitted, table: Table) -> tuple[Array, Target]:

@@ -74,6 +74,8 @@ class Learner:
     row's `novelty`. Validation skips it. A learner without it is given an envelope of its data.
     `against(state, outputs, target, fit_rmse)` gives more outputs for rows whose answers are known.
     `fit_rmse` is the model's error on its training rows if these are among them, else None.
+    `widened(state, differences, errors, **params)` gives the limits for data that is further off by
+    such `differences` of the variables, which change a quantity by `errors`.
     """
 
     name: str
@@ -89,6 +91,7 @@ class Learner:
     figures: Callable[[Arrays, Table, Target, Arrays], dict[str, Any]] | None = None
     limits: Callable[..., Arrays] | None = None
     against: Callable[[Arrays, Arrays, Target, Array | None], Arrays] | None = None
+    widened: Callable[..., Arrays] | None = None
 
     def __post_init__(self) -> None:
         LEARNERS[self.name] = self

@@ -259,14 +259,34 @@ def read_model(model: object, whole: bool = True) -> Fitted:
     for dim, size in sizes.items():
         if model.sizes.get(dim) != size:
             raise SpecprError(f"The model has been cut along {dim!r}. Use the whole of it.")
-    numbered = about["sizes"].keys() - {"response"}
-    if unsorted := [dim for dim in numbered if not model.indexes[dim].is_monotonic_increasing]:
-        model = model.sortby(unsorted)
-    if responses:
-        model = model.sel(response=list(responses))
+    model = _in_order(model, responses)
     groups = None if learner.numeric else plain(model.variables["group"].values)
     state = _read_state(model, learner, layout, grid) if whole else {}
     return Fitted(learner, state, about["params"], groups, about["by"], responses)
+
+
+def with_state(model: xr.Dataset, fitted: Fitted, changed: Arrays) -> xr.Dataset:
+    """A copy of `model`, which `read_model` made `fitted` of, with some arrays `changed`."""
+    grid, learner = Recipe.parse(model.attrs).grid, fitted.learner
+    assert grid is not None
+    n_groups = 0 if fitted.groups is None else len(fitted.groups)
+    layout = {**learner.layout(n_groups, bool(fitted.responses)), OMITTED: ()}
+    inputs = _input_dims(tuple(grid.axes), own_dims(layout, learner.outputs))
+    order = {inputs[dim]: labels for dim, labels in grid.axes.items()}
+    model = _in_order(model, fitted.responses).sel(order).copy()
+    shape = tuple(map(len, order.values()))
+    for name, (dims, values) in label_arrays(changed, layout, grid.dim, (*order,), shape).items():
+        if name in model:
+            model[name] = (dims, values, model[name].attrs)
+    return model
+
+
+def _in_order(model: xr.Dataset, responses: dict[str, str]) -> xr.Dataset:
+    """`model` with its own dimensions as they were fitted."""
+    numbered = json.loads(model.attrs[_ABOUT])["sizes"].keys() - {"response"}
+    if unsorted := [dim for dim in numbered if not model.indexes[dim].is_monotonic_increasing]:
+        model = model.sortby(unsorted)
+    return model.sel(response=list(responses)) if responses else model
 
 
 def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid) -> Arrays:
@@ -285,6 +305,6 @@ def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid)
             values = match(Table(values, dims, coords), wanted, "The model").values
             values = values.reshape(*values.shape[: len(stated) - 1], -1)
         state[name] = np.array(values, order="C", copy=None)
-    if len(state.get("envelope_limits", ())) > 2:  # where files of version 0.1.0 keep it
+    if len(state.get("envelope_limits", ())) > 2:  # where files of format 1 keep it
         state["envelope_limits"], (state[OMITTED],) = np.split(state["envelope_limits"], [2])
     return state

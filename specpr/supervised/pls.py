@@ -98,6 +98,29 @@ def _limits(
     return found
 
 
+def _widened(
+    state: Arrays,
+    differences: Array,
+    errors: Array | None,
+    alpha: float = 0.01,
+    confidence: float = 0.95,
+    **_: Any,
+) -> Arrays:
+    """Independent squares add: those of the model's own limits, and those of the `differences`."""
+    if "q_limit" not in state:
+        return {}
+    n, origin = len(differences), np.zeros(differences.shape[1])
+    scores, q = project(differences, origin, state["rotations"], state["x_loadings"])
+    added = {"t2_limit": hotelling(scores, state["score_variances"]), "q_limit": q}
+    found = {name: state[name] + prediction_limit(each, n, alpha) for name, each in added.items()}
+    if errors is not None:
+        # The few samples of a transfer have a larger t than the model's own.
+        ratio = scipy.special.stdtrit(n - 1, (1 + confidence) / 2) / state["coverage_factor"]
+        rmse = np.sqrt(np.mean(errors**2, axis=0)).reshape(state["residual_sd"].shape)
+        found["residual_sd"] = np.hypot(state["residual_sd"], max(ratio, 1) * rmse)
+    return found
+
+
 def _leverage(t2: Array, n: Array | int) -> Array:
     return np.asarray(1 / n + t2 / (n - 1))
 
@@ -210,6 +233,7 @@ def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
         held_out=_held_out,
         optional=tuple(optional),
         limits=_limits,
+        widened=_widened,
         figures=_figures,
         **more,
     )

@@ -17,7 +17,7 @@ from ..numerics.spreads import spreads_without
 from .learner import Arrays, Folds, joined
 from .model import Fitted
 from .prediction import per_group
-from .selection import GIVEN_LABELS
+from .selection import GIVEN
 from .target import Target
 
 _THREADED_CELLS = 50_000  # smaller folds spend their time in Python, where threads only queue
@@ -80,7 +80,7 @@ class Refit:
         training, held = table.take(in_training), table.take(labelled[test])
         for entry in self.entries:
             step = Step.named(entry.name)
-            entry = step.fit(training, entry.params) if entry.learned else entry
+            entry = step.fit(training, entry.params, entry.stats) if entry.learned else entry
             training, held = step.transform(training, entry), step.transform(held, entry)
         known = np.flatnonzero(in_training[labelled])
         if len(known) < len(training):
@@ -121,6 +121,7 @@ class Refit:
 
 def _repeatable(entry: Entry, dim: str) -> bool:
     step = Step.named(entry.name)
-    if step.across_rows or entry.grid.dim != dim or entry.params.get("by") == GIVEN_LABELS:
+    given = any(entry.params.get(name) == coord for name, coord in GIVEN.items())
+    if step.across_rows or entry.grid.dim != dim or given:
         return False
     return entry.learned == (step.learn is not None)

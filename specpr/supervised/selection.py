@@ -1,6 +1,6 @@
 """Scores of features, and the steps that select or weight features by them."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -26,17 +26,26 @@ from ..core import (
 from ..core.labels import Labels
 from ..core.storage import PREFIX
 from ..numerics.arrays import Array, moments
+from ..preprocess.replicates import Groups
 from ..preprocess.scaling import apply_weights
+from . import selection_by_pls
 from ._kernels import feature_ranking as ranking
-from .target import read_target
+from .target import names_responses, read_target
 
-GIVEN_LABELS = f"{PREFIX}labels"
-_OPTIONS: dict[str, dict[str, float]] = {
+Rule = Literal["variance", "fisher", "probability", "stepwise", "llm", "vip", "intervals"]
+
+GIVEN = {"by": f"{PREFIX}labels", "groups": f"{PREFIX}groups"}
+"""The coordinates that carry those arguments, if they came as arrays."""
+
+_BY_PLS = ("vip", "intervals")
+_OPTIONS: dict[str, dict[str, Any]] = {
     "variance": {},
     "fisher": {},
     "probability": {"threshold": 0.0, "rare": 0.1},
     "stepwise": {"f_enter": 3.84, "f_remove": 2.71},
     "llm": {},
+    "vip": {"threshold": 1.0, "n_components": None},
+    "intervals": {"n_intervals": None, "n_components": None},
 }
 _NAMES = {
     "variance": "variance",
@@ -44,6 +53,8 @@ _NAMES = {
     "probability": "probability ratio",
     "stepwise": "partial F",
     "llm": "learning-machine weight",
+    "vip": "VIP",
+    "intervals": "R² of the interval",
 }
 
 
@@ -59,6 +70,8 @@ def _rank(
     what = f"The {_NAMES[rule]}"
     if by is None:
         return ranking.by_size(_moments(table, what)[1])
+    if rule in _BY_PLS:
+        return selection_by_pls.rank(table, by, rule=rule, n=n, **options)
     table, target = read_target(table, by)
     if rule == "stepwise":
         return ranking.stepwise(table.matrix(what), target.y, n, **options)
@@ -88,14 +101,18 @@ def _learn_selection(
     alike = np.isclose(scores[scores > 0], scores.max(), rtol=1e-9, atol=0)
     if rule == "variance" and alike.all() and len(alike) > (n or 0):
         raise DataError("All variances are equal, as after autoscale. Select before scaling.")
-    chosen = order[: n or kept]
+    chosen = order[: kept if rule in _BY_PLS else n or kept]
     if not chosen.size:
         advice = {
             "probability": "A feature occurs where it is above threshold=; choose another.",
             "stepwise": "Lower f_enter, or give n.",
+            "vip": "Lower threshold, or give n.",
         }
         raise DataError(f"No feature passes the {rule} rule. {advice.get(rule, 'Give n.')}")
-    return {"chosen": np.sort(chosen)}
+    stats = {"chosen": np.sort(chosen)}
+    if rule in _BY_PLS and not in_fold:  # a fold's model has no intervals to widen
+        stats |= selection_by_pls.optimism(table, chosen, rule=rule, n=n, **params)
+    return stats
 
 
 def _apply_selection(table: Table, chosen: Array, **_: Any) -> Table:
@@ -133,7 +150,12 @@ _WEIGHT = Step("weight_by", "scaling", apply_weights, _learn_weights, pointwise=
 
 
 def _arguments(
-    data: Data, rule: str, by: Labels | None, dim: str | None, options: dict[str, float]
+    data: Data,
+    rule: str,
+    by: Labels | None,
+    groups: Groups,
+    dim: str | None,
+    options: dict[str, float],
 ) -> tuple[xr.DataArray, dict[str, Any]]:
     """The data with its labels as a coordinate, and the checked parameters of `_rank`."""
     require_option("method", rule, _OPTIONS)
@@ -150,17 +172,31 @@ def _arguments(
     if rule == "variance":
         return x, {"rule": rule, "by": None}
     if by is None:
-        raise LabelError(f"The {_NAMES[rule]} needs classes: name their coordinate with by=.")
-    in_fold = Recipe.parse(x.attrs).mark
-    read_target(table, by)[1].require_classes(members=1 if in_fold else 2)
-    if not isinstance(by, str):
-        x = x.assign_coords({GIVEN_LABELS: (table.dim, per_observation(table, by).values)})
-    return x, {"rule": rule, "by": by if isinstance(by, str) else GIVEN_LABELS} | options
+        needed = "a quantity: name its" if rule in _BY_PLS else "classes: name their"
+        raise LabelError(f"The {_NAMES[rule]} needs {needed} coordinate with by=.")
+    labels: dict[str, Any] = {"by": by}
+    if rule in _BY_PLS:
+        labels["groups"] = groups
+    else:
+        in_fold = Recipe.parse(x.attrs).mark
+        read_target(table, by)[1].require_classes(members=1 if in_fold else 2)
+    for name, given in labels.items():
+        several = name == "by" and rule in _BY_PLS and names_responses(table, given)
+        if not (several or given is None or isinstance(given, str | bool)):
+            x = x.assign_coords({GIVEN[name]: (table.dim, per_observation(table, given).values)})
+            labels[name] = GIVEN[name]
+    return x, {"rule": rule} | labels | options
 
 
 @method
 def feature_scores(
-    x: Data, method: str, by: Labels | None = None, *, dim: str | None = None, **options: float
+    x: Data,
+    method: Rule,
+    by: Labels | None = None,
+    *,
+    groups: Groups = None,
+    dim: str | None = None,
+    **options: float,
 ) -> xr.DataArray:
     """Each variable's score by a `method` of `select`, on the dimensions of the variables.
 
@@ -169,9 +205,11 @@ def feature_scores(
     >>> specpr.datasets.thyroid().pr.feature_scores("fisher", "diagnosis").values.round(3)
     array([1.413, 7.032, 1.588, 1.464, 1.152])
     """
-    x, params = _arguments(x, method, by, dim, options)
+    x, params = _arguments(x, method, by, groups, dim, options)
     table = Table.of(x, dim)
-    scores = _rank(table, n=None, **params).scores.reshape(table.variable_shape)
+    scores = _rank(table, n=1 if method == "intervals" else None, **params).scores.reshape(
+        table.variable_shape
+    )
     dims, attrs = table.variable_dims, {"long_name": _NAMES[method]}
     attrs |= Recipe.parse(x.attrs).taint(learns=True)
     return xr.DataArray(scores, table.coords_on(*dims), dims, f"{method}_score", attrs)
@@ -180,10 +218,11 @@ def feature_scores(
 @method
 def select(
     x: Data,
-    method: str,
+    method: Rule,
     n: int | None = None,
     by: Labels | None = None,
     *,
+    groups: Groups = None,
     dim: str | None = None,
     **options: float,
 ) -> xr.DataArray:
@@ -198,24 +237,36 @@ def select(
     - "llm": the learning machine is trained from all +1 and from all -1, and features whose weights
       differ in sign are dropped, until none does.
 
-    The last three stop by themselves if `n` is not given.
+    - "vip", for a quantity `by`: the variables whose VIP in a `pls` model is at least `threshold`
+      (1). `n_components` is that model's, and is by default chosen as `pls` does.
+    - "intervals", for a quantity: the axis is cut into `n_intervals` (20), and the one that lowers
+      the validated error of `pls` most is added, while its square falls by 5 %. `n` counts intervals.
+
+    All but the first two stop by themselves if `n` is not given. The last two leave the replicates
+    in `groups` out together, and record by how much a later `pls` must widen its intervals.
 
     Examples
     --------
     >>> specpr.datasets.thyroid().pr.select("fisher", 2, by="diagnosis").feature.values.tolist()
     ['v2', 'v3']
     """
-    x, params = _arguments(x, method, by, dim, options)
+    x, params = _arguments(x, method, by, groups, dim, options)
     if n is not None or method in ("variance", "fisher"):
         n = require_count("n", n, 1, int(np.prod(Table.of(x, dim).variable_shape)))
     if Recipe.parse(x.attrs).mark:
         params["in_fold"] = True
-    return _SELECT.run(x, dim, n=n, **params).drop_vars(GIVEN_LABELS, errors="ignore")
+    return _SELECT.run(x, dim, n=n, **params).drop_vars(GIVEN.values(), errors="ignore")
 
 
 @method
 def weight_by(
-    x: Data, method: str, by: Labels | None = None, *, dim: str | None = None, **options: float
+    x: Data,
+    method: Rule,
+    by: Labels | None = None,
+    *,
+    groups: Groups = None,
+    dim: str | None = None,
+    **options: float,
 ) -> xr.DataArray:
     """Multiply each variable by the size of its score by a `method` of `select`.
 
@@ -224,5 +275,5 @@ def weight_by(
     >>> specpr.datasets.thyroid().pr.weight_by("fisher", "diagnosis")[0].values.round(2)
     array([-1.85,  5.63,  1.24, -1.02, -0.7 ])
     """
-    x, params = _arguments(x, method, by, dim, options)
-    return _WEIGHT.run(x, dim, **params).drop_vars(GIVEN_LABELS, errors="ignore")
+    x, params = _arguments(x, method, by, groups, dim, options)
+    return _WEIGHT.run(x, dim, **params).drop_vars(GIVEN.values(), errors="ignore")

@@ -12,7 +12,7 @@ import xarray as xr
 from ..core import DataError, LabelError, SpecprError, Table, listing, method, require_count
 from ..core.labels import Labels
 from ..numerics.arrays import Array
-from ..numerics.left_out import left_out_distances, scale_allowance
+from ..numerics.left_out import left_out_distances, prediction_limit, scale_allowance
 from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
 from ..preprocess.replicates import Groups
@@ -125,13 +125,25 @@ def _decide(models: Sequence[ClassModel], matrix: Array, alpha: float) -> Arrays
     return found | {"choice": choice, "novelty": novelty}
 
 
-def _assess(state: Arrays, table: Table, alpha: float, **_: Any) -> Arrays:
+def _models(state: Arrays) -> list[ClassModel]:
     models = []
     for code, used in enumerate(state["n_components"]):
         axes = (state[name][code, :used] for name in ("loadings", "eigenvalues"))
         plane = Plane(state["center"][code], state["scale"][code], *axes)
         models.append((plane, np.array([state[name][code] for name in _MOMENTS])))
-    return _decide(models, table.matrix(), alpha)
+    return models
+
+
+def _assess(state: Arrays, table: Table, alpha: float, **_: Any) -> Arrays:
+    return _decide(_models(state), table.matrix(), alpha)
+
+
+def _widened(state: Arrays, differences: Array, errors: None, alpha: float, **_: Any) -> Arrays:
+    """h0 and q0 grow by what keeps the distances of the `differences` alone within the limit."""
+    added = np.array([plane.distances(plane.center + differences) for plane, _ in _models(state)])
+    h, q = prediction_limit(added.T, len(differences), alpha)
+    share = (state["n_h"] + state["n_q"]) / state["limit"]
+    return {"h0": state["h0"] + share * h, "q0": state["q0"] + share * q}
 
 
 def _held_out(
@@ -210,6 +222,7 @@ _SIMCA = Learner(
     held_out=_held_out,
     optional=("sensitivity_left_out",),
     limits=_left_out_share,
+    widened=_widened,
 )
 
 

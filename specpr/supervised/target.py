@@ -131,16 +131,22 @@ def read_target(
     return table, Target.of(", ".join(columns), labels, classes, specimens, units)
 
 
+def names_responses(table: Table, by: Labels) -> bool:
+    """Whether `by` lists the names of coordinates, and not a class for each observation."""
+    if not (isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by)):
+        return False
+    return len(by) != len(table) or bool(set(by) & set(table.coords))
+
+
 def _responses(table: Table, by: Labels) -> dict[str, Coord]:
     """Several quantities by name, from a list of names or a table; none if `by` is one quantity."""
     if isinstance(by, xr.DataArray) and by.ndim == 2 and table.dim in by.dims:
         (across,) = set(by.dims) - {table.dim}
         names = [str(name) for name in by[across].values]
         columns: list[Labels] = [by.isel({across: n}, drop=True) for n in range(len(names))]
-    elif isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by):
-        names, columns = list(by), list(by)
-        if len(by) == len(table) and not set(by) & set(table.coords):
-            return {}  # a class for each sample, which is refused as such
+    elif names_responses(table, by):
+        names = [str(name) for name in by]
+        columns = list(names)
     else:
         return {}
     if len(set(names)) < len(names):

@@ -13,7 +13,7 @@ _EXHAUSTED = 1e-11  # of the first component's covariance
 _INNER_FOLDS, _MOST_COMPONENTS = 7, 50
 _ENOUGH_TESTED = 500  # specimens: more folds of a large set would hardly change the error
 _PATIENCE = 8  # components without a gain, after which no more are tried
-_WORTHWHILE = 1.05  # an error within this factor of the least is not worth more components
+WORTHWHILE = 1.05  # an error within this factor of the least is not worth more components
 
 
 class Component(NamedTuple):
@@ -153,5 +153,5 @@ def inner_folds(specimens: Array, responses: Array, squares: Array) -> Array:
 
 def _sufficient(squared_errors: Array) -> int:
     """The fewest components whose squared error is within 5 % of the least."""
-    good = squared_errors <= _WORTHWHILE * squared_errors.min() + 1e-16 * squared_errors[0]
+    good = squared_errors <= WORTHWHILE * squared_errors.min() + 1e-16 * squared_errors[0]
     return int(np.argmax(good)) + 1

@@ -1,0 +1,89 @@
+"""The rules of `select` that rest on a PLS model: "vip" and "intervals"."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core import DataError, LabelError, Table, listing, per_observation, require_count
+from ..core.labels import plain
+from ..numerics.arrays import Array
+from ..preprocess.replicates import Groups
+from ._kernels import pls_selection
+from ._kernels.feature_ranking import Ranking
+from .pls import response_matrix
+from .target import Target, read_target
+
+_INTERVALS = 20
+_FEWEST_SPECIMENS = 4  # for folds within folds
+
+
+def _read(table: Table, by: str | list[str], groups: Groups) -> tuple[Table, Target]:
+    """Text is taken for classes, and numbers for a quantity."""
+    is_text = isinstance(by, str) and plain(per_observation(table, by).values).dtype.kind == "U"
+    table, target = read_target(table, by, not is_text, groups)
+    if is_text:
+        target.require_classes(members=1)
+    if target.n_specimens < _FEWEST_SPECIMENS:
+        raise DataError(
+            f"Selection by PLS needs {_FEWEST_SPECIMENS} independent samples, and there are "
+            f"{target.n_specimens}. If samples of one name are not replicates, pass groups=False."
+        )
+    return table, target
+
+
+def _intervals(table: Table, count: int | None) -> list[Array]:
+    """Neighbours along the one axis, or along the first of several, as positions when unfolded."""
+    if not table.variable_dims or table.labels(table.dims[1]).dtype.kind not in "fiu":
+        raise LabelError(
+            f"Intervals need an axis of numbers, which {listing(table.variable_dims)} is not. "
+            'Select named features with "vip".'
+        )
+    labels = table.labels(table.dims[1])
+    count = min(_INTERVALS, len(labels)) if count is None else count
+    count = require_count("n_intervals", count, 1, len(labels))
+    positions = np.arange(np.prod(table.variable_shape)).reshape(len(labels), -1)
+    return [part.ravel() for part in np.array_split(positions[labels.argsort()], count)]
+
+
+def _ranked(
+    table: Table,
+    target: Target,
+    rule: str,
+    n: int | None,
+    n_components: int | None,
+    threshold: float = 1,
+    n_intervals: int | None = None,
+) -> Ranking:
+    matrix, responses = table.matrix("Selection by PLS"), response_matrix(target)[0]
+    data = matrix, responses, target.specimens, n_components
+    if rule == "vip":
+        ranking = pls_selection.by_vip(*data, threshold)
+        return ranking._replace(kept=n or ranking.kept)
+    intervals = _intervals(table, n_intervals)
+    n = n and require_count("n, the number of intervals to keep,", n, 1, len(intervals))
+    return pls_selection.by_intervals(*data, intervals, n)
+
+
+def rank(table: Table, by: str | list[str], groups: Groups, **params: Any) -> Ranking:
+    """The ranking by a `rule`. Its `kept` allows for `n` already."""
+    table, target = _read(table, by, groups)
+    if (count := params["n_components"]) is not None:
+        require_count("n_components", count, 1, min(len(table) - 1, table.values[0].size))
+    return _ranked(table, target, **params)
+
+
+def optimism(
+    table: Table, chosen: Array, by: str | list[str], groups: Groups, **params: Any
+) -> dict[str, Array]:
+    """The factor by which the folds within a later `pls` are flattered by the variables `chosen`."""
+    table, target = _read(table, by, groups)
+    if target.groups is not None:
+        return {}
+    table = table.loaded()
+
+    def choose(rows: Array) -> Array:
+        _, order, kept = _ranked(table.take(rows), target.take(rows), **params)
+        return order[: kept or 1]
+
+    data = table.rows, response_matrix(target)[0], target.specimens
+    return {"optimism": np.array(pls_selection.optimism(*data, choose, chosen))}
