@@ -21,10 +21,11 @@ from .factor import *
 from .io import *
 from .preprocess import *
 from .report import report as report
+from .report import summary as summary
 from .supervised import *
 
 __all__ = ["DataError", "FileError", "LabelError", "RecipeError", "SpecprError"]
-__all__ += ["datasets", "plot", "predict", "report", "steps"]
+__all__ += ["datasets", "plot", "predict", "report", "steps", "summary"]
 __all__ += chromatography.__all__
 __all__ += cluster.__all__
 __all__ += factor.__all__

@@ -137,9 +137,9 @@ def convert(
 @app.command()
 def info(path: Annotated[Path, Argument(help="A file, a run's folder or a saved result.")]) -> None:
     """Say what a file holds."""
-    import specpr
+    from specpr import commands
 
-    print(specpr.describe(path))
+    commands.info(path)
 
 
 @app.command()

@@ -11,14 +11,14 @@ import xarray as xr
 import specpr
 
 from . import terminal
-from .core import FileError, Recipe, SpecprError
+from .core import FileError, Recipe, SpecprError, kind_of
 from .core.memory import total_memory
 from .core.parallel import n_cores
 from .datasets.files import write_study
 from .io.atomic import check_target
 from .io.export_workbook import is_edited
 from .io.lazy import require_dask
-from .io.netcdf import replaced_by_save
+from .io.netcdf import is_saved, opened, replaced_by_save
 from .io.tables.options import Decimal
 
 _CONNECT_SECONDS = 10
@@ -169,6 +169,15 @@ def predict(path: Path, source: Source, chunks: str | None, outputs: Outputs) ->
     result = specpr.predict(model, source.runs(chunks) if takes_runs else source.table())
     terminal.show(result)
     outputs.write(result)
+
+
+def info(path: Path) -> None:
+    """`specpr info`. Of a result it gives the summary, not the variables."""
+    print(specpr.describe(path, variables=False))
+    if is_saved(path):
+        with opened(path) as stored:
+            if kind_of(stored):
+                print(f"\n{specpr.summary(stored)}")
 
 
 def report(path: Path, out: Path, validation: Path | None, overwrite: bool) -> None:

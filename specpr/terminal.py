@@ -15,6 +15,15 @@ from .core import kind_of, listing
 from .plot.access import samples
 
 _MOST_ROWS = 200
+_SPREAD_OUT = (
+    "scores",
+    "evidence",
+    "concentration",
+    "amounts",
+    "predicted",
+    "predicted_low",
+    "predicted_high",
+)
 _MOST_UNKNOWNS = 15
 _COMPOUNDS_PER_TABLE = 4
 
@@ -166,7 +175,7 @@ def _show_observations(result: xr.Dataset) -> None:
     for name, variable in result.data_vars.items():
         if variable.dims == (dim,):
             parts = {str(name): variable.values}
-        elif name in ("scores", "evidence", "concentration") and variable.ndim == 2:
+        elif name in _SPREAD_OUT and variable.ndim == 2 and dim in variable.dims:
             other = variable.transpose(dim, ...)
             labels = other[other.dims[1]].values[:_COMPOUNDS_PER_TABLE]
             parts = {

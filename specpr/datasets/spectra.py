@@ -15,7 +15,7 @@ _BANDS = {
 }
 _RANGES = {"protein": (8, 16), "moisture": (9, 15), "oil": (2, 6)}  # %
 _NOISE, _REFERENCE_ERROR = 3e-4, 0.08  # absorbance; %
-# Each instrument's wavelength error (nm), broadening of bands, and drift of its gain over the range.
+# Each instrument's wavelength error (nm), broadening of bands, and the tilt of its gain.
 _INSTRUMENTS = {1: (0.0, 1.0, 0.0), 2: (2.5, 1.04, 0.06)}
 
 
@@ -51,7 +51,7 @@ def simulate_nir(
     )
     shares = {name: rng.uniform(*ends, n) for name, ends in _RANGES.items()}
     references = {name: each + rng.normal(0, _REFERENCE_ERROR, n) for name, each in shares.items()}
-    shares["starch"] = 100 - sum(shares.values())
+    shares["starch"] = 100 - np.sum(list(shares.values()), axis=0)
     pure = np.array([_spectrum(wavelength + shift, _BANDS[name], broadening) for name in shares])
     values = np.repeat(np.column_stack(list(shares.values())) / 100 @ pure, repeats, axis=0)
     ramp = np.linspace(-1, 1, len(wavelength))

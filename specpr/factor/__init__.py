@@ -1,5 +1,6 @@
 """Principal components, factor analysis and curve resolution."""
 
+from . import new_mixtures as new_mixtures  # it registers predictions
 from .common import factor_analysis, rotate
 from .direct_resolution import ittfa, simplisma
 from .efa import efa

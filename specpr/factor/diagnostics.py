@@ -7,6 +7,8 @@ from ..numerics import limits
 from ..numerics.arrays import Array
 from ..numerics.left_out import left_out_distances, prediction_limit, scale_allowance
 
+DISTANCES = {"t2": "Hotelling's T²", "q": "Q residual"}
+
 
 def squared(units: str | None) -> dict[str, str | None]:
     """The attributes of a variance or a sum of squares."""
@@ -18,8 +20,8 @@ def diagnostics(
 ) -> Variables:
     """The variables that say how well each observation belongs to a model."""
     return {
-        "t2": (dim, t2, {"long_name": "Hotelling's T²"}),
-        "q": (dim, q, {"long_name": "Q residual"} | squared(units)),
+        "t2": (dim, t2, {"long_name": DISTANCES["t2"]}),
+        "q": (dim, q, {"long_name": DISTANCES["q"]} | squared(units)),
         "t2_limit": ((), limit[0]),
         "q_limit": ((), limit[1], squared(units)),
         "outlier": (dim, (t2 > limit[0]) | (q > limit[1])),

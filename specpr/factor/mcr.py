@@ -41,6 +41,7 @@ def mcr(
     The runs of a study share their spectra, and each has its own profiles. The result is one of
     the solutions that fit: where no scan or sample holds a compound alone, others fit as well.
     `profiles_low` to `profiles_high`, and `area_low` to `area_high`, estimate how far they reach.
+    `predict` fits new samples or runs with these spectra.
     MCR-ALS: Tauler, Chemom. Intell. Lab. Syst. 30 (1995) 133.
 
     Parameters
@@ -122,7 +123,8 @@ def mcr(
     named = {row: str(key) for key, row in keys.items() if key not in numbers}
     labels = {"compound": np.array([named.get(row, "") for row in order])} if named else {}
     variables |= mixture.floor(small, count) | convergence(fit)
-    return mixture.result(variables, count, **labels)
+    result = mixture.result(variables, count, **labels)
+    return result.assign_attrs(nonnegative_amounts=int(not constraints.signed_profiles))
 
 
 def _known_spectra(

@@ -49,13 +49,17 @@ _ROUNDING = 1e-7  # of the largest singular value
 
 @dataclass(frozen=True)
 class Mixture:
-    """Data in physical units and in order of time, with the runs of a study laid end to end."""
+    """Data in physical units and in order of time, with the runs of a study laid end to end.
+
+    The cells that are `missing` have been filled, and count in no sum of squares.
+    """
 
     what: str
     table: Table
     source: Physical
     recipe: Recipe
     row_dims: tuple[str, ...]  # those of the profiles
+    missing: Array | None = None
 
     @classmethod
     def of(
@@ -109,7 +113,8 @@ class Mixture:
     @cached_property
     def total(self) -> float:
         """The data's sum of squares."""
-        return float(np.vdot(self.matrix, self.matrix))
+        measured = self.matrix if self.missing is None else self.table.values[~self.missing]
+        return float(np.vdot(measured, measured))
 
     def count(self, n_components: int) -> int:
         """`n_components`, refused if the data is too small for that many."""
@@ -222,7 +227,10 @@ class Mixture:
         shape = self.table.values.shape[len(rows) :]
         squares = _residual_squares(self.matrix, profiles.reshape(count, -1), spectra)
         misfit = np.sqrt(squares.sum() / self.total)
-        residual = np.sqrt(squares / spectra.shape[1]).reshape(self.row_shape)
+        counts = spectra.shape[1]
+        if self.missing is not None:
+            counts = np.maximum(counts - self.missing.reshape(len(squares), -1).sum(axis=1), 1)
+        residual = np.sqrt(squares / counts).reshape(self.row_shape)
         stored: Variables = {
             "spectra": (("component", *self.column_dims), spectra.reshape(count, *shape), RATIO),
             "lack_of_fit": ((), misfit, RATIO),
@@ -245,6 +253,8 @@ class Mixture:
 
     def floor(self, small: Spectra, count: int) -> Variables:
         """The lack of fit of the best unconstrained model with `count` components."""
+        if self.missing is not None:
+            return {}
         left = 1 - (small.leading(count).values ** 2).sum() / self.total
         return {"lack_of_fit_floor": ((), np.sqrt(max(left, 0)), RATIO)}
 
@@ -253,7 +263,8 @@ class Mixture:
         new: Coords = axis("component", np.arange(1, count + 1))
         new |= {name: Coord(("component",), values, {}) for name, values in labels.items()}
         coords = unclashed(self.table.coords, set(new)) | new
-        return make_result(self.what, variables, coords, self.recipe.attrs())
+        attrs = {"n_components": count} | self.recipe.for_model(self.table)
+        return make_result(self.what, variables, coords, attrs)
 
 
 def require_limits(max_iter: int, tol: float) -> None:

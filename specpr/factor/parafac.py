@@ -10,7 +10,7 @@ from ..core import DataError, LabelError, listing, method, require_count
 from ..numerics.alternation import Fit
 from ..numerics.arrays import Array, unit_rows
 from ..numerics.subspace import Spectra
-from ..numerics.trilinear import Trilinear, core_consistency
+from ..numerics.trilinear import Trilinear, core_consistency, modelled
 from .mixture import RATIO, Mixture, convergence, elution_order, peak_values, require_limits
 
 
@@ -34,7 +34,8 @@ def parafac(
     components are proportional in a mode: `collinearity` is near 1 for those. `core_consistency`
     is near 100 % while the model suits the data, and collapses with too many components.
     `nonnegative` is True, False or some dimensions. Up to `n_starts` starts are tried, until two
-    have reached the best fit.
+    have reached the best fit. Missing values, such as scatter masked with `.where`, are left out
+    of the fit. `predict` gives the `amounts` of new samples.
     Bro, Chemom. Intell. Lab. Syst. 38 (1997) 149.
 
     Examples
@@ -48,13 +49,39 @@ def parafac(
     (array([[1. , 0.5, 0.1], [0.2, 1. , 0.6]]), 100)
     """
     mixture = Mixture.of(x, "parafac", dim, preprocessed, three_way=True)
-    model = _model(mixture, n_components, nonnegative)
+    mixture = _with_gaps_guessed(mixture, n_components)
+    model = replace(_model(mixture, n_components, nonnegative), missing=mixture.missing)
     if unimodal:
         mixture.require_unimodal(mixture.row_dims[1:])
         model = replace(model, one_maximum=True)
     fit = model.parafac(*_effort(n_starts, seed, max_iter, tol))
-    profiles = fit.factors[1][:, None]
-    return _result(mixture, model, fit, profiles, core_consistency(model.whole.values, fit.factors))
+    cube, more = model.whole.values, {}
+    if (missing := mixture.missing) is not None:
+        cube = np.where(missing, modelled(fit.factors), cube)
+        mixture = replace(mixture, table=mixture.table.with_values(cube))
+        more["masked"] = (mixture.table.variable_dims, missing.all(axis=0))
+    result = _result(
+        mixture, model, fit, fit.factors[1][:, None], core_consistency(cube, fit.factors)
+    )
+    return result.assign(more).assign_attrs(nonnegative_amounts=int(not model.signed[0]))
+
+
+def _with_gaps_guessed(mixture: Mixture, n_components: int) -> Mixture:
+    """`mixture` with missing cells at their mean over the samples, or at 0 if none has them."""
+    table = mixture.table.loaded("parafac").require_finite("parafac", allow_missing=True)
+    mixture, missing = replace(mixture, table=table), np.isnan(table.values)
+    if len(table.dims) != 3 or not missing.any():
+        return mixture
+    for position, dim in enumerate(table.dims):
+        counts = np.sum(~missing, axis=tuple({0, 1, 2} - {position}))
+        if (few := counts < require_count("n_components", n_components)).any():
+            raise DataError(
+                f"parafac has too few values at {dim} {listing(table.labels(dim)[few].tolist())}. "
+                f"Leave those out with .dropna({dim!r}, thresh={n_components})."
+            )
+    means = np.nansum(table.values, axis=0) / np.maximum(np.sum(~missing, axis=0), 1)
+    guessed = table.with_values(np.where(missing, means, table.values))
+    return replace(mixture, table=guessed, missing=missing)
 
 
 @method

@@ -15,8 +15,10 @@ from .source import PathLike
 _FACTS = ("format", "sample_name", "acquired", "signals")
 
 
-def describe(path: PathLike) -> str:
+def describe(path: PathLike, *, variables: bool = True) -> str:
     """What an instrument's file, a table, a folder or a saved result holds, as text.
+
+    Without `variables`, a saved result is described only by its kind and its steps.
 
     Examples
     --------
@@ -30,7 +32,8 @@ def describe(path: PathLike) -> str:
     """
     if is_saved(Path(path)):
         with opened(path) as stored:
-            facts = [*_identity(stored), *_contents(stored)]
+            facts = list(_identity(stored))
+            facts += _contents(stored) if variables or KIND not in stored.attrs else ()
     else:
         data = read(path)
         facts = [(key.replace("_", " "), data.attrs[key]) for key in _FACTS if key in data.attrs]

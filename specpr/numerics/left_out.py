@@ -75,3 +75,8 @@ def prediction_limit(distances: Array, n_specimens: int, alpha: float) -> Array:
 def scale_allowance(n: int) -> float:
     """The mean of σ² / s²: how much farther new rows lie when `n` others have set the scales."""
     return (n - 1) / max(n - 3, 1)
+
+
+def margin(n: int) -> float:
+    """How many times farther than the farthest of `n` rows an ordinary new row may lie."""
+    return 1.5 + 4 / n

@@ -21,19 +21,25 @@ Update = Callable[[Factors], tuple[Factors, float]]
 
 @dataclass(frozen=True)
 class Trilinear:
-    """A cube, the same compressed, and which of its three modes may be negative."""
+    """A cube, the same compressed, and which of its three modes may be negative.
+
+    Where cells are `missing`, both hold a rough guess of them, which only the starts use.
+    """
 
     whole: Spectra
     small: Spectra
     count: int
     signed: tuple[bool, bool, bool]
     one_maximum: bool = False
+    missing: Array | None = None
 
     def parafac(self, n_starts: int, seed: int, max_iter: int, tol: float) -> Fit:
         """The factors (amounts, profiles, spectra)."""
         starts = (
             (*_rank_one(profiles), spectra) for profiles, spectra in self._starts(n_starts, seed)
         )
+        if self.missing is not None:
+            return _best(starts, self._update_around_gaps, self._update_around_gaps, max_iter, tol)
         rough = partial(self._update, self.small)
         return _best(starts, rough, partial(self._update, self.whole), max_iter, tol)
 
@@ -82,6 +88,14 @@ class Trilinear:
         amounts[lost], profiles[lost], spectra[lost] = 0, old_profiles[lost], old_spectra[lost]
         return (amounts, profiles, spectra), float(misfit)
 
+    def _update_around_gaps(self, factors: Factors) -> tuple[Factors, float]:
+        """One round on the cube with its gaps filled by `factors`: expectation maximisation."""
+        assert self.missing is not None
+        cube = self.whole.values
+        factors = self._update(Spectra(np.where(self.missing, modelled(factors), cube)), factors)[0]
+        residuals = np.where(self.missing, 0, modelled(factors) - cube)
+        return factors, float(np.vdot(residuals, residuals)) / self._total
+
     def _starts(self, n_starts: int, seed: int) -> Iterator[tuple[Array, Array]]:
         """Guessed spectra, each with its (component, run, scan) profiles."""
         rng, small = np.random.default_rng(seed), self.small.values
@@ -103,6 +117,12 @@ class Trilinear:
             if not self.signed[2]:
                 sign = np.where(spectra.sum(axis=1) < 0, -1.0, 1.0)[:, None]
             yield (profiles * sign).reshape(self.count, *small.shape[:2]), spectra * sign
+
+
+def modelled(factors: Factors) -> Array:
+    """The cube that (amounts, profiles, spectra) describe."""
+    amounts, profiles, spectra = factors
+    return np.asarray((amounts.T[:, None] * profiles.T) @ spectra)
 
 
 def _best(

@@ -6,9 +6,11 @@ from types import ModuleType
 from .data import chromatograms, compare, heatmap, run, spectra
 from .factors import biplot, contributions, influence, loadings, scores, scree
 from .grouping import clusters, dendrogram, matches, silhouette, spanning_tree
-from .models import acceptance, coefficients, coomans, evidence, predicted
+from .models import acceptance, coefficients, coomans, evidence
+from .modes import modes
 from .natural import plot, series
 from .quantities import calibration, concentrations
+from .regression import error_curve, predicted, residuals, vip
 from .resolution import efa, peaks, resolved, targets, warps
 from .validation import confusion, permutations, search
 
@@ -26,15 +28,18 @@ __all__ = [
     "coomans",
     "dendrogram",
     "efa",
+    "error_curve",
     "evidence",
     "heatmap",
     "influence",
     "loadings",
     "matches",
+    "modes",
     "peaks",
     "permutations",
     "plot",
     "predicted",
+    "residuals",
     "resolved",
     "run",
     "scores",
@@ -45,6 +50,7 @@ __all__ = [
     "spanning_tree",
     "spectra",
     "targets",
+    "vip",
     "warps",
 ]
 

@@ -81,7 +81,8 @@ class Coloring:
             return cls(np.zeros(count, int))
         own = data.data_vars if isinstance(data, xr.Dataset) else {}
         if color is None:
-            color = next((name for name in ("actual", "predicted", "cluster") if name in own), None)
+            known = (name for name in ("actual", "predicted", "cluster") if name in own)
+            color = next((name for name in known if data[name].dims == (dim,)), None)
         if isinstance(color, str) and color in own and data[color].dims == (dim,):
             about = data[color].attrs | ({"long_name": target(data)} if color == "actual" else {})
             coords[color] = Coord((dim,), data[color].values, about)

@@ -15,7 +15,6 @@ from .canvas import (
     INK,
     LIMIT_LINE,
     MOST_PANELS,
-    along,
     canvas,
     color_bar,
     legend,
@@ -28,7 +27,7 @@ from .canvas import (
 from .colors import RED, Color, Coloring, target
 from .data import overlay, paint, profile
 from .registry import view
-from .text import label_of, literal, plain, short, with_units
+from .text import label_of, plain, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -176,42 +175,6 @@ def coomans(
     return ax
 
 
-@view("predicted")
-def predicted(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None) -> Axes:
-    """A regression's predictions against the actual values; without these, against the samples.
-
-    Examples
-    --------
-    >>> hair = specpr.datasets.hair()
-    >>> model = hair.drop_sel(feature="Br").pr.pls(hair.sel(feature="Br", drop=True), 2)
-    >>> "RMSE" in model.pr.plot.predicted().get_title("left")
-    True
-    """
-    if "evidence" in result or result["predicted"].dtype.kind != "f":
-        raise DataError("plot.predicted is for a regression. Draw confusion or evidence instead.")
-    dim, ax = other_dim(result["predicted"]), canvas(ax, (6, 4.8))
-    y, units = values(result["predicted"], dim), result["predicted"].attrs.get("units")
-    coloring = Coloring.of(result["predicted"], dim, color)
-    if "actual" in result:
-        x = values(result["actual"], dim)
-        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
-        ax.plot(ends, ends, color=GREY, linewidth=0.9)
-        ax.set_xlabel(short([with_units(f"actual {target(result)}", units)], 60)[0])
-        ending = "" if "rmse" in result else "_calibration"
-        rmse, r2 = float(result[f"rmse{ending}"]), float(result[f"r2{ending}"])
-        words = literal(f"RMSE {rmse:.3g} {units or ''}".strip() + f", R² {r2:.3f}")
-        title(ax, "training data" if ending else "validation", words)
-    else:
-        x = along(ax, result, dim)
-    coloring.scatter(ax, x, y)
-    coloring.explain(ax)
-    ax.set_ylabel(label_of(result["predicted"]))
-    if "outlier" in result and (odd := values(result["outlier"], dim)).any():
-        ax.plot(x[odd], y[odd], "o", mfc="none", mec=RED, ms=11)
-        ax.set_title("ringed: outlier", loc="right", fontsize="small")
-    return ax
-
-
 @view("actual")
 def coefficients(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """The coefficients of a PLS model, or the weights of a learning machine.
@@ -224,15 +187,15 @@ def coefficients(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     name = next((name for name in ("coefficients", "weights") if name in result), None)
     if name is None:
         raise DataError("Only pls, plsda and llm models have coefficients.")
-    x = result[name]
-    if "group" not in x.dims:
+    x, each = result[name], "response" if "response" in result.dims else "group"
+    if each not in x.dims:
         profile(ax := canvas(ax, (7.5, 4.2)), x)
     elif x.ndim == 2:
-        zero_lines(ax := overlay(canvas(ax, (7.5, 4.2)), x, other_dim(x, "group")))
+        zero_lines(ax := overlay(canvas(ax, (7.5, 4.2)), x, other_dim(x, each)))
     else:
-        panels = tiles(ax, x.sizes["group"], ".sel(group=...)", (4.2, 3.4))
+        panels = tiles(ax, x.sizes[each], f".sel({each}=...)", (4.2, 3.4))
         for n, panel in enumerate(panels):
-            profile(panel, x.isel(group=n), key=False)
-            title(panel, labels(x, "group")[n])
+            profile(panel, x.isel({each: n}), key=False)
+            title(panel, labels(x, each)[n])
         ax = panels[0]
     return ax

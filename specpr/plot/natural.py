@@ -9,9 +9,10 @@ import xarray as xr
 
 from ..core import Data, SpecprError, as_array, kind_of
 from ..core.dims import SPECTRAL
-from . import data, factors, grouping, models, quantities, resolution, validation
+from . import data, factors, grouping, models, quantities, regression, resolution, validation
 from .access import is_continuous, labels
 from .canvas import canvas
+from .modes import is_chromatographic, modes
 from .registry import view
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _BY_KIND: dict[str, View] = {
     **dict.fromkeys(("lda", "stepwise_lda", "plsda"), factors.scores),
     **dict.fromkeys(("resolve", "mcr", "simplisma", "ittfa"), resolution.resolved),
     **dict.fromkeys(("parafac", "parafac2"), resolution.resolved),
+    **dict.fromkeys(("mcr_prediction", "parafac_prediction"), resolution.resolved),
     **dict.fromkeys(("peaks", "purity"), resolution.peaks),
     **dict.fromkeys(("kmeans", "kmeans_prediction"), grouping.clusters),
     "component_rules": factors.scree,
@@ -44,7 +46,7 @@ _BY_KIND: dict[str, View] = {
 _BY_VARIABLE: dict[str, View] = {
     "confusion": validation.confusion,
     "evidence": models.evidence,
-    "predicted": models.predicted,
+    "predicted": regression.predicted,
 }
 
 
@@ -89,6 +91,8 @@ def natural_view(result: xr.Dataset) -> View | None:
         return (
             quantities.calibration if result["in_calibration"].any() else quantities.concentrations
         )
+    if _BY_KIND.get(kind) is resolution.resolved and not is_chromatographic(result):
+        return modes
     by_variable = (draw for name, draw in _BY_VARIABLE.items() if kind and name in result)
     return _BY_KIND.get(kind) or next(by_variable, None)
 

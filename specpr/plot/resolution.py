@@ -26,6 +26,7 @@ from .canvas import (
 from .colors import BLUE, GREEN, ORANGE, RED, Color, hue
 from .data import overlay
 from .elution import Elution, compound_colors, compound_dim, compound_names, known, mean_response
+from .modes import fit_in_words, is_chromatographic, modes
 from .registry import view
 from .text import label_of
 
@@ -137,9 +138,8 @@ def _profiles(ax: Axes, below: Axes, run: xr.Dataset, colors: list[str]) -> list
         profiles = (profiles * run["amounts"]).assign_attrs(run["amounts"].attrs)
     dim = other_dim(profiles, "component")
     at = along(below, run, dim)
-    marker = "o" if dim != "time" and len(at) <= 60 else ""
     for n, curve in enumerate(values(profiles, "component", dim)):
-        ax.plot(at, curve, color=colors[n], marker=marker, markersize=3.5, linewidth=1.3)
+        ax.plot(at, curve, color=colors[n], linewidth=1.3)
         if "profiles_low" in run:
             ends = (values(run[f"profiles_{end}"], "component", dim)[n] for end in ("low", "high"))
             ax.fill_between(at, *ends, color=colors[n], alpha=0.2, linewidth=0)
@@ -156,14 +156,16 @@ def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) 
     For `resolve` and `analyze`, the compounds lie under the measured trace, and the view is
     narrowed to the known ones and those above 5 % of the highest. For `mcr` and its kin, bands show
     where other solutions lie. By default `sample` is the first that is no blank or standard.
+    Mixtures without a time axis are drawn by `modes`.
 
     Examples
     --------
     >>> specpr.datasets.pah().pr.mcr(3).pr.plot.resolved().get_ylabel()
     'profile (mAU)'
     """
-    is_table = "time" not in result["profiles"].dims and "sample" in result["profiles"].dims
-    run, dim = result if is_table else one_run(result, sample), compound_dim(result)
+    if not is_chromatographic(result):
+        return modes(result, ax=ax)
+    run, dim = one_run(result, sample), compound_dim(result)
     spectral = ordered(d for d in run["spectra"].dims if d != dim)
     has_spectra = len(spectral) == 1
     cells = [0, 2, np.s_[:, 1]] if has_spectra else [0, 1]
@@ -194,9 +196,7 @@ def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) 
         colors[n] == GREY for n in shown
     )
     legend(side[0] if side else ax, entries)
-    fit = "" if measured else f"lack of fit {100 * float(run['lack_of_fit']):.2g} %"
-    stalled = ", not converged" * ("converged" in run and not run["converged"])
-    title(ax, run_name(run), fit + stalled)
+    title(ax, run_name(run), "" if measured else fit_in_words(run))
     return ax
 
 

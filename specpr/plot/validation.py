@@ -60,6 +60,8 @@ def _merit(result: xr.Dataset) -> tuple[str, float, str]:
     """The variable that a validation is judged by, its factor for display, and its label."""
     if "prediction_rate" in result:
         return "prediction_rate", 100, "prediction rate (%)"
+    if "response" in result.dims:
+        return "relative_rmse", 1, "RMSE over the standard deviation"
     return "rmse", 1, label_of(result["rmse"], "RMSE")
 
 

@@ -20,6 +20,7 @@ from ..io.source import PathLike
 from ..plot.access import labels, require_some
 from ..plot.text import number, plain
 from .blocks import Grid, Notice, Section, counted
+from .wording import INTERNAL_PARAMETERS, TITLES
 
 _SIGNATURE = b'<meta name="generator" content="specpr'
 _RESOLVED = "area area_low area_high retention_time flags spectra profiles trace unexplained"
@@ -29,26 +30,6 @@ _CALIBRATED = (
 )
 _STUDIES = {"study": f"{_RESOLVED} {_CALIBRATED}", "resolve": _RESOLVED, "calibration": _CALIBRATED}
 _VALIDATIONS = ("validation", "permutation_test", "search")
-_TITLES = {
-    "study": "Analysis of a study",
-    "resolve": "Resolved peaks",
-    "pca": "Principal component analysis",
-    "pca_prediction": "Projection on principal components",
-    "lda": "Linear discriminant analysis",
-    "stepwise_lda": "Stepwise discriminant analysis",
-    "knn": "Nearest neighbours",
-    "llm": "Linear learning machine",
-    "mlp": "Neural network",
-    "pls": "PLS regression",
-    "plsda": "PLS discriminant analysis",
-    "hca": "Hierarchical clustering",
-    "kmeans": "k-means clustering",
-    "kmeans_prediction": "Assignment to k-means clusters",
-    "ttfa": "Target testing",
-    "efa": "Evolving factor analysis",
-    "mcr": "Multivariate curve resolution",
-    **{kind: kind.upper() for kind in ("simca", "simplisma", "ittfa", "parafac", "parafac2")},
-}
 
 
 def _about(result: xr.Dataset) -> dict[str, Any]:
@@ -67,7 +48,9 @@ def _chain(result: xr.Dataset) -> Section:
     about, recipe = _about(result), Recipe.parse(result.attrs)
     chain = steps(result)
     if "params" in about:
-        given = {"by": about["by"]} | about["params"]
+        given = {"by": about["by"]} | {
+            key: value for key, value in about["params"].items() if key not in INTERNAL_PARAMETERS
+        }
         chain.append(f"{kind_of(result)}({', '.join(f'{k}={v!r}' for k, v in given.items())})")
     elif chain:
         chain.append(kind_of(result))
@@ -191,7 +174,7 @@ def report(
             undefined=jinja2.StrictUndefined,
         )
         text = template.render(
-            title=title or _TITLES.get(kind, kind.replace("_", " ").capitalize()),
+            title=title or TITLES.get(kind, kind.replace("_", " ").capitalize()),
             subtitle=subtitle,
             simulated=_is_simulated(result),
             sections=[section for section in (*sections, _settings(result)) if section.blocks],

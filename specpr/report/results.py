@@ -14,58 +14,20 @@ from ..plot.natural import natural_view
 from ..plot.text import heading, number, plain
 from ..supervised.target import NONE_OF_THESE
 from .blocks import Grid, Group, Notice, Picture, Section, picture
+from .wording import cautions, is_internal, shown
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_RUNS = 2000, 8, 12
 _PER_RUN = (plot.resolved, plot.targets, plot.efa, plot.peaks)
-# Arrays that serve `predict` or the plots, and tell a reader nothing.
-_INTERNAL = (
-    "envelope_",
-    "training",
-    "center",
-    "y_center",
-    "hidden_",
-    "output_",
-    "leaf",
-    "merge_position",
-    "log_priors",
-)
-_PERCENT = ("_rate", "_ratio", "sensitivity", "specificity", "lack_of_fit")
-_NAMES = {
-    "rmse": "RMSE",
-    "r2": "R²",
-    "rmse_calibration": "RMSE on the training data",
-    "r2_calibration": "R² on the training data",
-    "recognition_rate": "recognition rate, on the training data",
-    "prediction_rate_low": "prediction rate, lower 95 % limit",
-    "prediction_rate_high": "prediction rate, upper 95 % limit",
-    "t2_limit": "T² limit",
-    "q_limit": "Q limit",
-    "t2_limit_new": "T² limit for new samples",
-    "q_limit_new": "Q limit for new samples",
-}
-
-
-def _shown(x: xr.DataArray) -> tuple[str, Any]:
-    """A variable's heading and values, with fractions as percentages."""
-    name = str(x.name)
-    if any(part in name for part in _PERCENT) and name != "f_ratio":
-        return heading(x.assign_attrs(units="%"), _NAMES.get(name)), 100 * x.values
-    return heading(x, _NAMES.get(name)), x.values
 
 
 def _figures(result: xr.Dataset) -> list[Grid]:
-    scalars = [_shown(x) for x in result.data_vars.values() if not x.ndim]
+    scalars = [shown(x) for n, x in result.data_vars.items() if not (x.ndim or is_internal(n))]
     rows = [[name, number(np.asarray(value)[()])] for name, value in scalars]
     return [Grid([], rows)] if rows else []
 
 
 def _warnings(result: xr.Dataset) -> Iterator[Notice]:
-    if "converged" in result and not result["converged"].all():
-        yield Notice("The fit has not converged.")
-    if "outlier" in result and (count := int(result["outlier"].sum())):
-        yield Notice(
-            f"Outliers: {count} of {result['outlier'].size}. The model does not describe them."
-        )
+    return map(Notice, cautions(result))
 
 
 def _views(result: xr.Dataset) -> Iterator[tuple[Any, str]]:
@@ -77,6 +39,8 @@ def _views(result: xr.Dataset) -> Iterator[tuple[Any, str]]:
         (plot.permutations, "permuted" in result, "The same validation with shuffled labels"),
         (plot.search, "curve" in result, "The figure for each value that was tried"),
         (plot.predicted, regression, "Predictions"),
+        (plot.error_curve, "rmse_cv" in result, "The error of left-out samples"),
+        (plot.residuals, "studentized_residual" in result, "Beyond ±3, check the reference value"),
         (plot.scree, "explained_variance_ratio" in result, "The variance in each component"),
         (plot.scores, "scores" in result, "Scores"),
         (plot.loadings, "loadings" in result and kind != "simca", "Loadings"),
@@ -114,7 +78,7 @@ def _table(result: xr.Dataset, dims: tuple[str, ...], names: list[Any]) -> Itera
         (heading(result[d]), labels(result, d)[at]) for d, at in zip(dims, index, strict=True)
     ]
     for name in names:
-        words, cells = _shown(result[name].transpose(*dims))
+        words, cells = shown(result[name].transpose(*dims))
         columns.append((words, cells[index]))
     lead, rest = columns[: len(dims)], columns[len(dims) :]
     rest.sort(key=lambda column: column[1].dtype.kind not in "UO")
@@ -135,9 +99,9 @@ def _matrix(result: xr.Dataset, name: str, across: str) -> Iterator[Grid | Group
     down = other_dim(x, across)
     if down in CONTINUOUS or x.sizes[down] > (_MOST_ROWS if down == "sample" else 100):
         return
-    shown = slice(_MOST_COLUMNS if across == "component" else None)
-    names = [number(n) if n == n else NONE_OF_THESE for n in labels(x, across)[shown]]
-    cells = zip(labels(x, down), values(x, down, across)[:, shown], strict=True)
+    kept = slice(_MOST_COLUMNS if across == "component" else None)
+    names = [number(n) if n == n else NONE_OF_THESE for n in labels(x, across)[kept]]
+    cells = zip(labels(x, down), values(x, down, across)[:, kept], strict=True)
     grid = Grid(
         ["actual ↓, predicted →" if counts else f"{down} ↓, {across} →", *names],
         [[number(label), *map(number, row)] for label, row in cells],
@@ -149,11 +113,11 @@ def _tables(result: xr.Dataset) -> Iterator[Any]:
     """What lies along labels that a reader can look up, which leaves out curves and matrices."""
     yield from _matrix(result, "confusion", "predicted_group")
     groups: dict[tuple[str, ...], list[Any]] = {}
-    listed = {"area", "verdict", "match", "retention_time", "appears"}
+    listed = {"area", "verdict", "match", "retention_time", "appears", "predicted", "amounts"}
     for name, x in result.data_vars.items():
         dims = tuple(map(str, x.dims))
         curve = any(d in CONTINUOUS or (d == "feature" and is_continuous(x, d)) for d in dims)
-        if dims and not (curve or str(name).startswith(_INTERNAL) or dims == ("permutation",)):
+        if dims and not (curve or is_internal(name) or dims == ("permutation",)):
             groups.setdefault(dims, []).append(name)
     for dims in sorted(groups, key=lambda dims: (not listed & {*groups[dims]}, "sample" in dims)):
         if len(dims) == 1 or listed & set(groups[dims]):

@@ -45,7 +45,8 @@ def prediction_figures(
     """The figures for predictions of `n_units` independent samples or groups, and their axes."""
     choice = outputs["choice"]
     if target.groups is None:
-        return _regression_figures(target, choice), {}
+        pooled = {"relative_rmse": ((), -merit(target, choice))} if target.responses else {}
+        return _regression_figures(target, choice) | pooled, {}
     n_groups, may_reject = len(target.groups), "accepted" in outputs
     member = target.y[:, None] == np.arange(n_groups)
     called = outputs["accepted"] if may_reject else choice[:, None] == np.arange(n_groups)

@@ -11,8 +11,8 @@ from ..core import Table, method, require_count
 from ..core.labels import Labels, plain
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import pairwise
+from ..numerics.left_out import margin
 from ..preprocess.replicates import Groups
-from ._kernels.class_models import margin
 from ._kernels.neighbors import nearest_candidates, rescaled_squares, vote
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model

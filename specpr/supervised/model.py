@@ -26,7 +26,7 @@ from ..core.labels import Labels, plain
 from ..core.recipe import Entry, Grid
 from ..core.storage import PREFIX, to_json
 from ..core.table import coords_of
-from ..factor.diagnostics import has_learned_scales
+from ..factor.diagnostics import DISTANCES, has_learned_scales
 from ..numerics.arrays import Array
 from ..preprocess.replicates import Groups, has_replicates
 from .figures import training_figures
@@ -118,6 +118,8 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
     own = own_dims(layout, learner.outputs)
     inputs = _input_dims(table.variable_dims, own)
     variables = label_arrays(state, layout, table.dim, tuple(inputs.values()), table.variable_shape)
+    for name in {"rmse_cv", "residual_sd"} & set(variables):
+        variables[name] += ({"units": target.attrs.get("units")},)
     variables |= label_outputs(fitted, outputs, table.dim, target.attrs)
     variables["actual"] = ((table.dim, *target.response_dims), target.values, target.attrs)
     if has_replicates(target.specimens):
@@ -188,6 +190,8 @@ def label_outputs(
     about = {"long_name": f"predicted {fitted.by}", "units": attrs.get("units")}
     for name in {"predicted_low", "predicted_high"} & set(variables):
         variables[name] += ({"units": about["units"]},)
+    for name in DISTANCES.keys() & variables.keys() if "t2" in variables else ():
+        variables[name] += ({"long_name": DISTANCES[name]},)
     return {"predicted": ((dim, "response")[: 1 + several], predicted, about)} | variables
 
 

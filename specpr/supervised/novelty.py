@@ -7,8 +7,9 @@ from ..core import Recipe, Table, kind_of
 from ..core.recipe import Entry
 from ..factor.pca import projected
 from ..numerics.arrays import Array
+from ..numerics.left_out import margin
 from ..numerics.limits import left_out_q
-from ._kernels.class_models import Plane, fit_envelope, margin
+from ._kernels.class_models import Plane, fit_envelope
 from .learner import VARIABLES, Arrays
 
 ENVELOPE: dict[str, tuple[str, ...]] = {

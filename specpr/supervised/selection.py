@@ -240,7 +240,8 @@ def select(
     - "vip", for a quantity `by`: the variables whose VIP in a `pls` model is at least `threshold`
       (1). `n_components` is that model's, and is by default chosen as `pls` does.
     - "intervals", for a quantity: the axis is cut into `n_intervals` (20), and the one that lowers
-      the validated error of `pls` most is added, while its square falls by 5 %. `n` counts intervals.
+      the validated error of `pls` most is added, while its square falls by 5 %. `n` counts
+      intervals.
 
     All but the first two stop by themselves if `n` is not given. The last two leave the replicates
     in `groups` out together, and record by how much a later `pls` must widen its intervals.

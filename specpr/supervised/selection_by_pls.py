@@ -75,7 +75,7 @@ def rank(table: Table, by: str | list[str], groups: Groups, **params: Any) -> Ra
 def optimism(
     table: Table, chosen: Array, by: str | list[str], groups: Groups, **params: Any
 ) -> dict[str, Array]:
-    """The factor by which the folds within a later `pls` are flattered by the variables `chosen`."""
+    """The factor by which the variables `chosen` flatter the folds within a later `pls`."""
     table, target = _read(table, by, groups)
     if target.groups is not None:
         return {}

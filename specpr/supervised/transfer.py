@@ -27,7 +27,7 @@ from ..core.replay import as_table, conform, run_entries
 from ..core.storage import PREFIX
 from ..core.table import is_unlabelled, numbering
 from ..numerics.arrays import Array
-from ._kernels.class_models import margin
+from ..numerics.left_out import margin
 from ._kernels.discriminant import last_as_good
 from ._kernels.standardization import Regression, standardized, windows_along
 from .learner import Arrays
@@ -217,7 +217,8 @@ def transfer(
     -------
     xarray.Dataset
         The model with the step `transfer` before its own. For `pls`, `transfer_rmse` is what the
-        transfer adds to the error. Intervals, and limits of `pls`, `plsda` and `simca`, allow for it.
+        transfer adds to the error. Intervals, and the limits of `pls`, `plsda` and `simca`, allow
+        for it.
 
     Examples
     --------
@@ -234,7 +235,8 @@ def transfer(
     if method == "slope_bias" and not fitted.learner.numeric:
         raise SpecprError('"slope_bias" corrects a quantity. For classes, use "auto".')
     pairs, state = _Pairs.of(recipe, as_array(first), as_array(second)), fitted.state
-    wanted, changed, errors = pairs.prepared(pairs.first.rows), {}, None
+    wanted, errors = pairs.prepared(pairs.first.rows), None
+    changed: Arrays = {}
     if method == "slope_bias":
         step, changed, differences, errors = _slope_and_bias(fitted, pairs)
         left_out = pairs.second.rows

@@ -82,6 +82,9 @@ FEATURES = [
     Feature(
         "report", STUDY, lambda study, _: study.pr.report(scratch() / "r.html"), given=analyzed
     ),
+    Feature(
+        "summary", SPECTRA, lambda model: repr(model.pr.summary()), given=lambda x: (x.pr.pca(3),)
+    ),
     Feature("plot, spectra", SPECTRA, drawn),
     Feature("plot, runs", STUDY, drawn),
     Feature("plot, PCA", SPECTRA, drawn, given=lambda x: (x.pr.pca(3),)),

@@ -21,6 +21,12 @@ def scatter_corrected(values):
     return (values - offset) / slope
 
 
+def extended_scatter_corrected(values):
+    design = np.vstack([values.mean(axis=0), np.vander(np.linspace(-1, 1, values.shape[1]), 3).T])
+    fit = values @ np.linalg.pinv(design)
+    return (values - fit[:, 1:] @ design[1:]) / fit[:, :1]
+
+
 def by_hadamard_matrix(values):
     size = 1 << (values.shape[1] - 1).bit_length()
     return values @ (scipy.linalg.hadamard(size)[: values.shape[1]] / np.sqrt(size))
@@ -39,6 +45,8 @@ def each_baseline(x):
 
 GRID = np.arange(230, 390, 0.7)
 FEATURES = [
+    step("emsc", lambda x: x.pr.emsc(), extended_scatter_corrected),
+    step("divide_by_band", lambda x: x.pr.divide_by_band(220), lambda v: v / v[:, :1]),
     step("center", lambda x: x.pr.center(), lambda v: v - v.mean(axis=0)),
     step("autoscale", lambda x: x.pr.autoscale(), lambda v: scaled(v, 1)),
     step("pareto_scale", lambda x: x.pr.pareto_scale(), lambda v: scaled(v, 0.5)),

@@ -14,10 +14,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import specpr
 from tests.benchmarks.feature import Feature, close, on
 from tests.benchmarks.inputs import SPECTRA, TABLE
 
 ENVELOPE = "A model also learns where its training data lies, to flag new samples far from it"
+LIMITS = "It also validates itself for its limits and intervals, and gives each sample T² and Q"
 
 
 def mostly_same(ours, theirs):
@@ -70,7 +72,7 @@ FEATURES = [
         SPECTRA,
         lambda x: x.pr.knn("y", 1),
         KNeighborsClassifier(1),
-        why=f"Fitting classifies the training data too. {ENVELOPE}",
+        why="Fitting classifies the training data too",
     ),
     classifier(
         "llm",
@@ -97,7 +99,7 @@ FEATURES = [
         "scikit-learn",
         lambda x: by_pls(x, x.content.values),
         on("predicted"),
-        why=ENVELOPE,
+        why=LIMITS,
     ),
     Feature(
         "plsda, then predict",
@@ -106,7 +108,7 @@ FEATURES = [
         "scikit-learn",
         lambda x: by_pls(x, 1.0 * (x.y.values[:, None] == ["a", "b", "c"])),
         on("evidence", partial(np.allclose, atol=1e-3)),
-        why=ENVELOPE,
+        why=LIMITS,
     ),
     Feature("simca, then predict", SPECTRA, lambda x: x.pr.simca("y", 5).pr.predict(x)),
     Feature("stepwise_lda, then predict", TABLE, lambda x: x.pr.stepwise_lda("y").pr.predict(x)),
@@ -120,6 +122,22 @@ FEATURES = [
         "scikit-learn, F score",
         lambda x: SelectKBest(k=20).fit_transform(x.values, x.y.values),
         lambda ours, theirs: np.isin(ours[0], theirs[0]).mean() >= 0.5,
+    ),
+    Feature("select('intervals')", TABLE, lambda x: x.pr.select("intervals", by="content")),
+    Feature(
+        "transfer",
+        SPECTRA,
+        lambda model, x: model.pr.transfer(x[:15], 1.1 * x[:15]),
+        given=lambda x: (x.pr.pls("content", 6), x),
+    ),
+    Feature(
+        "as_estimator",
+        TABLE,
+        lambda x: model_selection.cross_val_score(specpr.as_estimator(chain), x.values, x.y.values),
+        "scikit-learn",
+        lambda x: model_selection.cross_val_score(pipeline(), x.values, x.y.values),
+        lambda ours, theirs: abs(ours.mean() - theirs.mean()) < 0.1,
+        why="Each fold builds a labelled model and labelled predictions",
     ),
     Feature(
         "weight_by",

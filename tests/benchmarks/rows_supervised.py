@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import specpr  # noqa: F401
+from tests.benchmarks.features_supervised import LIMITS
 from tests.benchmarks.harness import Contest, Row
 from tests.supervised.data import table
 
@@ -136,6 +137,7 @@ ROWS += [
         "scikit-learn",
         target,
         partial(fit_and_predict, *sides),
+        LIMITS * (name == "PLS"),
     )
     for name, target, *sides in (
         (

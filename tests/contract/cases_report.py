@@ -1,2 +1,2 @@
 CASES = []
-EXEMPT = {"report"}
+EXEMPT = {"report", "summary"}

@@ -11,6 +11,10 @@ def runs():
     return specpr.datasets.simulate_study(n_samples=6, n_times=640, n_wavelengths=24)
 
 
+def nir(instrument=1):
+    return specpr.datasets.simulate_nir(n_samples=20, instrument=instrument)
+
+
 def fit(x):
     return x.pr.autoscale().pr.lda("origin")
 
@@ -47,6 +51,15 @@ MAKERS = {
     "simca": lambda: spectra().pr.simca("origin", 1),
     "plsda": lambda: cube().pr.plsda("origin"),
     "pls": lambda: spectra().pr.pls("group", 2),
+    "several responses": lambda: nir().pr.pls(["protein", "oil"]),
+    "their prediction": lambda: result("several responses").pr.predict(nir()),
+    "their search": lambda: nir().pr.search(
+        lambda x, k: x.pr.pls(["protein", "oil"], k), [2, 5], 2
+    ),
+    "transferred": lambda: nir().pr.pls("oil", 5).pr.transfer(nir()[:6], nir(2)[:6]),
+    "mcr_prediction": lambda: result("mcr").pr.predict(spectra()),
+    "parafac_prediction": lambda: result("parafac").pr.predict(cube()[3:5]),
+    "fluorescence": lambda: cube().rename(time="emission", wavelength="excitation").pr.parafac(3),
     "llm": lambda: spectra().pr.llm("origin"),
     "mlp": lambda: spectra().pr.mlp("origin", 3),
     "prediction": lambda: result("simca").pr.predict(spectra()),

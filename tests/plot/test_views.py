@@ -183,3 +183,22 @@ def test_targets_carry_their_verdicts():
 def test_refusals_name_the_way_out(draw, words):
     with pytest.raises(specpr.SpecprError, match=words):
         draw()
+
+
+def test_fluorescence_shows_every_sample_and_both_spectral_modes():
+    model = result("fluorescence")
+    amounts, emission, excitation = model.pr.plot().figure.axes
+    heights = [bar.get_height() for bar in amounts.patches]
+    np.testing.assert_allclose(heights, model.amounts.values.T.ravel())
+    np.testing.assert_allclose(emission.lines[1].get_ydata(), model.profiles[1])
+    np.testing.assert_allclose(excitation.lines[2].get_ydata(), model.spectra[2])
+
+
+def test_each_response_has_a_panel_of_its_own():
+    model = result("several responses")
+    assert [ax.get_ylabel() for ax in model.pr.plot().figure.axes] == [
+        "predicted protein (%)",
+        "predicted oil (%)",
+    ]
+    curve = model.pr.plot.error_curve().figure.axes[1].lines[0].get_ydata()
+    np.testing.assert_allclose(curve, model.rmse_cv.sel(response="oil"))

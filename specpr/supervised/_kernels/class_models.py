@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from ...numerics.arrays import Array
-from ...numerics.left_out import is_ordinary, prediction_limit
+from ...numerics.left_out import is_ordinary, margin, prediction_limit
 from ...numerics.limits import hotelling, residual_squares
 from ...numerics.svd import Axes, svd
 from .projection import project
@@ -133,11 +133,6 @@ def fit_envelope(matrix: Array) -> tuple[Plane, Array]:
             for one, other in (halves, halves[::-1])
         ]
     return plane, np.maximum(np.hstack(measured).max(axis=1), 1e-6) * margin(n) ** 2
-
-
-def margin(n: int) -> float:
-    """How many times farther than the farthest of `n` rows an ordinary new row may lie."""
-    return 1.5 + 4 / n
 
 
 def _loose_plane(matrix: Array, count: int, floor: float) -> Plane:
