@@ -52,8 +52,8 @@ def limits_by_specimen(
     n_specimens = len(np.unique(specimens))
     if n_specimens < 3:
         raise DataError(
-            f"Limits need at least 3 groups of replicates, and there are {n_specimens}. If samples "
-            "of one name are not replicates, pass groups=False."
+            f"Limits need at least 3 groups of replicates, and there are {n_specimens}. Measure "
+            "more, or pass groups=False."
         )
     t2, q = left_out_distances(matrix, specimens, count)
     q *= scale_allowance(n_specimens) if scaled else 1

@@ -23,15 +23,20 @@ _SUSPECT = 3  # a studentised residual beyond this is worth a second look
 _MOST_INTERVALS = 100
 
 
+def _is_one_of_several(result: xr.Dataset) -> bool:
+    """A coordinate of that name along the samples is the user's own."""
+    return "response" in result.coords and not result["response"].ndim
+
+
 def _each_response(
     result: xr.Dataset, ax: Axes | None, draw: Callable[[Axes, xr.Dataset], None]
 ) -> Axes:
     """A panel for each response, drawn from the result as it would be for that one alone."""
-    count = len(labels(result, "response"))
+    count = result.sizes.get("response", 1)
     panels = tiles(ax, count, ".sel(response=...)", (4.6, 4) if count > 1 else (6.4, 4.6))
     for number, panel in enumerate(panels):
         one = (result.isel(response=number) if "response" in result.dims else result).copy()
-        if "response" in one.coords:
+        if _is_one_of_several(one):
             one["predicted"].attrs["long_name"] = f"predicted {one['response'].item()}"
         if "response_units" in one.coords:
             one["predicted"].attrs["units"] = one["response_units"].item()
@@ -70,7 +75,7 @@ def predicted(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None
             if "predicted_low" in result and len(y) <= _MOST_INTERVALS:
                 low, high = (values(result[f"predicted_{end}"], dim) for end in ("low", "high"))
                 ax.vlines(x, low, high, color=GREY, linewidth=1, zorder=0)
-        several = "response" in result.coords  # one key cannot be read beside every panel
+        several = _is_one_of_several(result)  # one key cannot be read beside every panel
         coloring = Coloring.of(
             result["predicted"], dim, False if several and color is None else color
         )

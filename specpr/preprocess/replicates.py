@@ -17,12 +17,12 @@ def read_specimens(table: Table, groups: Groups, n_classes: int = 1) -> Array:
     """For each observation, the number of its specimen.
 
     They are numbered in the order of their labels, so the order of the rows changes nothing. Names
-    that tell no more than the `n_classes` classes do are not those of specimens.
+    that tell no more than the `n_classes` classes do are not those of specimens, nor are just two.
     """
     if groups is None or groups is False:
         if groups is None and (names := _repeated_names(table)) is not None:
             distinct, specimens = np.unique(names, return_inverse=True)
-            if len(distinct) > n_classes:
+            if len(distinct) > max(n_classes, 2):
                 return specimens
         return plain(table.labels()).argsort(kind="stable").argsort()
     values = per_observation(table, groups).values

@@ -10,7 +10,7 @@ import xarray as xr
 from ..core import Data, SpecprError, Table, kind_of, method, steps
 from ..core.dims import CONTINUOUS
 from ..plot.access import labels, samples
-from ..plot.text import heading, plain
+from ..plot.text import heading, plain, with_units
 from .summary_table import Summary
 from .wording import TITLES, cautions, shown
 
@@ -79,6 +79,9 @@ def summary(x: Data) -> pd.DataFrame:
     elif not (kind := kind_of(x)):
         raise SpecprError("summary takes a result of specpr, or one array. Choose a variable.")
     else:
+        if "response_units" in x.coords and "response" in x.dims:
+            names = map(with_units, x["response"].values, x["response_units"].values)
+            x = x.assign_coords(response=list(names))
         title = TITLES.get(kind, kind.replace("_", " ").capitalize())
         if kind in ("study", "calibration"):
             table = _of_study(x)
@@ -195,9 +198,10 @@ def _of_study(study: xr.Dataset) -> pd.DataFrame:
     rows = []
     for number in range(study.sizes.get("compound", 1)):
         one = study.isel(compound=number, missing_dims="ignore")
-        known = (n for n in ("content", "concentration") if n in one and one[n].notnull().any())
-        name = next(known, "area")
-        amounts, found = np.atleast_1d(one[name].values), np.atleast_1d(one["area"].values > 0)
+        held = [name for name in ("content", "concentration", "area") if name in one]
+        name = next((name for name in held if one[name].notnull().any()), held[-1])
+        amounts = np.atleast_1d(one[name].values)
+        found = np.atleast_1d(one.get("area", one[name]).values > 0)
         amounts = pd.Series(amounts[found], dtype=float)
         units = one.get(f"{name}_units", xr.DataArray(one[name].attrs.get("units", ""))).item()
         row: dict[str, Any] = {}

@@ -22,6 +22,7 @@ from ..core import (
     require_option,
 )
 from ..core.dims import CONTINUOUS
+from ..core.labels import locate
 from ..core.recipe import Entry, Grid
 from ..core.replay import as_table, conform, run_entries
 from ..core.storage import PREFIX
@@ -51,6 +52,15 @@ def _apply(table: Table, units: str | None, **stats: Any) -> Table:
 
 
 _TRANSFER = Step("transfer", "nonlinear", _apply)
+
+
+def _needed(have: Array, wanted: Array) -> Array:
+    """Those labels of the second instrument from which the `wanted` ones are interpolated."""
+    if (locate(have, wanted) >= 0).all():
+        return wanted
+    have = np.sort(have)
+    first, last = have.searchsorted([wanted.min(), wanted.max()])
+    return have[max(first - 1, 0) : last + 1]
 
 
 @dataclass(frozen=True)
@@ -92,7 +102,7 @@ class _Pairs:
         moved = match(other, grid.axes, "second", True, way_out)
         if moved.dims != one.dims:
             raise LabelError(f"second has the dimensions {listing(moved.dims)}, unlike first.")
-        axes = {dim: other.labels(dim) for dim in grid.axes if dim in CONTINUOUS}
+        axes = {d: _needed(other.labels(d), grid.axes[d]) for d in grid.axes if d in CONTINUOUS}
         own_grid = replace(grid, axes=grid.axes | axes, units=other.units)
         return cls(one, moved.loaded().require_finite("transfer"), recipe, own_grid)
 

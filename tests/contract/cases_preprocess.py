@@ -7,7 +7,7 @@ CASES = [
     Case("snv", spectra, lambda x: x.pr.snv()),
     Case("msc", spectra, lambda x: x.pr.msc()),
     Case("emsc", spectra, lambda x: x.pr.emsc(1, interferents=library()[:1])),
-    Case("divide_by_band", cube, lambda x: (x + 1).pr.divide_by_band((300, 320), "max")),
+    Case("divide_by_band", spectra, lambda x: x.pr.divide_by_band((300, 320), "max")),
     Case("smooth", cube, lambda x: x.pr.smooth()),
     Case("derivative", spectra, lambda x: x.pr.derivative(2)),
     Case("pareto_scale", spectra, lambda x: x.pr.pareto_scale()),

@@ -6,6 +6,7 @@ import specpr
 from specpr.cli import main
 from tests.contract.case import cube, spectra
 from tests.plot.results import MAKERS, result
+from tests.test_stored import RESULTS
 
 INTERNAL = ("envelope", "checksum", "signal share", "coverage factor", "score variances", "line ")
 
@@ -57,3 +58,8 @@ def test_a_report_leaves_internal_variables_out(tmp_path):
     page = (tmp_path / "model.html").read_text(encoding="utf-8")
     assert "studentised residual" in page
     assert not [word for word in (*INTERNAL[:-1], "optimism") if word in page]
+
+
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.stem)
+def test_results_of_earlier_formats_have_one_too(path):
+    assert specpr.load(path).pr.summary().size

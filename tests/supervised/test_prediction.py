@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -145,3 +146,13 @@ def test_a_dask_array_is_read_once():
     found = model.pr.predict(x.copy(data=chunks.map_blocks(counted, meta=chunks._meta)))
     xr.testing.assert_allclose(found.evidence, model.pr.predict(x).evidence)
     assert sorted(block for block in reads if block) == list(range(1, 12))
+
+
+def test_the_limit_behind_a_pca_is_read_where_format_1_kept_it():
+    model, new = mixtures(30, 0).pr.pca(3).pr.lda("origin"), mixtures(9, 1) + 3
+    about = json.loads(model.attrs["specpr_model"])
+    about["optional"].remove("omitted_limit")
+    about["sizes"]["envelope_limit"] = 3
+    old = model.drop_vars("omitted_limit").reindex(envelope_limit=[1, 2, 3])
+    old["envelope_limits"][2], old.attrs["specpr_model"] = model.omitted_limit, json.dumps(about)
+    xr.testing.assert_equal(old.pr.predict(new), model.pr.predict(new))

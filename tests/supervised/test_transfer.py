@@ -69,7 +69,7 @@ def test_the_second_instrument_may_have_another_grid():
         specpr.datasets.simulate_nir(n_samples=140, instrument=2)[:, 1::2],
     )
     moved = first[:50].pr.snv().pr.pls("oil").pr.transfer(first[BOTH], finer[BOTH])
-    assert moved.pr.evaluate(finer[NEW]).rmse < 0.15
+    assert moved.pr.evaluate(finer[NEW, 1:-1]).rmse < 0.15
 
 
 @pytest.mark.parametrize("fit", [specpr.simca, specpr.lda, specpr.plsda])
