@@ -8,6 +8,7 @@ from . import chromatography, cluster, factor, io, preprocess, supervised
 from . import datasets as datasets
 from . import plot as plot
 from .chromatography import *
+from .chromatography import MethodError as MethodError
 from .cluster import *
 from .core import DataError as DataError
 from .core import FileError as FileError
@@ -24,7 +25,7 @@ from .report import report as report
 from .report import summary as summary
 from .supervised import *
 
-__all__ = ["DataError", "FileError", "LabelError", "RecipeError", "SpecprError"]
+__all__ = ["DataError", "FileError", "LabelError", "MethodError", "RecipeError", "SpecprError"]
 __all__ += ["datasets", "plot", "predict", "report", "steps", "summary"]
 __all__ += chromatography.__all__
 __all__ += cluster.__all__

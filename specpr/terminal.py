@@ -11,8 +11,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from .chromatography.advice import BY_HAND
+from .chromatography.calibration import OWN
+from .chromatography.suitability import CRITERIA
+from .chromatography.variables import usual_retention
 from .core import kind_of, listing
+from .io.provenance import left_out_of
 from .plot.access import samples
+from .plot.quantities import amount_of, curve_choice, has_content, is_purity_test
 
 _MOST_ROWS = 200
 _SPREAD_OUT = (
@@ -88,40 +94,56 @@ def show(result: xr.Dataset, truth: xr.DataArray | None = None) -> None:
     for start in range(0, known.sizes["compound"], _COMPOUNDS_PER_TABLE):
         part = known.isel(compound=slice(start, start + _COMPOUNDS_PER_TABLE))
         _show_amounts(part.isel(sample=samples(result)), truth)
+    if is_purity_test(result):
+        _show_purity(result.isel(sample=samples(result)))
     _show_calibration(known.isel(compound=known["slope"].notnull().values))
+    _show_suitability(known)
     _show_unknowns(result.isel(compound=~result["known"].values))
-    _show_flags(known)
+    _show_flags(result)
     if not result.sizes["compound"]:
         say("There are no peaks in these runs.")
 
 
 def _show_amounts(study: xr.Dataset, truth: xr.DataArray | None) -> None:
     columns = {"sample": [str(name) for name in study["sample"].values]}
-    for name in study["compound"].values:
-        one = study.sel(compound=name)
-        quantity = "concentration" if one["slope"].notnull() else "area"
-        units = (
-            one["concentration_units"].item()
-            if quantity != "area"
-            else f"area, {one['area'].units}"
-        )
-        rows = zip(*(one[f"{quantity}{end}"].values for end in ("", "_low", "_high")), strict=True)
+    for n, name in enumerate(study["compound"].values):
+        amount, one = amount_of(study, n), study.isel(compound=n)
+        rows = zip(amount.value, amount.low, amount.high, one["area"].values, strict=True)
         cells = [
-            _with_range(*row) if row[0] > 0 else "n.d." if row[0] == 0 else "?" for row in rows
+            "?" if np.isnan(row[0]) else _with_range(*row) if area > 0 else "n.d."
+            for *row, area in rows
         ]
         marks = ["*" if flags else " " for flags in one["flags"].values]
-        columns[f"{name}\n{units}"] = [cell + mark for cell, mark in zip(cells, marks, strict=True)]
+        columns[f"{name}\n{amount.caption}"] = [c + m for c, m in zip(cells, marks, strict=True)]
         if truth is not None:
-            values = truth.sel(compound=name, sample=study["sample"]).values
-            columns[f"true\n{name}"] = [_number(value, 3) for value in values]
-    _print("Results with 95 % intervals (n.d.: not detected; *: flagged below)", columns)
+            true = truth.sel(compound=name, sample=study["sample"]).values
+            columns[f"true\n{name}"] = [_number(value, 3) for value in true]
+    what = "Contents of the samples" if has_content(study) else "Results"
+    _print(f"{what} with 95 % intervals (n.d.: not detected; *: flagged below)", columns)
+
+
+def _show_purity(study: xr.Dataset) -> None:
+    """The main compound, the largest impurities and the total of all."""
+    percent = study["area_percent"].transpose("compound", "sample")
+    largest = np.nan_to_num(percent.values).max(axis=1)
+    columns = {"sample": [str(name) for name in study["sample"].values]}
+    for n in np.argsort(-largest)[: min(_COMPOUNDS_PER_TABLE, np.count_nonzero(largest))]:
+        columns[f"{percent['compound'].values[n]}\n"] = [*map(_percent, percent.values[n])]
+    columns["total\nimpurities"] = [*map(_percent, study["total_impurities"].values)]
+    nm = study.attrs["area_percent_wavelength"]
+    _print("Area % of the largest peaks" + f", at {nm:g} nm" * bool(np.isfinite(nm)), columns)
+
+
+def _percent(value: float) -> str:
+    return f"{value:.2f}" if np.isfinite(value) else ""
 
 
 def _show_calibration(study: xr.Dataset) -> None:
-    if study.sizes["compound"]:
+    if count := study.sizes["compound"]:
         columns = {
             "compound": [str(name) for name in study["compound"].values],
-            "retention": [f"{time:.3f}" for time in study["reference_time"].values],
+            "retention": [f"{time:.3f}" for time in usual_retention(study)],
+            "curve": [curve_choice(study, n) for n in range(count)],
             "slope": [_number(slope) for slope in study["slope"].values],
             "R²": [
                 "" if np.isnan(value) else f"{value:.4f}" for value in study["r_squared"].values
@@ -131,7 +153,25 @@ def _show_calibration(study: xr.Dataset) -> None:
             key.upper(): [_number(limit, 2) for limit in study[key].values]
             for key in ("lod", "loq")
         }
+        if (study["calibrated_on"] != OWN).any():
+            columns["from"] = study["calibrated_on"].values.tolist()
         _print("Calibration", columns)
+
+
+def _show_suitability(study: xr.Dataset) -> None:
+    """The figures that the method has limits for."""
+    if "suitability" not in study or not (judged := study["suitability"] != "").any():
+        return
+    study = study.isel(
+        compound=judged.any("criterion").values, criterion=judged.any("compound").values
+    )
+    columns = {"compound": [str(name) for name in study["compound"].values]}
+    for key in study["criterion"].values:
+        one, criterion = study.sel(criterion=key), CRITERIA[key]
+        pairs = zip(one["suitability_value"].values, one["suitability"].values, strict=True)
+        heading = f"{criterion.title}\n{criterion.allowing(one['suitability_limit'].item())}"
+        columns[heading] = [f"{_number(value, 3)} {verdict}" for value, verdict in pairs]
+    _print("System suitability", columns)
 
 
 def _show_unknowns(study: xr.Dataset) -> None:
@@ -155,10 +195,15 @@ def _show_unknowns(study: xr.Dataset) -> None:
 
 
 def _show_flags(study: xr.Dataset) -> None:
+    """The flags of the known compounds and of whole runs, and all that was done by hand."""
     remarks = defaultdict(list)
+    known = study["compound"].values[study["known"].values]
+    for run, reason in left_out_of(study.attrs).items():
+        remarks[f"left out: {reason}"].append(run)
     for (sample, compound), flags in study["flags"].to_series().items():
         for flag in filter(None, flags.split("; ")):
-            remarks[f"{compound}: {flag}"].append(sample)
+            if compound in known or flag.startswith(BY_HAND):
+                remarks[f"{compound}: {flag}"].append(sample)
     for sample, flags in study["run_flags"].to_series().items():
         for flag in filter(None, flags.split("; ")):
             remarks[flag].append(sample)

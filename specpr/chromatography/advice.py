@@ -14,6 +14,12 @@ NO_INTERNAL = "no internal standard, or no amount of it"
 ASSUMED_INTERNAL = "amount of internal standard taken from the standards"
 DOUBTFUL_INTERNAL = "the internal standard is flagged"
 STALE = "not recalibrated, though the response to other compounds has changed"
+UNSUITABLE = "system suitability failed"
+BY_HAND = "integrated by hand"
+ABSORBED = "part of a peak integrated by hand"
+COUNTED_TWICE = "lies within a peak integrated by hand"
+NO_OWN_PEAK = "another peak elutes at its time"
+EXCLUDED = "excluded by the method"
 
 CALIBRATION_FLAGS = {
     NOT_FOUND: (
@@ -69,3 +75,31 @@ CALIBRATION_FLAGS = {
         "Run a standard of this compound too.",
     ),
 }
+_METHOD_FLAGS = {
+    UNSUITABLE: (
+        "The standards of this compound miss a limit of the method.",
+        "See System suitability. Put the instrument right and run the sequence again.",
+    ),
+    NO_OWN_PEAK: (
+        "No peak of this compound was found, but it could lie under the one that is there.",
+        "Look at the chart, and integrate it by hand if it shows.",
+    ),
+    BY_HAND: (
+        "The method sets this area, as the signal above a straight line between two times.",
+        "Look at the line in the run's chart, and at the reason given.",
+    ),
+    ABSORBED: (
+        "This unknown peak lies within another's integration, and counts as part of it.",
+        "Narrow that integration if the peak is a compound of its own.",
+    ),
+    COUNTED_TWICE: (
+        "Another compound's integration by hand takes in this peak too, so its area counts twice.",
+        "Narrow that integration.",
+    ),
+}
+
+
+def explain(flag: str) -> tuple[str, str]:
+    """What a flag means and what to do about it."""
+    table = CALIBRATION_FLAGS | _METHOD_FLAGS
+    return next((table[start] for start in table if flag.startswith(start)), ("", ""))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -31,7 +32,7 @@ from .areas import Areas
 from .calibration import SAVED, Calibration
 from .concentrations import concentrations
 from .preparation import Preparation
-from .variables import PER_COMPOUND, cells, extended
+from .variables import PER_COMPOUND, WHOLE, cells, extended
 
 _SAME = 1e-5  # relative difference that rounding to float32 stays well within
 
@@ -83,7 +84,7 @@ def _apply(before: Calibration, measured: xr.Dataset, stated: Amounts) -> xr.Dat
     formula = formula if calibration.calibrants else ""
     # A table's columns come in this order, which starts with what is wanted most.
     leading = list(content)[:3] * bool(formula) + list(found)[:4] * bool(calibration.calibrants)
-    attrs = calibration.attrs() | {"content_formula": formula}
+    attrs = calibration.attrs() | {"content_formula": formula, WHOLE: np.array(used.shape)}
     return extended(measured, found | content, attrs, first=leading)
 
 
@@ -112,7 +113,11 @@ def calibrated(
 
 
 def calibrated_by(
-    saved: xr.Dataset, measured: xr.Dataset, amounts: xr.DataArray | None = None
+    saved: xr.Dataset,
+    measured: xr.Dataset,
+    amounts: xr.DataArray | None = None,
+    forms: Mapping[str, Form] | None = None,
+    relative: Mapping[str, tuple[str, float]] | None = None,
 ) -> xr.Dataset:
     """`measured`, which has all compounds of the `saved` study, with concentrations.
 
@@ -120,6 +125,11 @@ def calibrated_by(
     """
     calibration, stated = Calibration.restore(saved), stated_amounts(measured, amounts)
     calibration.require_units(stated)
+    forms, relative = (
+        {**calibration.forms, **(forms or {})},
+        {**calibration.relative, **(relative or {})},
+    )
+    calibration = replace(calibration, forms=forms, relative=relative)
     names = measured["compound"].values.astype(str).tolist()
     if strangers := [name for name in stated.calibrated_names if name not in names]:
         warnings.warn(

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, Variables, listing
+from ..io.sheet.preparation import NAMES as COLUMNS
 from ..numerics.arrays import Array
 from .amounts import Amounts
 from .variables import PER_COMPOUND
@@ -65,7 +66,7 @@ class Preparation:
     def of(cls, data: xr.Dataset | xr.DataArray, amounts: Amounts) -> Preparation:
         """From the coordinates along `sample`."""
         columns, runs = {}, np.atleast_1d(data["sample"].values)
-        for name in ("dilution", "injection_volume", "weight", "volume", "purity"):
+        for name in COLUMNS:
             coord = data.coords.variables.get(name)
             if coord is None or coord.dtype.kind not in "fiu" or "compound" in coord.attrs:
                 continue

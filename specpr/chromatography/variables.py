@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core import Variables, kind_of, make_result
+from ..core import Coords, Variables, kind_of, make_result, unclashed
+from ..core.storage import PREFIX
 from ..core.table import coords_of
 from ..numerics.arrays import Array
 
 PER_COMPOUND = ("sample", "compound")
 PER_PEAK = ("sample", "peak")
+WHOLE = f"{PREFIX}whole"  # the numbers of runs and compounds, by which a selection is known
 
 
 def joined_flags(flags: list[list[list[str]]]) -> Array:
@@ -35,13 +37,31 @@ def extended(
     attrs: Mapping[str, Any] | None = None,
     kind: str | None = None,
     first: Sequence[str] = (),
+    coords: Coords | None = None,
 ) -> xr.Dataset:
     """`result` with further `variables` and `attrs`, which replace those of the same name.
 
-    The variables named in `first` come before the others.
+    The variables named in `first` come before the others. `coords` are those of new dimensions.
     """
     held = {str(name): result.variables[name] for name in result.data_vars}
     merged = {name: (v.dims, v.data, v.attrs) for name, v in held.items()} | variables
     ordered = {name: merged[name] for name in (*first, *merged)}
     about = {**result.attrs, **(attrs or {})}
-    return make_result(kind or kind_of(result), ordered, coords_of(result), about)
+    labels = unclashed(coords_of(result), set(coords or ())) | (coords or {})
+    return make_result(kind or kind_of(result), ordered, labels, about)
+
+
+def usual_retention(result: xr.Dataset) -> Array:
+    """Each compound's median retention time in the runs that have it; NaN if none has."""
+    times = cells(result, "retention_time")
+    found = (cells(result, "area") > 0) & np.isfinite(times)
+    each = (column[rows] for column, rows in zip(times.T, found.T, strict=True))
+    return np.array([np.median(own) if own.size else np.nan for own in each])
+
+
+def mean_signals(result: xr.Dataset) -> xr.Variable:
+    """The sum of the compounds' signals on `(sample, time)`, as a mean over wavelengths."""
+    spectra = result.variables["spectra"].transpose("compound", ...).values
+    means = spectra.mean(axis=tuple(range(1, spectra.ndim)))
+    profiles = result.variables["profiles"].transpose(*PER_COMPOUND, "time").values
+    return xr.Variable(("sample", "time"), means.astype(profiles.dtype) @ profiles)

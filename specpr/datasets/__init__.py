@@ -1,5 +1,6 @@
 """Teaching tables and a simulated HPLC-DAD study."""
 
+from .assay import simulate_assay
 from .files import write_study
 from .simulation import simulate_study, true_concentration
 from .spectra import simulate_nir
@@ -10,6 +11,7 @@ __all__ = [
     "pah",
     "pah_targets",
     "serum",
+    "simulate_assay",
     "simulate_nir",
     "simulate_study",
     "thyroid",

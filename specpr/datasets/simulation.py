@@ -1,5 +1,6 @@
 """A simulated HPLC-DAD study, with its truth attached."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,20 @@ _BANDS = (
 _TYPICAL = np.array([[60, 25, 40, 30], [35, 50, 25, 45], [45, 30, 65, 60]])
 
 
+def band_spectrum(wavelength: Array, bands: Sequence[tuple[float, float, float]]) -> Array:
+    """The sum of Gaussian bands, each given by its centre, standard deviation and height."""
+    each = [top * np.exp(-0.5 * ((wavelength - at) / sd) ** 2) for at, sd, top in bands]
+    return np.asarray(np.sum(each, axis=0))
+
+
+def tailing_peaks(
+    time: Array, retention: Array, width: Array | float, skew: Array | float
+) -> Array:
+    """Fraser-Suzuki peaks of height 1, on `(time, peak)`."""
+    stretched = np.maximum(1 + 2 * skew * (time[:, None] - retention) / width, 1e-9)
+    return np.asarray(np.exp(-np.log(2) * (np.log(stretched) / skew) ** 2))
+
+
 @dataclass(frozen=True)
 class _Instrument:
     time: Array
@@ -36,22 +51,13 @@ class _Instrument:
     noise: float
 
     def spectra(self) -> Array:
-        return np.array(
-            [
-                sum(
-                    top * np.exp(-0.5 * ((self.wavelength - at) / sd) ** 2) for at, sd, top in bands
-                )
-                for bands in _BANDS
-            ]
-        )
+        return np.array([band_spectrum(self.wavelength, bands) for bands in _BANDS])
 
     def profiles(self, retention: Array) -> Array:
-        """Fraser-Suzuki peaks of height 1, which widen and tail more as they elute later."""
+        """Peaks that widen and tail more as they elute later."""
         lateness = _RETENTION / _RUN_WIDTHS
         skew, width = 0.2 + 0.2 * lateness, self.peak_width * (0.9 + 0.2 * lateness)
-        stretched = np.maximum(1 + 2 * skew * (self.time[:, None] - retention) / width, 1e-9)
-        shapes: Array = np.exp(-np.log(2) * (np.log(stretched) / skew) ** 2)
-        return shapes
+        return tailing_peaks(self.time, retention, width, skew)
 
     def runs(self, amounts: Array, retention: Array, seeds: Array) -> Array:
         runs = np.empty((len(seeds), len(self.time), len(self.wavelength)), np.float32)

@@ -13,6 +13,7 @@ from ..core.results import require_consistent
 from .atomic import atomic_write
 from .export_workbook import is_edited, write_workbook
 from .headings import Heading
+from .provenance import left_out_of
 from .source import InputFile, PathLike, reading
 from .tables.numbers import is_number
 from .tables.options import TableOptions
@@ -28,9 +29,10 @@ _ADDED = "variable"
 def export(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool = False) -> None:
     """Write a tidy table, with one row for each combination of labels: `.csv`, `.tsv` or `.xlsx`.
 
-    A study gives one row per sample and compound. Where the variables of another result lie on
-    different dimensions, a workbook has a worksheet for each set of them, and a CSV file has the
-    columns `variable` and `value`. Text that a spreadsheet would run as a formula stays text.
+    A study gives one row per sample and compound, and one for each run that was left out. Where the
+    variables of another result lie on different dimensions, a workbook has a worksheet for each set
+    of them, and a CSV file has the columns `variable` and `value`. Text that a spreadsheet would
+    run as a formula stays text.
 
     Parameters
     ----------
@@ -59,7 +61,10 @@ def export(data: xr.DataArray | xr.Dataset, path: PathLike, *, overwrite: bool =
         }
     else:
         frames = {"": _one_table(result, groups)}
-    first = next(iter(frames.values()))
+    title, first = next(iter(frames.items()))
+    if kind_of(result) == "study" and "flags" in first and (left_out := left_out_of(result.attrs)):
+        rows = pd.DataFrame({"sample": list(left_out), "flags": list(left_out.values())})
+        frames[title] = first = pd.concat([first.astype(object), rows], ignore_index=True)
     check = None if overwrite else lambda old: _is_export(old, first, list(map(str, result.dims)))
     with atomic_write(path, check) as temporary:
         if suffix == ".xlsx":

@@ -18,7 +18,7 @@ from .checksum import add_checksum, has_checksum, require_checksum
 from .lazy import Chunks, require_dask, rows_per_chunk
 from .netcdf_library import locked, store_to_read
 from .netcdf_writing import write_netcdf
-from .source import InputFile, PathLike, reading
+from .source import InputFile, PathLike, expanded, reading
 from .storable import from_stored, is_as_saved, to_storable
 
 _HDF5, _CLASSIC = b"\x89HDF", b"CDF"
@@ -126,7 +126,10 @@ def load(path: PathLike, chunks: Chunks | None = None) -> Any:
         require_memory(sum(v.size * v.dtype.itemsize for v in eager), "without chunks='auto', it")
         for variable in eager:
             variable.load()
-        return from_stored(stored)
+        loaded = from_stored(stored)
+    if isinstance(loaded, xr.Dataset):  # a report names the saved result that it comes from
+        loaded.encoding["source"] = str(expanded(path).absolute())
+    return loaded
 
 
 def _lazy_variables(

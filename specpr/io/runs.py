@@ -23,6 +23,7 @@ from .grid import Span, Timing, common_labels, common_time, on_labels, on_times
 from .lazy import Chunks, require_dask, rows_per_chunk
 from .lengths import settle_lengths
 from .netcdf import is_saved, load
+from .provenance import FileRecord, origin, recorded
 from .sheet import Sheet, read_sheet
 from .signal import Signal, printed_run, standard_axis
 from .source import PathLike
@@ -104,6 +105,9 @@ def read_runs(
     good.sort(key=lambda pair: rows.get(pair[0].path, 0))
     if all(found.acquired for _, found in good):
         good.sort(key=lambda pair: instant(pair[1].acquired))
+    left_out = {
+        m.file_name: m.problem.replace(str(m.path), m.file_name) for m in members if not m.signal
+    }
     del members
 
     first, names = good[0][1], batch.sample_names([member for member, _ in good])
@@ -117,6 +121,8 @@ def read_runs(
     about = {name: s.metadata for name, (_, s) in zip(names, good, strict=True) if s.metadata}
     attrs = {"long_name": first.quantity, "units": first.units}
     attrs["metadata"] = json.dumps(about, ensure_ascii=False) if about else None
+    inputs = parallel_map(partial(FileRecord.of, "run"), [m.path for m, _ in good], "Checksums")
+    attrs |= recorded({}, inputs + origin("sample sheet", table and table.path), left_out)
     dims, grid = ("sample", *first.dims), [coords[dim].values for dim in first.dims]
     if chunks is None:
         values = _stack(good, grid)
@@ -294,8 +300,10 @@ def _saved_runs(
         raise FileError(f"{path} holds no runs. Open it with specpr.load.")
     spans = {"time": time, "wavelength": band}
     runs = as_array(runs).sel({d: slice(*s) for d, s in spans.items() if s and d in runs.dims})
+    runs.encoding["source"] = str(path)
     if sheet is None:
         return runs
+    runs.attrs = runs.attrs | recorded(runs.attrs, origin("sample sheet", sheet.path))
     names = [str(name) for name in runs["sample"].values]
     files = runs["source_file"].values if "source_file" in runs.coords else names
     rows = [

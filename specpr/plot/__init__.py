@@ -12,6 +12,7 @@ from .natural import plot, series
 from .quantities import calibration, concentrations
 from .regression import error_curve, predicted, residuals, vip
 from .resolution import efa, peaks, resolved, targets, warps
+from .trends import trend
 from .validation import confusion, permutations, search
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "spanning_tree",
     "spectra",
     "targets",
+    "trend",
     "vip",
     "warps",
 ]

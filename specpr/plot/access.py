@@ -18,11 +18,11 @@ def labels(data: Data, dim: str) -> Array:
     return np.atleast_1d(data[dim].values) if dim in (*data.dims, *data.coords) else np.array([""])
 
 
-def values(x: xr.DataArray, *dims: str) -> Array:
+def values(x: xr.DataArray | xr.Variable, *dims: str) -> Array:
     """The values on exactly `dims`, of which those that `x` lacks have length 1."""
     if others := [dim for dim in x.dims if dim not in dims]:
         raise LabelError(f"This plot cannot show {listing(others)}. Choose one label with .sel().")
-    ordered = x.variable.transpose(*(dim for dim in dims if dim in x.dims))
+    ordered = xr.as_variable(x).transpose(*(dim for dim in dims if dim in x.dims))
     return np.asarray(ordered.values).reshape([x.sizes.get(dim, 1) for dim in dims])
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from ..chromatography.advice import BY_HAND
 from ..numerics.arrays import Array
 from .access import labels, values
 from .colors import hue
@@ -49,20 +50,53 @@ def mean_response(result: xr.Dataset) -> Array:
 
 @dataclass(frozen=True)
 class Elution:
-    """The `trace` of a run over ascending `time`, and the `parts` of it on `(compound, time)`."""
+    """A run over ascending `time`: `raw` = `baseline` + the `parts` + `residual`.
+
+    The parts are on `(compound, time)`; in a selection of compounds some are missing. `lines` has
+    the two times and signals of each peak that was integrated by hand.
+    """
 
     time: Array
-    trace: Array
+    raw: Array
+    baseline: Array
+    residual: Array
     parts: Array
+    lines: dict[int, tuple[Array, Array]]
 
     @classmethod
     def of(cls, result: xr.Dataset, row: int, response: Array) -> "Elution":
         """Run `row` of a result of `resolve` or `analyze`, whose `mean_response` is given."""
-        time = result.variables["time"].values
-        order, pick = np.argsort(time), {"sample": row} if "sample" in result.dims else {}
-        parts = values(result["profiles"].isel(pick), "compound", "time") * response[:, None]
-        trace = values(result["trace"].isel(pick), "time")
-        return cls(time[order], trace[order], parts[:, order])
+
+        def of_run(name: str, *dims: str) -> Array:
+            variable = result.variables[name].isel(sample=row, missing_dims="ignore")
+            return values(variable, *dims)
+
+        order = np.argsort(result.variables["time"].values)
+        time, trace = (of_run(name, "time")[order] for name in ("time", "trace"))
+        parts = of_run("profiles", "compound", "time")[:, order] * response[:, None]
+        # Format 1 kept neither of these.
+        baseline = of_run("baseline", "time")[order] if "baseline" in result else 0 * trace
+        residual = (
+            of_run("residual", "time")[order] if "residual" in result else trace - parts.sum(0)
+        )
+        lines = {}
+        for n in np.flatnonzero([BY_HAND in flags for flags in of_run("flags", "compound")]):
+            ends = np.array([of_run(name, "compound")[n] for name in ("start", "end")])
+            lines[int(n)] = ends, np.interp(ends, time, trace + baseline)
+        return cls(time, trace + baseline, baseline, residual, parts, lines)
+
+    def foot(self, compound: int) -> Array:
+        """What a compound's part stands on: the baseline, or the line that was drawn by hand."""
+        if compound not in self.lines:
+            return self.baseline
+        return np.asarray(np.interp(self.time, *self.lines[compound]))
+
+    def stretches(self) -> list[slice]:
+        """The scans in which any compound elutes."""
+        inside = np.zeros(len(self.time) + 2, bool)
+        for compound in np.flatnonzero(self.heights).tolist():
+            inside[1:-1][self.extent(compound)] = True
+        return [slice(*ends) for ends in np.flatnonzero(np.diff(inside)).reshape(-1, 2)]
 
     @cached_property
     def heights(self) -> Array:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from ..chromatography.calibration import curves_of
+from ..chromatography.method import method_of
 from ..chromatography.variables import PER_COMPOUND
+from ..numerics.arrays import Array
 from ..numerics.calibration import CalibrationCurve
 from .access import labels, positions, require_some, samples, values
 from .canvas import (
@@ -25,10 +27,12 @@ from .canvas import (
 )
 from .colors import BLUE, RED, Color, Coloring
 from .registry import view
-from .text import literal, short, with_units
+from .text import literal, plain, short, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_IMPURITIES = 20  # area %
 
 
 def calibrated(result: xr.Dataset) -> list[int]:
@@ -42,6 +46,56 @@ def analytes(result: xr.Dataset) -> list[int]:
     """The calibrated compounds but for the internal standard, whose line says nothing."""
     lines, names = calibrated(result), labels(result, "compound")
     return [n for n in lines if names[n] != result.attrs.get("internal_standard")] or lines
+
+
+class Amount(NamedTuple):
+    """The `quantity` that one compound is reported as, in each run and with its interval."""
+
+    quantity: str
+    units: str
+    value: Array
+    low: Array
+    high: Array
+
+    @property
+    def caption(self) -> str:
+        """What to write under the compound's name."""
+        return with_units("area", self.units) if self.quantity == "area" else self.units
+
+
+def has_content(result: xr.Dataset) -> bool:
+    """Whether the sheet told how to get from the vial to the sample."""
+    return bool(result.attrs.get("content_formula")) and "content" in result
+
+
+def amount_of(result: xr.Dataset, compound: int, content: bool = True) -> Amount:
+    """A compound's `content` if there is one and it is wanted, else its concentration or area."""
+    # The internal standard's concentration is given, not found. Its area shows a bad injection.
+    is_internal = labels(result, "compound")[compound] == result.attrs.get("internal_standard")
+    if compound in calibrated(result) and not (is_internal and "area" in result):
+        quantity = "content" if content and has_content(result) else "concentration"
+        unit = values(result[f"{quantity}_units"], "compound")[compound]
+    else:
+        quantity, unit = "area", result["area"].attrs.get("units", "")
+    ends = (result.get(quantity + end, result[quantity]) for end in ("", "_low", "_high"))
+    return Amount(quantity, plain(unit), *(values(end, *PER_COMPOUND)[:, compound] for end in ends))
+
+
+def is_purity_test(result: xr.Dataset) -> bool:
+    """Whether area % is a main result: the method shows it, or one compound is nearly all."""
+    if not result.attrs.get("main_compound") or "total_impurities" not in result:
+        return False
+    method, total = method_of(result), values(result["total_impurities"], "sample")[samples(result)]
+    asked = method.main or method.relative or method.report_from is not None
+    return bool(asked or ((total < _MOST_IMPURITIES).all() and (total > 0).any()))
+
+
+def curve_choice(result: xr.Dataset, compound: int) -> str:
+    """The form of a compound's curve, and why it has it."""
+    form = values(result["curve"], "compound")[compound] if "curve" in result else "line"
+    if "curve_stated" in result and values(result["curve_stated"], "compound")[compound]:
+        return f"{form}, as asked"
+    return form + ": the standards reject a line" * (form != "line")
 
 
 def equation(curve: CalibrationCurve) -> str:

@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _VERDICT_COLORS = {"present": GREEN, "pure": GREEN, "absent": RED, "impure": RED}
+_LAYERS: dict[str, dict[str, Any]] = {
+    "measured": {"color": INK, "linewidth": 0.9, "zorder": 3},
+    "baseline": {"color": "#2456c4", "linewidth": 0.9, "zorder": 2},
+    "sum": {"color": "#a6368c", "linewidth": 1.1, "linestyle": "--", "zorder": 4},
+}
 
 
 @view("targets", "predicted", "verdict")
@@ -112,22 +117,35 @@ def _parts(ax: Axes, below: Axes, run: xr.Dataset, colors: list[str]) -> list[in
     """Draw a run's compounds under its trace. Returns those worth naming, the known ones first."""
     elution, named = Elution.of(run, 0, mean_response(run)), known(run)
     time, heights = elution.time, elution.heights
-    ax.plot(time, elution.trace, color=INK, linewidth=0.9, zorder=3)
+    ax.plot(time, elution.raw, **_LAYERS["measured"])
+    ax.plot(time, elution.baseline, **_LAYERS["baseline"])
+    total = np.full(len(time), np.nan)
+    for inside in elution.stretches():
+        total[inside] = (elution.raw - elution.residual)[inside]
+    ax.plot(time, total, **_LAYERS["sum"])
+    for ends in elution.lines.values():
+        ax.plot(*ends, color=RED, linewidth=1.6, zorder=5)
     found = [int(n) for n in np.lexsort((-heights, ~named)) if heights[n] > 0]
     for n in found:
         inside = elution.extent(n)
-        part = elution.parts[n, inside]
-        ax.fill_between(time[inside], part, fc=(colors[n], 0.4), ec=colors[n], linewidth=1)
-    below.plot(time, elution.trace - elution.parts.sum(axis=0), color=INK, linewidth=0.7)
+        foot, style = elution.foot(n)[inside], {"fc": (colors[n], 0.4), "ec": colors[n], "lw": 1}
+        ax.fill_between(time[inside], foot, foot + elution.parts[n, inside], **style)  # type: ignore[arg-type]
+    below.plot(time, elution.residual, color=INK, linewidth=0.7)
     shown = [n for n in found if named[n] or heights[n] > 0.05 * heights.max()][:12]
-    ax.set_xlim(elution.span(shown))
+    ax.set_xlim(span := elution.span(shown))
+    # A solvent front or a wash outside the view must not set its height.
+    seen = (time >= span[0]) & (time <= span[1])
+    for panel, layers in ((ax, [elution.raw, elution.baseline]), (below, [elution.residual])):
+        low, high = np.min(np.array(layers)[:, seen]), np.max(np.array(layers)[:, seen])
+        room = 0.05 * (high - low) or 1
+        panel.set_ylim(low - room, high + room)
     ax.set_ylabel(label_of(run["trace"], "mean absorbance"))
     below.set_ylabel(label_of(run["trace"], "residual").replace(" (", "\n("))
     below.set_xlabel(label_of(run["time"]))
     strangers = [n for n in shown if not named[n] and named.any()]
     apexes, names = np.abs(elution.parts[strangers]).argmax(axis=1), compound_names(run)
     texts = [names[n].removeprefix("unknown ") for n in strangers]
-    name_peaks(ax, time, elution.trace, time[apexes], texts)
+    name_peaks(ax, time, elution.raw, time[apexes], texts)
     return sorted(shown)
 
 
@@ -153,10 +171,10 @@ def _profiles(ax: Axes, below: Axes, run: xr.Dataset, colors: list[str]) -> list
 def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> Axes:
     """The resolved profiles of one run with their spectra and the residual.
 
-    For `resolve` and `analyze`, the compounds lie under the measured trace, and the view is
-    narrowed to the known ones and those above 5 % of the highest. For `mcr` and its kin, bands show
-    where other solutions lie. By default `sample` is the first that is no blank or standard.
-    Mixtures without a time axis are drawn by `modes`.
+    For `resolve` and `analyze`, the compounds stand on the baseline under the raw signal, with
+    their sum, and the view is narrowed to the known ones and those above 5 % of the highest. For
+    `mcr` and its kin, bands show where other solutions lie. By default `sample` is the first that
+    is no blank or standard. Mixtures without a time axis are drawn by `modes`.
 
     Examples
     --------
@@ -188,7 +206,7 @@ def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) 
         for n in shown:
             panel.plot(at, curves[n], color=colors[n], linewidth=0.7 if colors[n] == GREY else 1.4)
         panel.set_ylabel("spectrum, scaled to 1")
-    entries = [("measured", {"color": INK, "linewidth": 0.9})] * measured
+    entries = list(_LAYERS.items()) * measured
     entries += [
         (names[n], {"color": colors[n], "linewidth": 3}) for n in shown if colors[n] != GREY
     ]

@@ -3,23 +3,40 @@
 import base64
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..plot.canvas import RESIZABLE
-from ..plot.text import number
+from ..plot.text import NOTHING, number
 
 
 class Cell(NamedTuple):
-    """`text` with a smaller `note` under it, the `marks` of its flags, and a `link` in the page."""
+    """`text` with a smaller `note` under it, the `marks` of its flags, and a `link` in the page.
+
+    A cell with marks is `stressed` in any case.
+    """
 
     text: str
     note: str = ""
     marks: str = ""
     link: str = ""
+    stressed: bool = False
+
+
+class Links(NamedTuple):
+    """A paragraph of `links` after the words `lead`."""
+
+    lead: str
+    links: Sequence[Cell]
+
+
+class Verbatim(NamedTuple):
+    """Text whose lines and spaces are kept."""
+
+    lines: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +47,7 @@ class Grid:
     rows: Sequence[Sequence[Cell | str]]
     n_text: int = 1
     caption: str = ""
+    row_attributes: Sequence[Mapping[str, str | None]] = ()
 
 
 @dataclass(frozen=True)
@@ -43,7 +61,10 @@ class Picture:
 
 @dataclass(frozen=True)
 class Group:
-    """Blocks side by side as "cards" or "pair", in a "box" or a "fold" that opens."""
+    """Blocks side by side as "cards" or "pair", or in a "box", "flag", "run", "fold" or "index".
+
+    The last two open at a click. An index repeats what is elsewhere, so it is not printed.
+    """
 
     layout: str
     blocks: Sequence[Any]
@@ -91,6 +112,11 @@ def interval(value: float, low: float, high: float) -> tuple[str, str]:
     half = max((high - low) / 2, 1e-4 * abs(value))
     places = max(2 - math.floor(math.log10(abs(value))), -math.floor(math.log10(half)), 0)
     return f"{value:.{places}f}", f"{low:.{places}f} to {high:.{places}f}"
+
+
+def fixed(value: float, decimals: int) -> str:
+    """A number with so many decimals, or a dash if there is none."""
+    return f"{value:.{decimals}f}" if math.isfinite(value) else NOTHING
 
 
 def counted(count: int | np.integer[Any], noun: str) -> str:

@@ -1,11 +1,13 @@
 """Small line charts as SVG paths.
 
 A study has one for each run and compound. As Matplotlib figures, a thousand would take minutes and
-tens of megabytes, and their text would shrink on a phone.
+tens of megabytes, and their text would shrink on a phone. The paths hold the data as whole numbers
+of a small step, so a view of any part is only another view box, and the page's script can zoom and
+read values with no second copy.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +15,20 @@ import numpy as np
 from ..numerics.arrays import Array
 from ..plot.text import width
 
-WIDTH, HEIGHT = 2000, 500  # the template's viewBox
-_COLUMNS = 500  # a curve keeps two points in each, which is as fine as a screen shows
+_UNEVEN_STEPS = 20  # to a scan, where scans are not evenly spaced
+_MOST_STEPS = 2e6  # of height: browsers draw in single precision
+_STEPS_IN_NOISE = 8
+_LEAST_STEPS = 500
 
 
 class Curve(NamedTuple):
-    """An SVG path, with the `name` that shows when the pointer is on it."""
+    """An SVG path. `layer` says what it shows, and `peak` is the anchor of its row in a table."""
 
     path: str
-    color: str
-    filled: bool
-    name: str
+    layer: str
+    color: str = ""
+    name: str = ""
+    peak: str = ""
 
 
 class Label(NamedTuple):
@@ -35,32 +40,66 @@ class Label(NamedTuple):
     color: str = ""
 
 
+class Raster(NamedTuple):
+    """The whole numbers that paths are written in: x is `origin` + n `x_step`, y is −n `y_step`."""
+
+    origin: float
+    x_step: float
+    y_step: float
+
+    @classmethod
+    def of(cls, x: Array, y: Array) -> "Raster":
+        """Steps that lose nothing of the noisy curve `y` over ascending `x`."""
+        gaps = np.diff(x) if len(x) > 1 else np.ones(1)
+        even = np.abs(x - np.linspace(x[0], x[-1], len(x))).max() <= 0.05 * gaps.mean()
+        size = float(np.abs(y).max()) or 1.0
+        noise = float(np.median(np.abs(np.diff(y, 2)))) if len(y) > 2 else 0
+        y_step = np.clip(noise / _STEPS_IN_NOISE, size / _MOST_STEPS, size / _LEAST_STEPS)
+        x_step = gaps.mean() if even else np.median(gaps) / _UNEVEN_STEPS
+        return cls(float(x[0]), float(x_step), float(f"{y_step:.2g}"))
+
+    def path(self, x: Array, y: Array) -> str:
+        """A line through the points, without those in the middle of a straight stretch."""
+        points = np.column_stack([(x - self.origin) / self.x_step, y / -self.y_step])
+        points = points.round().astype(int)
+        moves = np.diff(points, axis=0)
+        turns = np.concatenate([[True], (moves[1:] != moves[:-1]).any(axis=1), [True]])
+        moves = np.diff(points[turns[: len(points)]], axis=0)
+        steps = " ".join(map(str, moves.ravel().tolist())).replace(" -", "-")
+        return f"M{points[0, 0]} {points[0, 1]}l{steps or '0 0'}"
+
+
+def extremes(y: Array, stride: int) -> Array:
+    """The positions of the lowest and the highest of every `stride` values, so no peak is lost."""
+    if stride <= 2:
+        return np.arange(len(y))
+    groups = np.pad(y, (0, -len(y) % stride), "edge").reshape(-1, stride)
+    starts = np.arange(0, len(y), stride)
+    found = [[0, len(y) - 1], starts + groups.argmin(axis=1), starts + groups.argmax(axis=1)]
+    return np.unique(np.concatenate(found))
+
+
+def _round_up(size: float) -> float:
+    """The least of 1, 2 and 5 times a power of ten that is at least `size`."""
+    steps = 10 ** np.floor(np.log10(size)) * np.array([1, 2, 5, 10])
+    return float(steps[np.argmax(steps >= size)])
+
+
 def _ticks(low: float, high: float, count: int) -> list[tuple[str, float]]:
-    from matplotlib.ticker import MaxNLocator
-
-    at = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
-    places = 100 * (at - low) / (high - low)
-    return [
-        (f"{round(v, 12) + 0.0:g}", round(p, 1))
-        for v, p in zip(at.tolist(), places.tolist(), strict=True)
-        if -0.01 <= p <= 100.01
-    ]
-
-
-def _extremes(x: Array, y: Array) -> Array:
-    """The positions of the lowest and highest point in each column, so that no peak is lost."""
-    column = x * _COLUMNS // WIDTH
-    order = np.lexsort((y, column))
-    ends = np.flatnonzero(np.diff(column[order]))
-    return np.unique(
-        np.concatenate([[0, len(x) - 1], order[[0, -1]], order[ends], order[ends + 1]])
-    )
+    """Round values, at most `count` steps apart in all, with their percentages of the axis."""
+    step = _round_up((high - low) / count)
+    at = step * np.arange(np.ceil(low / step - 1e-6), np.floor(high / step + 1e-6) + 1)
+    return [(f"{v + 0.0:.10g}", round(100 * (v - low) / (high - low), 1)) for v in at.tolist()]
 
 
 @dataclass
 class Chart:
-    """Curves from `left` to `right` and from `bottom` to `top`."""
+    """Curves from `left` to `right` and from `bottom` to `top`, with a strip `below` them.
 
+    A chart with an `anchor` can be zoomed. One that is a `copy_of` it shows its curves again.
+    """
+
+    raster: Raster
     left: float
     right: float
     bottom: float
@@ -69,45 +108,52 @@ class Chart:
     y_label: str = ""
     curves: list[Curve] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
+    below: "Chart | None" = None
+    anchor: str = ""
+    copy_of: str = ""
 
     @classmethod
-    def around(cls, x: Sequence[float], y: Array, x_label: str, y_label: str = "") -> "Chart":
-        """A chart from `x[0]` to `x[-1]` that holds 0 and the values `y`."""
-        low, high = float(np.min(y, initial=0)), float(np.max(y, initial=0))
+    def around(
+        cls, raster: Raster, x: Sequence[float], y: Array, x_label: str, y_label: str = ""
+    ) -> "Chart":
+        """A chart from `x[0]` to `x[-1]` that holds the values `y`."""
+        low, high = float(np.min(y)), float(np.max(y))
         room = high - low or 1
         right = x[-1] if x[-1] != x[0] else x[0] + 1
-        return cls(x[0], right, low - 0.03 * room, low + 1.12 * room, x_label, y_label)
+        return cls(raster, x[0], right, low - 0.04 * room, low + 1.12 * room, x_label, y_label)
+
+    def add_strip(self, y: Array, y_label: str) -> None:
+        """Put a strip below, which holds the values `y` between a round tick on either side."""
+        reach = 1.2 * _round_up(max(float(np.abs(y).max()), self.raster.y_step))
+        self.below = Chart(self.raster, self.left, self.right, -reach, reach, "", y_label)
+
+    def showing(self, other: "Chart") -> "Chart":
+        """This view of the curves of the `other` chart."""
+        below = self.below and other.below and self.below.showing(other.below)
+        return replace(self, copy_of=other.anchor, below=below)
 
     @property
-    def ticks(self) -> tuple[list[tuple[str, float]], list[tuple[str, float]]]:
-        """The text and percentage of each tick on the two axes."""
-        across = _ticks(self.left, self.right, 6 if self.y_label else 4)
-        return across, _ticks(self.bottom, self.top, 4)
+    def view_box(self) -> str:
+        """What is in view, in the paths' numbers."""
+        origin, across, up = self.raster
+        sizes = (self.right - self.left) / across, (self.top - self.bottom) / up
+        return " ".join(f"{v:.8g}" for v in ((self.left - origin) / across, -self.top / up, *sizes))
 
-    def _place(self, x: Array | float, y: Array | float) -> Array:
-        across = (x - self.left) / (self.right - self.left)
-        return np.array([across, (y - self.bottom) / (self.top - self.bottom)])
+    @property
+    def x_ticks(self) -> list[tuple[str, float]]:
+        """The text and percentage of each tick along the bottom."""
+        return _ticks(self.left, self.right, 7 if self.below else 5)
 
-    def draw(self, x: Array, y: Array, color: str, filled: bool = False, name: str = "") -> None:
-        """Add the part of a curve that is in view, `filled` down to 0 or not."""
-        inside = (x >= self.left) & (x <= self.right)
-        if inside.sum() < 2:
-            return
-        x, y = x[inside], y[inside]
-        if filled:
-            x, y = np.concatenate([x[:1], x, x[-1:]]), np.pad(y, 1)
-        across, up = self._place(x, y)
-        points = np.column_stack([across * WIDTH, (1 - up) * HEIGHT]).round().astype(int)
-        points = points[_extremes(*points.T)]
-        level = np.diff(points[:, 1]) == 0
-        points = points[np.concatenate([[True], ~(level[:-1] & level[1:]), [True]])]
-        steps = " ".join(map(str, np.diff(points, axis=0).ravel().tolist())).replace(" -", "-")
-        self.curves.append(Curve(f"M{points[0, 0]} {points[0, 1]}l{steps}", color, filled, name))
+    @property
+    def y_ticks(self) -> list[tuple[str, float]]:
+        """The text and percentage of each tick up the side."""
+        return _ticks(self.bottom, self.top, 5 if self.below else 3)
 
     def name(self, text: str, x: float, y: float, color: str) -> None:
         """Write `text` over a point, or a little higher, unless earlier labels are in the way."""
         text = text if width(text) <= 16 else f"{text[: 15 * len(text) // width(text)]}…"
-        left, bottom = (100 * self._place(x, y)).round(1).tolist()
+        left = 100 * (x - self.left) / (self.right - self.left)
+        bottom = 100 * (y - self.bottom) / (self.top - self.bottom)
         if not 0 <= left <= 100:
             return
         left = min(max(left, 1.1 * width(text)), 100 - 1.1 * width(text))

@@ -4,19 +4,42 @@ import re
 import string
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from ..chromatography.advice import BY_HAND, explain
 from ..chromatography.variables import PER_COMPOUND
 from ..numerics.arrays import Array
 from ..plot.access import kinds, labels, samples, values
 from ..plot.text import plain
-from .blocks import Cell, Grid, Section, counted
+from .blocks import Cell, Group, Links, Section, counted
 
 _UNDECIDED = "its presence is undecided"
+_UNEXPLAINED = "… % of the signal is unexplained"
 _MUCH_UNEXPLAINED = 5  # per cent of a run's signal
-_MOST_NAMED = 8
+_MOST_OPEN = 24  # more links than this are folded away
+_MEANINGS = {
+    _UNDECIDED: (
+        "The data fit about as well with this compound as without it.",
+        "Go by the interval, not the value. A better separation would settle it.",
+    ),
+    _UNEXPLAINED: (
+        "The listed compounds leave this share of the run's peaks unaccounted for.",
+        "Look at the residual under the run's chart, and distrust the peaks where it is large.",
+    ),
+}
+
+
+def run_anchor(row: int) -> str:
+    """The place of a run's chart in the page."""
+    return f"run-{row + 1}"
+
+
+def peak_anchor(row: int, column: int) -> str:
+    """The place of a compound in a run's table of peaks."""
+    return f"peak-{row + 1}-{column + 1}"
 
 
 def remarks(result: xr.Dataset) -> Array:
@@ -28,80 +51,99 @@ def remarks(result: xr.Dataset) -> Array:
     return np.where(undecided, np.strings.strip(flags + f"; {_UNDECIDED}", "; "), flags)
 
 
+def _run_remarks(result: xr.Dataset) -> list[list[str]]:
+    """What concerns each run as a whole."""
+    if "run_flags" not in result:
+        return [[] for _ in labels(result, "sample")]
+    given, rest = (values(result[name], "sample") for name in ("run_flags", "unexplained"))
+    rest = np.where(kinds(result) == "blank", 0, rest)  # a share of next to nothing
+    return [
+        [*filter(None, str(flags).split("; "))]
+        + [_UNEXPLAINED.replace("…", f"{share:.0f}")] * bool(share > _MUCH_UNEXPLAINED)
+        for flags, share in zip(given, rest, strict=True)
+    ]
+
+
 def _cause(flag: str) -> str:
-    """A flag without the figures that differ from run to run."""
+    """A flag without the figures that differ from run to run. A chemist's reason stays whole."""
+    if flag.startswith(BY_HAND):
+        return flag
     return re.sub(r"\d[\d.]*(, (\d[\d.]*|\.\.\.))*", "…", flag)
 
 
 @dataclass(frozen=True)
 class Flags:
-    """The flags of the compounds in the results table, with a letter for each cause."""
+    """A study's flags, with a letter for each cause. `columns` are the compounds in its results."""
 
     result: xr.Dataset
     text: Array
+    of_runs: list[list[str]]
     columns: list[int]
     letters: dict[str, str]
 
     @classmethod
     def of(cls, result: xr.Dataset, columns: list[int]) -> "Flags":
-        """The flags of the compounds at the positions `columns`."""
-        text = remarks(result)
-        cells = np.append(text[samples(result)][:, columns], text[:, columns])  # samples first
-        found = (flag for cell in cells if cell for flag in cell.split("; "))
+        """The flags, lettered from those of the samples' results to those of unknown peaks."""
+        text, of_runs = remarks(result), _run_remarks(result)
+        parts = (
+            text[samples(result)][:, columns],
+            text[:, columns],
+            [*map("; ".join, of_runs)],
+            text,
+        )
+        cells = dict.fromkeys(cell for part in parts for cell in np.ravel(part).tolist())
+        causes = dict.fromkeys(_cause(flag) for cell in cells if cell for flag in cell.split("; "))
         alphabet = string.ascii_lowercase
-        causes = dict.fromkeys(map(_cause, found))
         letters = {cause: alphabet[n % 26] * (1 + n // 26) for n, cause in enumerate(causes)}
-        return cls(result, text, columns, letters)
+        return cls(result, text, of_runs, columns, letters)
 
-    def marks(self, row: int, column: int) -> str:
-        """The letters for one value."""
-        flags = filter(None, self.text[row, column].split("; "))
-        return ",".join(sorted({self.letters[_cause(flag)] for flag in flags}))
+    def marks(self, row: int, column: int | None = None) -> str:
+        """The letters for one value, or for a whole run."""
+        flags = self.of_runs[row] if column is None else self.text[row, column].split("; ")
+        return ",".join(sorted({self.letters[_cause(flag)] for flag in flags if flag}))
 
-    def of_runs(self) -> list[list[str]]:
-        """What concerns each run as a whole."""
-        if "run_flags" not in self.result:
-            return [[] for _ in self.text]
-        given, rest = (values(self.result[name], "sample") for name in ("run_flags", "unexplained"))
-        rest = np.where(kinds(self.result) == "blank", 0, rest)  # a share of next to nothing
-        return [
-            [*filter(None, str(flags).split("; "))]
-            + [f"{share:.0f} % of the signal is unexplained"] * bool(share > _MUCH_UNEXPLAINED)
-            for flags, share in zip(given, rest, strict=True)
-        ]
-
-    def _runs(self, rows: list[int]) -> str:
-        """The names of some runs, in few words."""
-        names, proper = labels(self.result, "sample"), set(samples(self.result).tolist())
-        rows, parts = list(dict.fromkeys(rows)), []
-        if len(proper) > 2 and proper <= set(rows):
-            rows, parts = [row for row in rows if row not in proper], [f"all {len(proper)} samples"]
-        parts += [plain(names[row]) or "the run" for row in rows[:_MOST_NAMED]]
-        more = len(rows) - _MOST_NAMED
-        return ", ".join(parts) + f" and {more:,} more" * (more > 0)
+    def _places(self, places: dict[int | None, list[int]]) -> list[Any]:
+        """Links to the runs or peaks that have a flag, by compound; those of unknowns folded."""
+        runs, compounds = (labels(self.result, dim) for dim in PER_COMPOUND)
+        lines: dict[bool, list[Links]] = {True: [], False: []}
+        for column, rows in places.items():
+            links = [
+                Cell(
+                    plain(runs[row]) or "the run",
+                    link=(run_anchor(row) if column is None else peak_anchor(row, column))
+                    * ("trace" in self.result),
+                )
+                for row in dict.fromkeys(rows)
+            ]
+            lead = "In" if column is None else f"{plain(compounds[column])} in"
+            lines[column is None or column in self.columns].append(Links(lead, links))
+        blocks: list[Any] = []
+        for reported, part in lines.items():
+            count = sum(len(line.links) for line in part)
+            words = counted(count, "place" if reported else "unknown peak")
+            if part:
+                blocks += part if reported and count <= _MOST_OPEN else [Group("fold", part, words)]
+        return blocks
 
     def section(self) -> Section:
-        """Each cause with the compounds and runs that it concerns."""
-        compounds = [f"{plain(name)} in " for name in labels(self.result, "compound")]
-        cases = [
-            (flag, compounds[column], int(row))
-            for column in self.columns
-            for row in np.flatnonzero(self.text[:, column] != "")
+        """Each cause with its meaning, what to do, and the compounds and runs that it concerns."""
+        cases: list[tuple[str, int | None, int]] = [
+            (flag, column, row)
+            for column, row in np.argwhere(self.text.T != "").tolist()
             for flag in self.text[row, column].split("; ")
         ]
-        cases += [(flag, "", row) for row, flags in enumerate(self.of_runs()) for flag in flags]
+        cases += [(flag, None, row) for row, flags in enumerate(self.of_runs) for flag in flags]
         wordings: dict[str, set[str]] = {cause: set() for cause in self.letters}
-        where: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for flag, compound, row in cases:
-            wordings.setdefault(_cause(flag), set()).add(flag)
-            where[_cause(flag)][compound].append(row)
-        rows: list[list[Cell | str]] = []
+        where: dict[str, dict[int | None, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for flag, column, row in cases:
+            wordings[_cause(flag)].add(flag)
+            where[_cause(flag)][column].append(row)
+        blocks: list[Any] = []
+        if not any(map(any, self.of_runs)) and not (self.text[:, self.columns] != "").any():
+            blocks.append("Nothing in the results is flagged.")
         for cause, flags in wordings.items():
-            words = min(flags) if len(flags) == 1 else f"{cause} (the figures are with each run)"
-            lines = [compound + self._runs(runs) for compound, runs in where[cause].items()]
-            rows.append([self.letters.get(cause, "run"), Cell(words, "\n".join(lines))])
-        others = np.count_nonzero(np.delete(self.text, self.columns, axis=1))
-        blocks: list[object] = [Grid([], rows, 2) if rows else "Nothing in the results is flagged."]
-        if others:
-            blocks.append(f"Flags on {counted(others, 'unknown peak')} are listed with each run.")
+            meaning = " ".join(_MEANINGS.get(cause) or explain(min(flags))).strip()
+            inside = [meaning] * bool(meaning) + self._places(where[cause])
+            letter, words = self.letters[cause], min(flags) if len(flags) == 1 else cause
+            blocks.append(Group("flag", inside, f"{letter}. {words}", f"flag-{letter}"))
         return Section("Needs attention", blocks)

@@ -1,24 +1,22 @@
 """Put a report together and write it."""
 
+import base64
+import hashlib
 import json
-import os
-from datetime import datetime
 from importlib.resources import files
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from ..core import SpecprError, kind_of, listing, method, require_result, steps
 from ..core.recipe import Recipe
-from ..core.results import VERSION, require_consistent
-from ..core.storage import PREFIX, foreign
+from ..core.results import require_consistent
+from ..core.storage import PREFIX
 from ..core.version import __version__
 from ..io.atomic import atomic_write
 from ..io.source import PathLike
-from ..plot.access import labels, require_some
-from ..plot.text import number, plain
+from ..plot.access import require_some
 from .blocks import Grid, Notice, Section, counted
 from .wording import INTERNAL_PARAMETERS, TITLES
 
@@ -64,44 +62,6 @@ def _chain(result: xr.Dataset) -> Section:
     return Section("Chain", blocks)
 
 
-def _inputs(result: xr.Dataset) -> list[Grid]:
-    """The files within their folder: the path to that is the author's own business."""
-    if "source_file" not in result.coords:
-        return []
-    paths = [PurePosixPath(str(p).replace("\\", "/")).parts for p in labels(result, "source_file")]
-    shared = max(len(os.path.commonprefix([parts[:-1] for parts in paths])) - 1, 0)  # noqa: RUF071
-    columns = {
-        "run": labels(result, "sample"),
-        "file": ["/".join(parts[shared:]) for parts in paths],
-    }
-    if "acquired" in result.coords:
-        columns["acquired"] = [str(t).replace("T", " ") for t in labels(result, "acquired")]
-    rows = [[*map(plain, row)] for row in zip(*columns.values(), strict=True)]
-    return [Grid(list(columns), rows, 3, "Input files")]
-
-
-def _settings(result: xr.Dataset) -> Section:
-    rows = [
-        [str(name).replace("_", " "), number(value)]
-        for name, value in foreign(result.attrs).items()
-        if np.ndim(value) == 0 and value == value and value != ""
-    ]
-    for dim in ("time", "wavelength", "wavenumber"):
-        if dim in result.dims and (axis := labels(result, dim)).dtype.kind in "fiu":
-            span = (
-                f"{number(axis.min())} to {number(axis.max())} {result[dim].attrs.get('units', '')}"
-            )
-            rows.append([dim, f"{span.strip()}, {len(axis):,} points"])
-    rows.append(["computed by", f"specpr {result.attrs.get(VERSION, '')}"])
-    rows.append(
-        [
-            "report written",
-            f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z} by specpr {__version__}",
-        ]
-    )
-    return Section("Settings", [Grid([], rows, 2), *_inputs(result)])
-
-
 def _check(result: xr.Dataset, validation: xr.Dataset | None) -> str:
     """The kind of `result`, which is refused unless it can be reported with this `validation`."""
     if not (kind := kind_of(result)):
@@ -139,11 +99,21 @@ def report(
 ) -> None:
     """Write a result as one HTML file, which needs no network and prints well.
 
-    A study gets its results, what needs attention, its calibrations, spectra and runs, and a PCA of
-    its samples. A model gets its chain, its plots and its `validation`, which is a result of
-    `cross_validate`, `evaluate`, `permutation_test` or `search`.
+    A study gets its results, what needs attention, its calibrations, spectra and runs, its method
+    and inputs, and lines to sign on. A model gets its chain, its plots and its validation.
 
-    An earlier report is replaced. Any other file needs `overwrite`.
+    Parameters
+    ----------
+    result
+        Any result, or a selection from one.
+    path
+        The file to write.
+    validation
+        For a model, a result of `cross_validate`, `evaluate`, `permutation_test` or `search`.
+    title
+        The heading; by default the kind of result.
+    overwrite
+        Replace a file that is not an earlier report.
 
     Examples
     --------
@@ -153,21 +123,29 @@ def report(
     """
     import jinja2
 
-    from .charts import HEIGHT, WIDTH
+    from .records import inputs_section, settings_section, signatures_section
     from .results import result_sections
-    from .study import study_sections, summary
+    from .study import notices, study_sections, summary
 
     kind = _check(result, validation)
+    warnings = ["The data is simulated, not measured."] * _is_simulated(result)
     with atomic_write(path, None if overwrite else _is_report) as temporary:
         if kind in _STUDIES:
+            warnings += notices(result)
             sections, subtitle = [*study_sections(result), _chain(result)], summary(result)
         else:
             sections, about = [_chain(result), *result_sections(result, validation)], _about(result)
             facts = [counted(result.sizes["sample"], "sample")] if "sample" in result.dims else []
             facts += [f"{about['model'] or kind} of {about['by']}"] * bool(about["by"])
             subtitle = "; ".join(facts)
+        sections += [inputs_section(result), settings_section(result, kind in _STUDIES)]
+        sections += [signatures_section()] * (kind in _STUDIES)
+        layout, style, script = (
+            files(__package__).joinpath(f"page.{part}").read_text(encoding="utf-8")
+            for part in ("html", "css", "js")
+        )
         template = jinja2.Template(
-            files(__package__).joinpath("page.html").read_text(encoding="utf-8"),
+            layout,
             autoescape=True,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -176,10 +154,12 @@ def report(
         text = template.render(
             title=title or TITLES.get(kind, kind.replace("_", " ").capitalize()),
             subtitle=subtitle,
-            simulated=_is_simulated(result),
-            sections=[section for section in (*sections, _settings(result)) if section.blocks],
-            style=files(__package__).joinpath("page.css").read_text(encoding="utf-8"),
+            warnings=warnings,
+            sections=[section for section in sections if section.blocks],
+            style=style,
+            script=script * (kind in _STUDIES),
+            # The page's policy lets this script run, and no other.
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             version=__version__,
-            view_box=f"0 0 {WIDTH} {HEIGHT}",
         )
         temporary.write_text(text, encoding="utf-8", errors="replace")

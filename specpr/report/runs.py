@@ -1,85 +1,158 @@
-"""The charts of a study's runs, each with its resolved peaks."""
+"""Each run of a study: a chart of how it was integrated, and the table of its peaks."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ..chromatography.variables import PER_COMPOUND
+from ..numerics.arrays import Array
 from ..plot.access import kinds, labels, values
-from ..plot.canvas import INK
 from ..plot.elution import Elution, compound_colors, compound_names, known, mean_response
-from ..plot.text import NOTHING, heading, plain, units
-from .blocks import Cell, Grid, Group, Notice, Section, counted, interval
-from .charts import Chart
-from .flags import Flags
+from ..plot.text import NOTHING, heading, number, plain, units
+from .blocks import Cell, Grid, Group, Notice, Section, counted, fixed, interval
+from .charts import Chart, Curve, Raster, extremes
+from .flags import Flags, peak_anchor, run_anchor
+
+_MOST_POINTS = 250_000  # of all runs together; beyond this, wide peaks keep fewer
+_LEAST_STRETCHES = 8  # in the width of a peak, each with its lowest and highest point
+_NAMED_HEIGHT = 0.04  # of the chart: a lower unknown gets no label
+_HEADROOM = 2.5  # times the height of a peak that is enlarged beside a taller one
+# The figures of a peak that a study may have, with their headings and decimals.
+_FIGURES = {
+    "area_percent": ("area %", 2),
+    "relative_retention": ("relative retention", 3),
+    "signal_to_noise": ("S/N", 0),
+    "tailing": ("tailing", 2),
+    "plates": ("plates", 0),
+    "resolution": ("resolution", 2),
+}
 
 
-def _chart(
-    run: Elution, spans: list[tuple[float, float]], looks: list[tuple[str, str, bool]], *axes: str
-) -> Chart:
-    """The run in the first of `spans`; peaks in a later one are named there instead.
+@dataclass(frozen=True)
+class _Painter:
+    """What the charts of all runs share."""
 
-    `looks` has each compound's name and colour, and whether it is known.
-    """
-    span, *enlarged = spans
-    seen = (run.time >= span[0]) & (run.time <= span[1])
-    chart = Chart.around(span, np.append(run.trace[seen], run.parts[:, seen].max(initial=0)), *axes)
-    heights, tall = run.heights, chart.top - chart.bottom
-    found = sorted(
-        np.flatnonzero(heights > 0).tolist(), key=lambda n: (not looks[n][2], -heights[n])
-    )
-    for n in found:
-        (name, color, is_known), inside = looks[n], run.extent(n)
-        if is_known or heights[n] > 0.003 * tall:
-            chart.draw(run.time[inside], run.parts[n, inside], color, True, name)
-        apex = np.abs(run.parts[n]).argmax()
-        elsewhere = any(start <= run.time[apex] <= end for start, end in enlarged)
-        if (is_known or heights[n] > 0.04 * tall) and not elsewhere:
-            text = name if is_known else name.removeprefix("unknown ")
-            chart.name(text, run.time[apex], run.trace[apex], color)
-    chart.draw(run.time, run.trace, INK)
-    return chart
+    names: list[str]
+    colors: list[str]
+    known: Array
+    axes: tuple[str, str]
+
+    def view(self, run: Elution, raster: Raster, span: tuple[float, float], top: float) -> Chart:
+        """The axes and labels for part of a run, cut off at `top`."""
+        seen = (run.time >= span[0]) & (run.time <= span[1])
+        seen |= ~seen.any()
+        shown = np.minimum(np.append(run.raw[seen], run.baseline[seen]), top)
+        chart = Chart.around(raster, span, shown, *self.axes)
+        chart.add_strip(run.residual[seen], "residual")
+        least = _NAMED_HEIGHT * (chart.top - chart.bottom)
+        for n in np.lexsort((-run.heights, ~self.known)):
+            if run.heights[n] > (0 if self.known[n] else least):
+                apex = np.abs(run.parts[n]).argmax()
+                text = self.names[n].removeprefix("" if self.known[n] else "unknown ")
+                chart.name(text, run.time[apex], run.raw[apex], self.colors[n])
+        return chart
+
+    def charts(self, run: Elution, row: int, stride: int) -> tuple[Chart, list[Chart]]:
+        """A whole run, and enlarged parts of it for paper and for a page without its script."""
+        raster, time = Raster.of(run.time, run.raw), run.time
+        whole = self.view(run, raster, run.span([]), np.inf)
+
+        def line(y: Array, inside: slice = slice(None)) -> tuple[Array, Array]:
+            kept = extremes(y[inside], stride)
+            return time[inside][kept], y[inside][kept]
+
+        for n in np.flatnonzero(run.heights).tolist():
+            inside, foot = run.extent(n), run.foot(n)
+            sides = zip(line(foot + run.parts[n], inside), line(foot, inside), strict=True)
+            outline = raster.path(*(np.append(top, back[::-1]) for top, back in sides))
+            whole.curves.append(
+                Curve(outline, "share", self.colors[n], self.names[n], peak_anchor(row, n))
+            )
+        total = run.raw - run.residual
+        layers = {
+            "baseline": raster.path(*line(run.baseline)),
+            "raw": raster.path(*line(run.raw)),
+            "sum": "".join(raster.path(*line(total, inside)) for inside in run.stretches()),
+            "hand": "".join(raster.path(*ends) for ends in run.lines.values()),
+        }
+        whole.curves += [Curve(path, layer) for layer, path in layers.items() if path]
+        assert whole.below
+        whole.below.curves.append(Curve(raster.path(*line(run.residual)), "residual"))
+        whole.anchor, whole.below.anchor = f"signal-{row + 1}", f"residual-{row + 1}"
+        views = [(run.span(np.flatnonzero(self.known)), np.inf)]
+        views = views[: bool(np.ptp(views[0][0]) < 0.5 * np.ptp(time))]
+        for n, (ends, feet) in run.lines.items():
+            top = feet.max() + _HEADROOM * (run.heights[n] or np.inf)
+            views.append(((ends[0] - np.ptp(ends), ends[1] + np.ptp(ends)), top))
+        return whole, [self.view(run, raster, *view).showing(whole) for view in views]
+
+
+def _stride(study: xr.Dataset, run: Elution) -> int:
+    """How many scans a chart may reduce to two points."""
+    wanted = 2 * study["trace"].size // _MOST_POINTS
+    widths = (np.abs(run.parts) > run.heights[:, None] / 2).sum(axis=1)[run.heights > 0]
+    return int(min(wanted, np.quantile(widths, 0.1) // _LEAST_STRETCHES if widths.size else wanted))
+
+
+def _due(times: Array, found: Array, runs: list[float]) -> list[str]:
+    """For each compound the stretch to show of a run that lacks it."""
+    spans = [times[found[:, n], n] for n in range(times.shape[1])]
+    margin = 0.02 * (runs[1] - runs[0])
+    return [f"{t.min() - margin:.6g} {t.max() + margin:.6g}" if t.size else "" for t in spans]
 
 
 def runs_section(study: xr.Dataset, flags: Flags) -> Section:
-    """Each run whole, the part with the known compounds enlarged, and the table of its peaks."""
+    """Each run's chart, with the table of its peaks and of the compounds that it lacks."""
     names, named = compound_names(study), known(study)
-    looks = list(zip(names, compound_colors(study), named, strict=True))
+    axes = heading(study["time"]), units(study["trace"])
+    painter = _Painter(names, compound_colors(study), named, axes)
     times, areas, low, high = (
         values(study[name], *PER_COMPOUND)
         for name in ("retention_time", "area", "area_low", "area_high")
     )
-    axes = heading(study["time"]), units(study["trace"])
+    figures = {key: values(study[key], *PER_COMPOUND) for key in _FIGURES if key in study}
     headings = ["peak", heading(study["retention_time"]), heading(study["area"]), "range"]
+    headings += [_FIGURES[key][0] for key in figures]
     response, rest = mean_response(study), values(study["unexplained"], "sample")
-    boxes = []
-    for row, (name, kind, remarks) in enumerate(
-        zip(labels(study, "sample"), kinds(study), flags.of_runs(), strict=True)
-    ):
+    due = _due(
+        times, (areas > 0) & np.isfinite(times), np.sort(labels(study, "time"))[[0, -1]].tolist()
+    )
+    listed, boxes = (areas > 0) | (flags.text != ""), []
+    listed[:, flags.columns] = True
+
+    def peak(row: int, n: int) -> list[Cell | str]:
+        name = Cell(names[n], str(flags.text[row, n]), flags.marks(row, n), peak_anchor(row, n))
+        if not areas[row, n] > 0:
+            return [name, NOTHING, "n.d.", f"< {number(high[row, n], 2)}", *[""] * len(figures)]
+        area = interval(areas[row, n], low[row, n], high[row, n])
+        others = (fixed(column[row, n], _FIGURES[key][1]) for key, column in figures.items())
+        return [name, fixed(times[row, n], 3), *area, *others]
+
+    for row, (name, kind) in enumerate(zip(labels(study, "sample"), kinds(study), strict=True)):
         run = Elution.of(study, row, response)
-        spans = [run.span([]), run.span(np.flatnonzero(named))]
-        spans = spans[: 1 + bool(np.ptp(spans[1]) < 0.5 * np.ptp(spans[0]))]
-        found = np.flatnonzero((areas[row] > 0) | (flags.text[row] != ""))
-        peaks: list[list[Cell | str]] = [
-            [
-                Cell(names[n], str(flags.text[row, n])),
-                f"{times[row, n]:.3f}" if np.isfinite(times[row, n]) else NOTHING,
-                *interval(areas[row, n], low[row, n], high[row, n]),
-            ]
-            for n in found[np.argsort(times[row, found])]
+        whole, enlarged = painter.charts(run, row, _stride(study, run))
+        blocks: list[Any] = [Group("pair", [whole, *enlarged])]
+        blocks += [Notice("; ".join(flags.of_runs[row]))] * bool(flags.of_runs[row])
+        order = [n for n in np.argsort(times[row], kind="stable").tolist() if listed[row, n]]
+        about = [
+            {"id": peak_anchor(row, n), "data-due": None if run.heights[n] else due[n] or None}
+            for n in order
         ]
-        charts = [_chart(run, spans[n:], looks, *axes) for n in range(len(spans))]
-        blocks: list[Any] = [Group("pair", charts)]
-        blocks += [Notice("; ".join(remarks))] * bool(remarks)
+        table = Grid(headings, [peak(row, n) for n in order], row_attributes=about)
         words = counted((areas[row] > 0).sum(), "peak")
         words += f", {rest[row]:.1f} % unexplained" * (kind != "blank")
-        blocks.append(Group("fold", [Grid(headings, peaks)], words) if peaks else "No peaks.")
-        title = (plain(name) or "the run") + f" ({kind})" * (kind != "sample")
-        boxes.append(Group("box", blocks, title, f"run-{row + 1}"))
+        blocks.append(Group("fold", [table], words) if order else "No peaks.")
+        title = f"{row + 1}. {plain(name) or 'the run'}" + f" ({kind})" * (kind != "sample")
+        boxes.append(Group("run", blocks, title, run_anchor(row)))
+    signal = "the raw signal" if "baseline" in study else "the signal without its baseline"
     words = (
-        "The line is the measured absorbance without its baseline, averaged over the wavelengths, "
-        "and the shaded peaks are the resolved compounds. Each chart has its own scale. A second "
-        "chart enlarges the known compounds where they are a small part of the run."
+        f"The black line is {signal}, averaged over the wavelengths, and the blue one its "
+        "baseline, with any blank. Each compound's share is shaded, the dashed line is their sum, "
+        "and the strip below is what they leave. A red line was drawn by hand. Each chart has its "
+        "own scale."
     )
+    if np.isfinite(nm := study.attrs.get("area_percent_wavelength", np.nan)):
+        words += f" Area % is at {number(nm)} nm."
     return Section("Runs", [words, *boxes])

@@ -1,4 +1,4 @@
-"""The tables of a study: results, calibrations and an overview of the samples."""
+"""The sections of a study's report, with its results and an overview of its samples."""
 
 from typing import Any
 
@@ -6,24 +6,38 @@ import numpy as np
 import xarray as xr
 
 from .. import plot
-from ..chromatography.calibration import curves_of
-from ..chromatography.variables import PER_COMPOUND
+from ..chromatography.advice import BY_HAND
+from ..chromatography.variables import PER_COMPOUND, WHOLE
 from ..core import DataError
 from ..factor import pca
-from ..numerics.arrays import Array
+from ..io.provenance import left_out_of
 from ..plot.access import kinds, labels, samples, values
 from ..plot.elution import known
-from ..plot.quantities import analytes, calibrated, equation
-from ..plot.text import NOTHING, heading, number, plain
+from ..plot.quantities import calibrated, has_content, is_purity_test
+from ..plot.text import number, plain
+from ..plot.trends import numeric_labels
 from ..preprocess import pareto_scale
-from .blocks import Cell, Grid, Group, Notice, Section, counted, interval, picture
+from .blocks import Grid, Notice, Section, counted, picture
 from .compounds import by_size, compounds_section
 from .flags import Flags
+from .records import method_section
 from .runs import runs_section
+from .standards import calibration_section, suitability_section, suitability_verdict
+from .tables import amounts, percentages, tables
 
-_COLUMNS = 5  # compounds in one table, so that it fits a printed page
 _MOST_UNKNOWNS = 10
-_MOST_PICTURES = 48
+_MOST_TRENDS = 2
+
+
+def _selection(study: xr.Dataset) -> list[str]:
+    """How many of the analysed runs and compounds are left, where that is not all."""
+    sizes = [len(labels(study, dim)) for dim in PER_COMPOUND]
+    wholes = study.attrs.get(WHOLE, sizes)
+    return [
+        f"{size:,} of its {counted(whole, noun)}"
+        for size, whole, noun in zip(sizes, wholes, ("run", "compound"), strict=True)
+        if size < whole
+    ]
 
 
 def summary(study: xr.Dataset) -> str:
@@ -35,71 +49,22 @@ def summary(study: xr.Dataset) -> str:
         for name in ("sample", "standard", "blank")
         if name in kind
     ]
-    found = counted(named.sum(), "known compound"), counted((~named).sum(), "unknown")
-    return f"{', '.join(runs)}; {' and '.join(found)}."
+    counts = {"known compound": named.sum(), "unknown": (~named).sum()}
+    found = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return f"{', '.join(runs)}; {found or 'no compounds'}."
 
 
-def _descriptions(study: xr.Dataset, rows: Array) -> list[str]:
-    """What the sheet and the instrument say of each run, where that tells the runs apart."""
-    parts = []
-    for name, coord in study.coords.items():
-        if coord.dims != ("sample",) or name in ("sample", "source_file", "acquired"):
-            continue
-        if "compound" in coord.attrs or str(name).startswith("true_"):
-            continue
-        texts = [number(value, 6).replace(NOTHING, "") for value in coord.values[rows]]
-        if len(set(texts)) > 1:
-            numeric = coord.dtype.kind in "fiub"
-            what = f"{coord.attrs.get('long_name', name)} " * numeric
-            parts.append([text and what + text for text in texts])
-    return [" · ".join(filter(None, (part[n] for part in parts[:4]))) for n in range(len(rows))]
-
-
-def _column(study: xr.Dataset, n: int, rows: Array, flags: Flags) -> tuple[Cell, list[Cell]]:
-    """One compound's heading and cells: concentrations if it is calibrated, else areas."""
-    name = plain(labels(study, "compound")[n])
-    # The internal standard's concentration is given, not found. Its area shows a bad injection.
-    is_internal = name == study.attrs.get("internal_standard") and "area" in study
-    has_line = n in calibrated(study) and not is_internal
-    quantity = "concentration" if has_line else "area"
-    value, low, high = (
-        values(study[quantity + e], *PER_COMPOUND)[:, n] for e in ("", "_low", "_high")
-    )
-    detected = values(study["area" if "area" in study else "response"], *PER_COMPOUND)[:, n] > 0
-    stated = (
-        values(study["stated"], *PER_COMPOUND)[:, n] if "stated" in study else np.zeros(len(value))
-    )
-    cells = []
-    for row in rows:
-        if np.isnan(value[row]):
-            text, note = NOTHING, ""
-        elif detected[row]:
-            text, note = interval(value[row], low[row], high[row])
-        else:
-            text, note = "n.d.", f"< {number(high[row], 2)}" * bool(high[row] > 0)
-        note += f"\nstated {number(stated[row])}" * bool(has_line and stated[row] > 0)
-        cells.append(Cell(text, note.strip(), flags.marks(row, n)))
-    if has_line:
-        return Cell(name, plain(values(study["concentration_units"], "compound")[n])), cells
-    return Cell(name, "internal standard\n" * is_internal + heading(study["area"])), cells
-
-
-def _tables(study: xr.Dataset, rows: Array, flags: Flags, caption: str = "") -> list[Grid]:
-    names, linked = labels(study, "sample"), "trace" in study
-    first = [
-        Cell(plain(names[row]) or "the run", note, link=f"run-{row + 1}" * linked)
-        for row, note in zip(rows, _descriptions(study, rows), strict=True)
-    ]
-    columns = [_column(study, n, rows, flags) for n in flags.columns]
-    parts = (columns[start : start + _COLUMNS] for start in range(0, len(columns), _COLUMNS))
-    return [
-        Grid(
-            ["run", *(top for top, _ in part)],
-            list(zip(first, *(cells for _, cells in part), strict=True)),
-            caption=caption,
-        )
-        for part in parts
-    ]
+def notices(study: xr.Dataset) -> list[str]:
+    """What a reader must know before any result."""
+    found = [suitability_verdict(study)]
+    if selection := _selection(study):
+        found.append(f"This is a selection from a study: {' and '.join(selection)}.")
+    flags = values(study["flags"], *PER_COMPOUND).astype(str)
+    by_hand = int(np.count_nonzero(np.strings.find(flags, BY_HAND) >= 0))
+    left_out = len(left_out_of(study.attrs))
+    made = [f"{counted(by_hand, 'peak')} integrated by hand"] * bool(by_hand)
+    made += [f"{counted(left_out, 'run')} left out"] * bool(left_out)
+    return [*filter(None, found), *[f"{'; '.join(made)}."] * bool(made)]
 
 
 def _reported(study: xr.Dataset) -> list[int]:
@@ -110,65 +75,58 @@ def _reported(study: xr.Dataset) -> list[int]:
     return columns or sorted(by_size(study)[:_MOST_UNKNOWNS])
 
 
+def _purity(study: xr.Dataset, flags: Flags) -> list[Any]:
+    """The area % of every peak in the samples, in the order of elution."""
+    rows = samples(study)
+    listed = np.atleast_1d((values(study["area_percent"], *PER_COMPOUND)[rows] > 0).any(axis=0))
+    listed[flags.columns] = True
+    listed &= labels(study, "compound") != study.attrs.get("internal_standard")
+    times = np.fmin.reduce(values(study["retention_time"], *PER_COMPOUND))
+    columns = sorted(
+        np.flatnonzero(listed).tolist(), key=lambda n: np.nan_to_num(times[n], nan=np.inf)
+    )
+    nm = study.attrs.get("area_percent_wavelength", np.nan)
+    caption = "Area %" + f" at {number(nm)} nm" * bool(np.isfinite(nm))
+    words = (
+        f"The impurities are all reported peaks but {plain(study.attrs['main_compound'])}. RRT is "
+        "the retention time over its own, or over that of the compound that a peak is read on."
+    )
+    return [*tables(flags, rows, percentages(flags, columns, rows), caption), words]
+
+
 def _results(study: xr.Dataset, flags: Flags) -> Section:
     rows, lines, count = samples(study), calibrated(study), len(labels(study, "compound"))
+    left_out = [[plain(run), plain(why)] for run, why in left_out_of(study.attrs).items()]
+    missing = [Grid(["run", "reason"], left_out, 2, "Runs left out")] * bool(left_out)
     if not flags.columns:
-        return Section("Results", ["No peak was found in any run."])
+        return Section("Results", ["No peak was found in any run.", *missing])
     blocks: list[Any] = []
     if flagged := np.count_nonzero(flags.text[rows][:, flags.columns]):
         total = counted(len(rows) * len(flags.columns), "result")
         blocks.append(Notice(f"Flagged: {flagged:,} of {total}. The letters are explained below."))
-    blocks += _tables(study, rows, flags)
-    notes = ["Under each concentration is its 95 % interval."] * bool(lines)
+    caption = ""
+    if has_content(study) and lines:
+        contents = [amounts(flags, n, rows, content=True) for n in flags.columns if n in lines]
+        formula = study.attrs["content_formula"]
+        blocks += tables(flags, rows, contents, f"Content of the sample: {formula}")
+        caption = "Concentration in the vial"
+    blocks += tables(flags, rows, [amounts(flags, n, rows) for n in flags.columns], caption)
+    notes = ["Under each amount is its 95 % interval."] * bool(lines)
     if len(lines) < len(flags.columns):
         notes.append(
-            "A compound without standards has an area, at its strongest wavelength, and no "
-            "concentration. Under it is the range of areas that fit the data."
+            "A compound without standards has an area and no concentration. Under it is the range "
+            "of areas that fit the data."
         )
     notes.append("n.d. is not detected, with the most that could have been missed.")
     if count > len(flags.columns) and "area" in study:
         notes.append("The other peaks are under Compounds and Runs.")
-    return Section("Results", [*blocks, " ".join(notes)])
-
-
-def _calibration(study: xr.Dataset, flags: Flags) -> Section:
-    lines, names = analytes(study), labels(study, "compound")
-    if not lines:
-        return Section("Calibration")
-    used = values(study["in_calibration"], *PER_COMPOUND).sum(axis=0)
-    each = ("r_squared", "line_lowest", "line_highest", "lod", "loq")
-    fit, lowest, highest, lod, loq = (values(study[v], "compound") for v in each)
-    rows: list[list[Cell | str]] = [
-        [
-            Cell(plain(names[n]), plain(values(study["concentration_units"], "compound")[n])),
-            equation(curves_of(study)[str(names[n])]),
-            str(used[n] or NOTHING),
-            f"{number(lowest[n])} to {number(highest[n])}",
-            f"{fit[n]:.5f}" if np.isfinite(fit[n]) else NOTHING,
-            number(lod[n], 2),
-            number(loq[n], 2),
-        ]
-        for n in lines
+    blocks.append(" ".join(notes))
+    blocks += _purity(study, flags) if is_purity_test(study) else []
+    blocks += [
+        picture(plot.trend, study, f"Against {plain(name)}, with 95 % intervals", against=name)
+        for name in numeric_labels(study)[:_MOST_TRENDS]
     ]
-    blocks: list[Any] = [Grid(["compound", "line", "standards", "range", "R²", "LOD", "LOQ"], rows)]
-    if internal := study.attrs.get("internal_standard"):
-        blocks.append(f"y is the area times the amount of {plain(internal)} over its area.")
-    if not used.any():
-        blocks.append("These lines rest on standards that are not among these runs.")
-    drawn = [names[n] for n in lines if used[n]]
-    pictures = [
-        picture(plot.calibration, study, f"Calibration of {plain(name)}", compounds=[name])
-        for name in drawn[:_MOST_PICTURES]
-    ]
-    blocks.append(Group("pair", pictures))
-    if len(drawn) > _MOST_PICTURES:
-        blocks.append(f"The first {_MOST_PICTURES} lines are drawn.")
-    others = np.setdiff1d(np.arange(len(flags.text)), samples(study))
-    if others.size:
-        blocks += _tables(
-            study, others, flags, "Standards and blanks, read as if they were samples"
-        )
-    return Section("Calibration", blocks)
+    return Section("Results", blocks + missing)
 
 
 def _overview(study: xr.Dataset) -> Section:
@@ -193,7 +151,8 @@ def _overview(study: xr.Dataset) -> Section:
 def study_sections(study: xr.Dataset) -> list[Section]:
     """The sections for a result of `analyze`, `resolve` or `calibrate`."""
     flags = Flags.of(study, _reported(study))
-    sections = [_results(study, flags), flags.section(), _calibration(study, flags)]
+    sections = [_results(study, flags), flags.section(), suitability_section(study)]
+    sections.append(calibration_section(study, flags))
     if "trace" in study:
         sections += [compounds_section(study), runs_section(study, flags), _overview(study)]
-    return sections
+    return [*sections, method_section(study)]

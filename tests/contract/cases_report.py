@@ -1,2 +1,2 @@
 CASES = []
-EXEMPT = {"report", "summary"}
+EXEMPT = {"report", "save_method", "summary"}

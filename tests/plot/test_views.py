@@ -140,9 +140,13 @@ def test_simca_plots_put_accepted_samples_within_the_limits():
 def test_resolved_parts_add_up_to_the_trace():
     one = result("study").sel(sample="sample_02")
     ax = result("study").pr.plot.resolved("sample_02")
-    np.testing.assert_allclose(ax.lines[0].get_ydata(), one.trace)
+    raw, baseline, total = (line.get_ydata() for line in ax.lines[:3])
+    np.testing.assert_allclose(raw - baseline, one.trace, atol=1e-4)
+    shares = (one.profiles * one.spectra.mean("wavelength")).sum("compound")
+    drawn = np.isfinite(total)
+    np.testing.assert_allclose((total - baseline)[drawn], shares[drawn], atol=1e-3)
     assert np.abs(ax.figure.axes[1].lines[-1].get_ydata()).max() < 0.02 * one.trace.max()
-    assert key(ax.figure.axes[2])[:5] == ["measured", "alpha", "beta", "gamma", "delta"]
+    assert key(ax.figure.axes[2])[:5] == ["measured", "baseline", "sum", "alpha", "beta"]
 
 
 def test_calibration_crosses_out_a_wrong_standard():

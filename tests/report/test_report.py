@@ -1,5 +1,6 @@
 import html
 import re
+from pathlib import Path
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import specpr
 from specpr.report.blocks import interval
-from specpr.report.charts import HEIGHT, Chart
+from specpr.report.charts import Raster, extremes
 from tests.contract.case import spectra
 from tests.plot.results import MAKERS, result, runs
 
@@ -55,12 +56,53 @@ def test_flags_are_marked_and_explained(page):
     study["verdict"][:] = "present"
     study["unexplained"][-2] = 31
     text = page(study)
-    assert re.findall("<sup>(.*?)</sup>", text) == ["a,b", "b"]
-    assert "Flagged: 2 of 6 results" in words(text, "results")
-    attention = words(text, "needs-attention")
-    assert "a saturated beta in sample_05 b poor fit" in attention
-    assert "beta in sample_05, sample_06" in attention
-    assert "31 % of the signal is unexplained sample_06" in attention
+    results, attention = words(text, "results"), words(text, "needs-attention")
+    assert "Flagged: 2 of 6 results" in results
+    assert re.search(r"sample_05 [^<]* a , b .* sample_06 c [^<]* b ", results)
+    assert re.search(r"a\. saturated.* beta in sample_05 b\. poor fit", attention)
+    assert "beta in sample_05 sample_06" in attention
+    assert re.search(
+        r"c\. 31 % of the signal is unexplained .* residual .* In sample_06", attention
+    )
+    assert f'<a href="#peak-{study.sizes["sample"] - 2}-1">sample_05</a>' in text
+
+
+def test_a_selection_says_that_it_is_one(page):
+    study = result("study")
+    assert "selection" not in page(study)
+    text = page(study.sel(compound=["alpha", "beta"]))
+    assert f"selection from a study: 2 of its {study.sizes['compound']} compounds" in text
+    assert "0 unknowns" not in text
+    assert "3 of its 20 runs" in page(study.isel(sample=[-4, -3, -2]))
+
+
+def test_an_unknown_can_be_followed_through_the_runs(page):
+    study = result("study")
+    card = re.search('id="compound-5">(.*?)</details>', page(study), re.DOTALL)[1]
+    listed = re.findall(r'#peak-(\d+)-5">[^<]*</a><small>([^<]*)', card)
+    areas = study.area.isel(compound=4).values
+    assert [int(row) - 1 for row, _ in listed] == np.flatnonzero(areas).tolist()
+    np.testing.assert_allclose([float(area) for _, area in listed], areas[areas > 0], rtol=0.006)
+
+
+def test_a_study_of_the_first_format_is_reported(page):
+    study = specpr.load(Path(__file__).parents[1] / "stored/format-1/results/study.nc")
+    text = page(study)
+    assert "the signal without its baseline" in words(text, "runs")
+    assert f"y = {study.slope[0].item():.4g} x" in words(text, "calibration")
+    assert study.pr.plot.resolved().lines
+    plt.close("all")
+
+
+def test_a_numeric_label_is_drawn_on_its_own_axis(page):
+    hours = [np.nan] * 13 + [0.5, 1, 2, 4, 8, 48, np.nan]
+    study = result("study").assign_coords(hours=("sample", hours), vial=("sample", range(20)))
+    assert re.findall(r'alt="Against (\w+)', page(study)) == ["hours"]
+    drawn = study.pr.plot.trend(compounds="beta").collections[-1].get_offsets()
+    np.testing.assert_allclose(drawn.T, [hours[13:19], study.concentration[13:19, 1]])
+    with pytest.raises(specpr.LabelError, match=r"not 'variety'.* 'hours'"):
+        study.pr.plot.trend("variety")
+    plt.close("all")
 
 
 def test_what_is_absent_is_not_shown_as_zero(page):
@@ -88,7 +130,7 @@ def test_a_study_without_peaks_says_so(page):
 def test_a_single_wavelength_has_runs_but_no_spectra(page):
     text = page(runs().sel(sample="sample_01").isel(wavelength=4).pr.resolve())
     assert "spectrum" not in words(text, "compounds")
-    assert text.count("<svg") == 1
+    assert "wavelength" not in words(text, "compounds")
 
 
 def test_new_runs_are_reported_with_the_stored_lines(page):
@@ -100,8 +142,8 @@ def test_input_files_are_named_without_the_way_to_them(page):
     study = result("study").isel(sample=[-3, -2])
     paths = ["/home/ann/day 1/a.D", "/home/ann/day 1/b.D"]
     text = page(study.assign_coords(source_file=("sample", paths)))
-    assert "sample_05 day 1/a.D" in words(text, "settings")
-    assert "/ann" not in words(text, "settings")
+    assert "sample_05 day 1/a.D" in words(text, "inputs")
+    assert "/ann" not in text
 
 
 def test_a_model_has_its_chain_and_validation(page):
@@ -152,14 +194,11 @@ def test_rounding_stays_well_within_the_interval(value, share):
 def test_a_chart_keeps_a_peak_of_one_scan(at):
     x, y = np.arange(20_000.0), np.random.default_rng(0).normal(0, 0.01, 20_000)
     y[at] = 1
-    chart = Chart(0, x[-1], -1, 1, "time")
-    chart.draw(x, y, "black")
-    corners = (
-        np.array(re.findall(r"-?\d+", chart.curves[0].path), int).reshape(-1, 2).cumsum(axis=0)
-    )
-    assert len(corners) < 1100
-    assert corners[:, 1].min() == 0
-    assert np.median(corners[:, 1]) == pytest.approx(HEIGHT / 2, abs=8)
+    kept, raster = extremes(y, 40), Raster.of(x, y)
+    moves = np.array(re.findall(r"-?\d+", raster.path(x[kept], y[kept])), int).reshape(-1, 2)
+    drawn = moves.cumsum(axis=0) * [raster.x_step, -raster.y_step]
+    assert len(drawn) < 1100
+    assert drawn[drawn[:, 1].argmax()] == pytest.approx([at, 1], abs=0.002)
 
 
 def test_the_aldehyde_report_is_small(shared, page):
