@@ -96,7 +96,9 @@ def read_runs(
     reader = _Reader(signal, options)
     members, axes = _survey(files, reader, table, keep_values=chunks is None)
     if not members:
-        raise FileError(f"There are no runs in {paths}. {known_formats()}.")
+        others = (reader(path, False)[0] for path in files)
+        example = next((f" {member.problem}" for member in others if member.aside), "")
+        raise FileError(f"There are no runs in {paths}.{example or f' {known_formats()}.'}")
     rows = {} if table is None else _sheet_rows(table, members)
     blanks = {path for path, row in rows.items() if table and table.kind(row) == "blank"}
     members = batch.refuse_unlike(members, spans[1])
@@ -153,7 +155,8 @@ class _Reader:
             except FileError as error:
                 return member.refused(str(error)), None
         if not found.is_run:
-            member = member.refused(f"it holds {' by '.join(found.dims)}, not a run")
+            advice = "" if member.format else ". The first column of a run is headed 'time'"
+            member = member.refused(f"it holds {' by '.join(found.dims)}, not a run{advice}")
             # Spectra with names are a library. Rows without may be a run that has lost a heading.
             is_library = (
                 found.values.ndim == 1 or found.coords[found.dims[0]].values.dtype.kind == "U"

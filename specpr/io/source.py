@@ -18,10 +18,14 @@ PathLike = str | os.PathLike[str]
 MOST_BYTES = 2 << 30  # of one file, and of all that an archive unpacks to
 MOST_VALUES = 250_000_000  # in one signal
 
+CUT = "it ends before its data does: it is cut or damaged"
+ZERO_FILLED = "it ends in zero bytes where its data should be: it is damaged, as by a failed copy"
+
 _HEAD = 4096
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030", "cp932"]
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_SAMPLE = 1 << 16
+_BYTE_ORDER, _DOS_END = "\ufeff", "\x1a"
+_BLOCK = 1 << 17
 # Letters, then characters beyond ASCII. The second byte of a Chinese or Japanese one may be ASCII.
 _FOREIGN = re.compile(
     rb"[A-Za-z]{0,20}(?:[\x81-\x9f].|[\x80-\xff]{2}(?:[\xa0-\xff][@-~])?|[\x80-\xff])+"
@@ -36,7 +40,7 @@ class InputFile:
 
     def __init__(self, path: PathLike, encoding: str = "", decimal: str = "") -> None:
         self.path = expanded(path)
-        self.encoding, self.decimal = encoding, decimal
+        self._given_encoding, self.decimal = encoding, decimal
         self.is_folder = self.path.is_dir()
         if not self.is_folder and not self.path.is_file():
             raise FileError("it is not a file" if self.path.exists() else "it does not exist")
@@ -56,40 +60,67 @@ class InputFile:
         require_size(self.size, "it takes")
         return self.path.read_bytes()
 
-    def _buffer(self) -> memoryview:
-        """The whole file, in numpy's large pages: they fill several times faster than `bytes`."""
+    @cached_property
+    def encoding(self) -> str:
+        """That of the file's text; "" if it is not text."""
+        if self.is_folder:
+            return ""
+        # A byte-order mark is surer than the user, who names one encoding for many files.
+        if self._given_encoding and not self.head.startswith(_MARKS):
+            return self._given_encoding
+        import chardet
+
+        # UTF-16 and binary files show what they are at once.
+        sample = self.head if b"\0" in self.head else self._foreign_words()
+        return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or ""
+
+    def _foreign_words(self) -> bytes:
+        """The first words that are not ASCII, once each. Among all else, chardet overlooks them."""
         require_size(self.size, "it takes")
-        return np.fromfile(self.path, np.uint8).data
+        with self.path.open("rb") as file:
+            while block := file.read(_BLOCK) + file.readline(_BLOCK):
+                if not block.isascii():
+                    return b" ".join([*dict.fromkeys(_FOREIGN.findall(block)), b""])
+        return b""
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        require_size(self.size, "it takes")
+        try:
+            yield
+        except UnicodeError:
+            raise FileError(
+                f"it is not text in {self.encoding}: it is cut, or needs another encoding=..."
+            ) from None
 
     @cached_property
     def text(self) -> str:
         """The file as text, with its line ends as they are; "" if it is not text."""
-        if self.is_folder:
+        if not self.encoding:
             return ""
-        import chardet
+        with self._decoding():
+            # numpy's large pages fill several times faster than those of `bytes`.
+            text = str(np.fromfile(self.path, np.uint8).data, self.encoding)
+        return text.lstrip(_BYTE_ORDER).removesuffix(_DOS_END)
 
-        # A byte-order mark is surer than the user, who names one encoding for many files.
-        encoding = "" if self.head.startswith(_MARKS) else self.encoding
-        # UTF-16 and binary files show what they are at once.
-        data = None if b"\0" in self.head else self._buffer()
-        if not encoding:
-            sample = self.head if data is None else _foreign_words(data)
-            encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or ""
-        if not encoding:
+    def lines(self) -> list[str]:
+        """The lines of `text`, without holding it whole."""
+        lines: list[str] = []
+        with self._decoding(), self.path.open(encoding=self.encoding, newline="") as file:
+            while block := file.read(_BLOCK) + file.readline():
+                lines += block.lstrip(_BYTE_ORDER).removesuffix(_DOS_END).splitlines()
+        return lines
+
+    @cached_property
+    def _opening(self) -> str:
+        if not self.encoding:
             return ""
-        data = self._buffer() if data is None else data
-        try:
-            # DOS ended files with a mark of its own.
-            return str(data[: len(data) - (bytes(data[-1:]) == b"\x1a")], encoding).lstrip("\ufeff")
-        except UnicodeError:
-            raise FileError(
-                f"it is not text in {encoding}: it is cut, or needs another encoding=..."
-            ) from None
+        with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
+            return file.read(_HEAD).lstrip(_BYTE_ORDER).replace("\r", "\n")
 
     def opens_with(self, pattern: str) -> bool:
         """Whether the first few thousand characters hold `pattern`, in any letter case."""
-        start = self.text[:_HEAD].replace("\r", "\n")
-        return re.search(pattern, start, re.IGNORECASE | re.MULTILINE) is not None
+        return re.search(pattern, self._opening, re.IGNORECASE | re.MULTILINE) is not None
 
     @cached_property
     def members(self) -> dict[str, Path]:
@@ -119,17 +150,6 @@ class InputFile:
     def file_name(self) -> str:
         """The name that the user knows the measurement by, with its extension."""
         return (self.run_folder or Path(os.path.abspath(self.path))).name  # noqa: PTH100
-
-
-def _foreign_words(data: memoryview) -> bytes:
-    """The first words that are not ASCII, once each. Among all else, chardet overlooks a few."""
-    for start in range(0, len(data), _SAMPLE):
-        if not data[start : start + _SAMPLE].tobytes().isascii():
-            stretch = data[max(start - 20, 0) : start + 2 * _SAMPLE].tobytes()
-            # The stretch reaches further than the words that are taken, so none is cut.
-            found = [m[0] for m in _FOREIGN.finditer(stretch) if m.start() < _SAMPLE + 20]
-            return b" ".join(dict.fromkeys(found)) + b" "
-    return b""
 
 
 def expanded(path: PathLike) -> Path:

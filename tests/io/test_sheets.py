@@ -44,6 +44,7 @@ def compounds(runs):
         ("blank_02", "Std.3"),
         ("Calibration blank", "1:Standard"),
         ("Mobile phase blank", "Calibration standard (level 2)"),
+        ("Double Blank", "Inject Standards"),
         ("Blindwert", "ba standard 0.5 mg/L"),
         ("溶剂空白", "对照品溶液"),
     ],
@@ -68,6 +69,8 @@ def test_amounts_under_a_kind_that_says_nothing_are_refused(read):
         read({"ba [mM]": AMOUNTS}, ["blank", "Eichung", "Eichung", "tea", "tea"])
     with pytest.raises(specpr.FileError, match="line 4, the kind is missing"):
         read({"ba": AMOUNTS}, ["blank", "standard", "", "sample", "sample"])
+    with pytest.raises(specpr.FileError, match="line 3, the kind is missing"):
+        read({"ba [mM]": AMOUNTS}, [""] * 5)
 
 
 @pytest.mark.parametrize("kinds", [["black", "green", "green", "white", ""], list("AABBC")])

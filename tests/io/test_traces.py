@@ -56,6 +56,17 @@ def test_several_values_for_each_time_are_not_one_trace(values, tmp_path):
         specpr.read(path)
 
 
+def test_a_text_that_ends_in_zero_bytes_is_refused(tmp_path):
+    with pytest.raises(specpr.FileError, match=r"a\.csv.*zero bytes"):
+        specpr.read(w.write(tmp_path / "a.csv", "time,y\n" + "".join(ROWS[:400]) + "\0" * 4000))
+
+
+def test_a_folder_without_runs_says_what_it_holds(tmp_path):
+    w.write(tmp_path / "a.csv", "Время,220,230\n0.5,1,2\n1.0,3,4\n")
+    with pytest.raises(specpr.FileError, match=r"no runs.*a\.csv: it holds sample by.*'time'"):
+        specpr.read_runs(tmp_path)
+
+
 def test_bare_columns_too_long_for_minutes_need_a_heading(tmp_path):
     w.write(tmp_path / "a.xy", w.rows(900 * TIME, TRACE))
     with pytest.raises(specpr.FileError, match=r"a\.xy.*'time \(s\)'"):

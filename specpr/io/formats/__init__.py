@@ -156,6 +156,6 @@ def open_source(source: InputFile, options: TableOptions) -> Opened:
         return Opened(module.NAME, module.signals(source))
     if not source.is_folder and not source.size:
         raise FileError(f"it is empty. {known_formats()}")
-    if not is_workbook(source) and not source.text:
+    if not is_workbook(source) and not source.encoding:
         raise FileError(f"it is in no format that specpr knows. {known_formats()}")
     return Opened(TABLE, table.signals(source, options))

@@ -4,9 +4,7 @@ import numpy as np
 
 from ...core import FileError
 from ...numerics.arrays import Array
-
-CUT = "it ends before its data does: it is cut or damaged"
-ZERO_FILLED = "it ends in zero bytes where its data should be: it is damaged, as by a failed copy"
+from ..source import CUT, ZERO_FILLED
 
 _MANY_ZEROS = 8  # in a row: more than noise gives
 _FADED = 1e-6  # of the largest value: a calculated curve that falls this low may reach zero

@@ -7,9 +7,9 @@ from typing import Any
 from ...core import FileError
 from ..dates import iso_time
 from ..signal import Signal, Signals, run
-from ..source import InputFile, require_values
+from ..source import CUT, ZERO_FILLED, InputFile, require_values
 from . import chemstation_gc
-from .binary import CUT, ZERO_FILLED, numbers_at, require_no_zero_fill
+from .binary import numbers_at, require_no_zero_fill
 
 NAME = "Agilent .uv or .ch"
 

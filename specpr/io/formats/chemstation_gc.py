@@ -9,7 +9,8 @@ from ...core import FileError
 from ...numerics.arrays import Array
 from ..dates import iso_time
 from ..signal import Signal, in_minutes, run
-from .binary import CUT, numbers_at, require_no_zero_fill
+from ..source import CUT
+from .binary import numbers_at, require_no_zero_fill
 
 # By version: where the intercept and the scale are, the bytes of a letter, and where the texts are.
 LAYOUTS = {

@@ -9,8 +9,8 @@ import numpy as np
 from ...core import FileError
 from ...numerics.arrays import Array
 from ..signal import Signal, Signals, spectra, spectrum
-from ..source import InputFile, require_values
-from .binary import CUT, ZERO_FILLED, numbers_at, require_no_zero_fill, text_at
+from ..source import CUT, ZERO_FILLED, InputFile, require_values
+from .binary import numbers_at, require_no_zero_fill, text_at
 
 NAME = "Galactic .spc"
 

@@ -11,9 +11,9 @@ import numpy as np
 from ...core import FileError
 from ...numerics.arrays import Array
 from ..signal import Signal, Signals, in_minutes, run
-from ..source import InputFile, natural
+from ..source import ZERO_FILLED, InputFile, natural
 from ..tables.layout import label_value
-from .binary import ZERO_FILLED, numbers_at, text_at
+from .binary import numbers_at, text_at
 from .lcd_records import decode
 from .ole import Streams, has_storage
 

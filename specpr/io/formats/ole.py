@@ -3,8 +3,7 @@
 import io
 
 from ...core import FileError
-from ..source import InputFile
-from .binary import CUT, ZERO_FILLED
+from ..source import CUT, ZERO_FILLED, InputFile
 
 _SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _SECTOR_SHIFTS = (b"\x09\0\x06\0", b"\x0c\0\x06\0")  # the two sizes that exist, as powers of 2

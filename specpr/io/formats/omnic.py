@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core import FileError
 from ..signal import Signal, Signals, spectrum
-from ..source import InputFile, require_declared
-from .binary import CUT, ZERO_FILLED, numbers_at, require_no_zero_fill, text_at
+from ..source import CUT, ZERO_FILLED, InputFile, require_declared
+from .binary import numbers_at, require_no_zero_fill, text_at
 
 NAME = "OMNIC .spa"
 

@@ -10,8 +10,8 @@ import numpy as np
 from ...core import FileError
 from ..dates import iso_time
 from ..signal import Signal, Signals, spectrum
-from ..source import InputFile
-from .binary import CUT, ZERO_FILLED, require_no_zero_fill
+from ..source import CUT, ZERO_FILLED, InputFile
+from .binary import require_no_zero_fill
 from .text import distinct
 
 NAME = "Bruker OPUS"

@@ -77,7 +77,8 @@ def require_marked_standards(columns: list[Column], typed: list[str], kinds: Arr
         others = ~np.isin(kinds, ("standard", "blank")) & ~column.filled
         suspects = open_ & column.stated
         if not has_standards:
-            suspects &= ~np.isin(kinds, kinds[others])
+            # The name of a class is no mark of a standard if runs without amounts have it too.
+            suspects &= ~np.isin(kinds, kinds[others]) | (np.array(typed) == "")
         if others.any() and suspects.any():
             row = int(suspects.argmax())
             raise unclear(typed[row], column.table.place(row))

@@ -12,13 +12,15 @@ from ..headings import is_unit, vocabulary, words
 _BLANK = vocabulary("blank blanks blk blnk blindwert blindprobe leerwert 空白 ブランク")
 _STANDARD = vocabulary(
     "standard standards std stds stnd cal calib calibration calibrator calibrant calstd "
+    "cals calibrators calibrants "
     "kalibrierung kalibration kalibrierstandard étalon etalon estándar patrón padrão "
     "标准 標準 标样 对照品 校准 校正 标曲"
 )
 # Words that may stand beside "standard" without changing what it means.
 _OF_A_STANDARD = vocabulary(
     "mix mixed mixture solution sample run injection level lvl point curve low mid medium high "
-    "external ext working stock reference ref bracket bracketing no nr rep replicate ii iii iv vi"
+    "external ext working stock reference ref bracket bracketing no nr rep replicate ii iii iv vi "
+    "inject clear update calc initialize"
 )
 # Runs of known content that test a calibration and are no part of it.
 _CONTROL = vocabulary(

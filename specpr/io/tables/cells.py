@@ -13,6 +13,7 @@ import numpy as np
 
 from ...core import FileError
 from ...numerics.arrays import Array, row_blocks
+from ..source import ZERO_FILLED
 from .numbers import decimal_marks, is_number, parse_rows, to_number
 
 JOIN = "\x1f"  # separates cells that may hold any ordinary separator
@@ -49,9 +50,18 @@ class Cells:
         """Split `text[start:stop]`, at the separator that it proves to have unless one is given."""
         first_line = 1 + max(text.count("\n", 0, start), text.count("\r", 0, start))
         lines = _lines(text, start, len(text) if stop is None else stop)
+        return cls.of_lines(lines, separator, decimal, first_line)
+
+    @classmethod
+    def of_lines(
+        cls, lines: list[str], separator: str | None, decimal: str, first_line: int = 1
+    ) -> Cells:
+        """As `of`, for a text that is already split into lines."""
+        if lines and lines[-1].endswith("\0" * 8):  # it would pass for a footnote
+            raise FileError(ZERO_FILLED)
         separator = separator or _find_separator(lines)
         usual = "," if separator == ";" else "."
-        if text.find('"', start, stop) >= 0:
+        if any('"' in line for line in lines):
             lines, separator = _unquoted(lines, separator), JOIN
         elif separator == " ":
             lines, separator = [JOIN.join(line.split()) for line in lines], JOIN
@@ -88,6 +98,9 @@ class Cells:
 
     def column(self, index: int) -> list[str]:
         """The cells of a column."""
+        if not index:  # the names beside long rows of numbers, which need not be copied
+            ends = (line.find(self.separator) % (len(line) + 1) for line in self.lines)
+            return [line[:end].strip() for line, end in zip(self.lines, ends, strict=True)]
         split = (line.split(self.separator, index + 1) for line in self.lines)
         return [cells[index].strip() if index < len(cells) else "" for cells in split]
 

@@ -19,9 +19,9 @@ def sheets_of(source: InputFile, options: TableOptions) -> dict[str, Cells]:
     """The worksheets of a workbook, or the one table of a text."""
     if is_workbook(source):
         return worksheets(source, options.decimal)
-    if not source.text:
+    if not source.encoding:
         raise FileError("it is neither text nor an xlsx workbook")
-    return {"table": Cells.of(source.text, options.separator, options.decimal)}
+    return {"table": Cells.of_lines(source.lines(), options.separator, options.decimal)}
 
 
 def signals(source: InputFile, options: TableOptions) -> Signals:
