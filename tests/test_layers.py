@@ -56,7 +56,7 @@ def test_heavy_modules_wait_for_first_use():
     )
     loaded = set(done.stdout.split())
     heavy = {"matplotlib", "sklearn", "dask", "rainbow", "pybaselines", "netCDF4", "jinja2", "rich"}
-    heavy |= {"chardet", "openpyxl", "typer"}
+    heavy |= {"brukeropus", "chardet", "olefile", "openpyxl", "psutil", "typer"}
     heavy |= {f"scipy.{name}" for name in ("signal", "linalg", "stats", "special", "sparse")}
     assert "specpr" in loaded
     assert not loaded & heavy

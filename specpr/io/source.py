@@ -111,6 +111,13 @@ class InputFile:
                 lines += block.lstrip(_BYTE_ORDER).removesuffix(_DOS_END).splitlines()
         return lines
 
+    @property
+    def ends_line(self) -> bool:
+        """Whether the text's last line has its line end. Zeros are the other halves of UTF-16."""
+        with self.path.open("rb") as file:
+            file.seek(max(self.size - _HEAD, 0))
+            return file.read().rstrip(b" \t\0\x1a").endswith((b"\r", b"\n"))
+
     @cached_property
     def _opening(self) -> str:
         if not self.encoding:

@@ -30,7 +30,7 @@ def signals(source: InputFile) -> Signals:
 
 def read(source: InputFile) -> Signal:
     """The run."""
-    cells = trim(Cells.of(source.text, decimal=source.decimal)).cells
+    cells = trim(Cells.of_lines(source.lines(), None, source.decimal)).cells
     wavelength = [label_value(cell) for cell in cells.row(0)[1:]]
     require_last_line(source, cells)
     rows = cells[1:].numbers(len(wavelength) + 1)

@@ -10,19 +10,19 @@ from ..source import InputFile
 from ..tables.cells import Cells
 from ..tables.layout import label_value
 from ..tables.numbers import is_number
-from .text import Fields, require_last_line, require_line_end, rows_after
+from .text import Fields, require_last_line, require_line_end
 
 NAME = "Empower .arw"
 
-_FIRST_DATA = re.compile(r"(?:\A|(?<=[\r\n])) *(?:Wavelength[\t,;] *\d|[-\d])", re.IGNORECASE)
+_FIRST_DATA = r"^ *(?:Wavelength[\t,;] *\d|[-\d])"
 
 
 def recognises(source: InputFile) -> bool:
     """Whether Empower's layout is there. With no header, only the extension tells."""
     cube = r"^Wavelength[\t,;] *\d(?:.*\n+Time\W*$)"
     header = r'\A(?=.*"(?:Sample ?(?:Set )?Name|Channel)")".*"\n+".*"\n+ *(?:Wavelength\t|-?\d)'
-    named = source.path.suffix.lower() == ".arw" and _FIRST_DATA.search(source.text, 0, 20000)
-    return bool(named) or source.opens_with(cube) or source.opens_with(header)
+    named = source.path.suffix.lower() == ".arw" and source.opens_with(rf"{_FIRST_DATA}|\A\"")
+    return named or source.opens_with(cube) or source.opens_with(header)
 
 
 def signals(source: InputFile) -> Signals:
@@ -31,10 +31,12 @@ def signals(source: InputFile) -> Signals:
 
 
 def _read(source: InputFile) -> Signal:
-    if not (found := _FIRST_DATA.search(source.text)):
+    lines = source.lines()
+    start = next((n for n, line in enumerate(lines) if re.match(_FIRST_DATA, line, re.I)), None)
+    if start is None:
         raise FileError("it ends before its data: it is cut")
-    cells = rows_after(source, found.start(), None, None)
-    header = list(Cells.of(source.text[: found.start()]).rows())
+    cells = Cells.of_lines(lines[start:], None, source.decimal, start + 1)
+    header = list(Cells.of_lines(lines[:start], None, "").rows())
     # The user chooses whether names and values are two rows or two columns.
     in_rows = len(header) == 2 and "SampleName" not in header[1]
     pairs = zip(*header, strict=False) if in_rows else (row[:2] for row in header if len(row) > 1)

@@ -50,13 +50,9 @@ def rows_after(source: InputFile, start: int, stop: int | None, separator: str |
     return Cells.of(source.text, separator, source.decimal, start, stop)
 
 
-def _ends_line(source: InputFile) -> bool:
-    return source.text[-200:].rstrip(" \t").endswith(("\r", "\n"))
-
-
 def require_line_end(source: InputFile, cells: Cells) -> None:
     """Refuse a text without its last line end: in short rows, the only sign of a cut."""
-    if len(cells) and not _ends_line(source):
+    if len(cells) and not source.ends_line:
         raise FileError(
             f"it stops in the middle of {cells.place(-1)}, so it seems cut. "
             "If it is whole, add a line end"
@@ -65,7 +61,7 @@ def require_line_end(source: InputFile, cells: Cells) -> None:
 
 def require_last_line(source: InputFile, cells: Cells) -> None:
     """Refuse a text that stops inside its last number, which no count of rows would show."""
-    if _ends_line(source) or len(cells) < 3:
+    if source.ends_line or len(cells) < 3:
         return
     rows = list(cells[1:][-12:].rows())
     *earlier, last = (len(re.sub(r"^[^.,]*", "", row[-1])) for row in rows)
