@@ -107,6 +107,7 @@ def parse_rows(lines: list[str], shape: tuple[int, ...], separator: str, decimal
         dtype=float,
         quoting=csv.QUOTE_NONE,
         na_filter=False,
+        low_memory=False,
         skip_blank_lines=False,
     )
     rows: Array = column.to_numpy().reshape(shape[0], shape[1] + 1)
