@@ -153,14 +153,14 @@ def _require_same_pick(table: Table, grid: Grid) -> None:
 
 
 def _with_named_axis(x: xr.DataArray, grid: Grid) -> xr.DataArray:
-    """A table's numeric headings are read as `feature` if nothing says more. The model does."""
+    """An axis in a file is read as `feature` or `x` if nothing says more. The model does."""
     absent = [dim for dim in grid.axes if dim not in x.dims]
     unknown = [dim for dim in x.indexes if dim not in (grid.dim, *grid.axes, *grid.picked)]
     if len(absent) != 1 or len(unknown) != 1 or absent[0] in x.coords:
         return x
     names = {absent[0], unknown[0]}
     numeric = {x[unknown[0]].dtype.kind, grid.axes[absent[0]].dtype.kind} <= set("fiu")
-    if numeric and "feature" in names and names & set(CONTINUOUS):
+    if numeric and names & {"feature", "x"} and names & set(CONTINUOUS):
         return x.rename({unknown[0]: absent[0]})
     return x
 

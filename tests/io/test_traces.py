@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import specpr
+from specpr.cli import main
 from tests.io import writers as w
 
 TIME = np.arange(600) / 300
@@ -85,7 +86,12 @@ def test_bare_columns_with_a_sheet_and_beside_other_runs(tmp_path):
     assert len(specpr.read_runs(w.andi(tmp_path / "other").parent)) == 1
 
 
-def test_bare_columns_are_spectra_to_read(tmp_path):
-    for name in "ab":
-        w.write(tmp_path / f"{name}.xy", w.rows(100 + 900 * TIME, TRACE, separator=" "))
-    assert specpr.read(tmp_path, axis="wavenumber").sizes == {"sample": 2, "wavenumber": 600}
+def test_bare_columns_are_spectra_to_a_model_of_spectra(tmp_path):
+    for amount in range(1, 7):
+        text = w.rows(100 + 900 * TIME, amount * TRACE, separator=" ")
+        w.write(tmp_path / f"spectra/s{amount}.xy", text)
+    known = specpr.read(tmp_path / "spectra", axis="wavenumber")
+    assert known.sizes == {"sample": 6, "wavenumber": 600}
+    known.assign_coords(c=("sample", np.arange(1.0, 7))).pr.pls("c", 1).pr.save(tmp_path / "m.nc")
+    main(["predict", f"{tmp_path}/m.nc", f"{tmp_path}/spectra", f"--out={tmp_path}/found.nc"])
+    np.testing.assert_allclose(specpr.load(tmp_path / "found.nc").predicted, range(1, 7), 1e-4)
