@@ -35,8 +35,8 @@ from ..core.recipe import Entry
 from ..core.table import coords_of
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.interpolation import interpolate
-from ..numerics.similarities import distinct_rows, largest, partial_cosines
 from ..preprocess.axes import axis_points, measured_at
+from ._kernels.similarities import distinct_rows, largest, partial_cosines
 
 _FEWEST_POINTS = 4
 _LEAD = 2  # the runner-up's angle must be this many times the best one's

@@ -19,7 +19,7 @@ from ..core.storage import PREFIX
 from ..factor.diagnostics import squared
 from ..numerics.arrays import Array
 from ..numerics.distances import BINARY, DIRECTIONAL, distance_block, fill, pairwise
-from ..numerics.similarities import OVERLAPS, exponential_block, overlap_block
+from ._kernels.similarities import OVERLAPS, exponential_block, overlap_block
 from .metrics import metric_input, require_metric, require_pairs
 
 METRIC = f"{PREFIX}metric"

@@ -25,8 +25,8 @@ from ..core import (
 )
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import BLOCK_ROWS, pairwise
-from ..numerics.linkage import numbered_in_order
 from ..numerics.svd import principal_axes
+from ._kernels.linkage import numbered_in_order
 from .metrics import require_pairs
 from .separation import Separation, matrix_rows
 

@@ -10,7 +10,7 @@ import xarray as xr
 from ..core import Data, DataError, LabelError, SpecprError, Table, as_array, listing, match
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import Block, distance_block
-from ..numerics.linkage import inner_products
+from ._kernels.linkage import inner_products
 from .metrics import metric_input, require_metric, require_pairs
 from .pairs import METRIC, distance_units, metric_name
 

@@ -20,11 +20,11 @@ from ..core import (
     unclashed,
 )
 from ..core.table import coords_of
-from ..numerics import linkage as kernels
 from ..numerics.arrays import Array
 from ..numerics.distances import condensed, fill
-from ..numerics.linkage import BETA, LINKAGES
 from ..numerics.svd import signs
+from ._kernels import linkage as kernels
+from ._kernels.linkage import BETA, LINKAGES
 from .separation import Separation
 
 _CACHED = 1500  # observations whose distances fit a processor's cache

@@ -27,10 +27,10 @@ from ..core import (
 )
 from ..core.recipe import Entry, Grid
 from ..core.table import coords_of
-from ..numerics import common_factors
 from ..numerics.arrays import ROUNDING, Array, moments
-from ..numerics.common_factors import ROTATIONS
 from ..numerics.svd import principal_axes, signs, svd
+from ._kernels import common_factors
+from ._kernels.common_factors import ROTATIONS
 from .decomposition import decompose, require_unfoldable
 from .diagnostics import diagnostics, new_limits, squared
 from .pca import Model, as_input, carrying, numbered, recipe_of_scores, score_table, with_components

@@ -18,11 +18,11 @@ from ..core import (
     require_count,
     require_memory,
 )
-from ..numerics import component_rules as rules
 from ..numerics.arrays import Array
-from ..numerics.imputation import fill, filling_count, signal_shares
 from ..numerics.strips import Strips, spooled
 from ..numerics.svd import Axes, NotFiniteError, principal_axes
+from ._kernels import component_rules as rules
+from ._kernels.imputation import fill, filling_count, signal_shares
 
 Components = int | float | str | None
 

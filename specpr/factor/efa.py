@@ -8,8 +8,8 @@ import xarray as xr
 from ..core import DataError, Table, Variables, method, require_count
 from ..core.observations import map_observations
 from ..numerics.arrays import Array
-from ..numerics.evolving import growing_eigenvalues, moving_eigenvalues
 from ..numerics.svd import singular_values
+from ._kernels.evolving import growing_eigenvalues, moving_eigenvalues
 from .mixture import Mixture
 
 _KEPT = 8  # eigenvalues by default along `component`

@@ -12,8 +12,8 @@ import xarray as xr
 from ..core import DataError, LabelError, SpecprError, listing, method
 from ..numerics.arrays import Array, unit_rows
 from ..numerics.bilinear import Constraints, fit_bilinear
-from ..numerics.purest import purest_spectra
 from ..numerics.subspace import Spectra
+from ._kernels.purest import purest_spectra
 from .absences import Absences, assign, forbidden_rows
 from .mixture import Mixture, convergence, require_limits
 

@@ -10,7 +10,7 @@ from ..core import DataError, LabelError, listing, method, require_count
 from ..numerics.alternation import Fit
 from ..numerics.arrays import Array, unit_rows
 from ..numerics.subspace import Spectra
-from ..numerics.trilinear import Trilinear, core_consistency, modelled
+from ._kernels.trilinear import Trilinear, core_consistency, modelled
 from .mixture import RATIO, Mixture, convergence, elution_order, peak_values, require_limits
 
 

@@ -29,8 +29,8 @@ from ..core import (
 from ..core.recipe import Entry, Grid
 from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
-from ..numerics.imputation import project
 from ..preprocess.replicates import Groups, has_replicates, read_specimens
+from ._kernels.imputation import project
 from .decomposition import Components, Decomposition, completed, decompose, require_observed
 from .diagnostics import diagnostics, has_learned_scales, limits_by_specimen, new_limits, squared
 

@@ -34,9 +34,9 @@ from ..numerics import warping
 from ..numerics.arrays import Array
 from ..numerics.baseline import run_baseline
 from ..numerics.bumps import find_bumps
-from ..numerics.filters import is_even
 from ..numerics.interpolation import interpolate
 from ..numerics.traces import pool, to_bands
+from ._kernels.filters import is_even
 
 _FEWEST_POINTS = 16
 _CANDIDATES = 32  # runs among which the reference is chosen

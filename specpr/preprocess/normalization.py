@@ -24,7 +24,7 @@ from ..core import (
 from ..core.dims import ordered
 from ..numerics.arrays import Array
 from ..numerics.interpolation import trapezoid_weights
-from ..numerics.scatter import correct_scatter, lengths, net_totals, rescale_rows
+from ._kernels.scatter import correct_scatter, lengths, net_totals, rescale_rows
 from .axes import axis_points, axis_units, choose_axis, reference_values
 
 

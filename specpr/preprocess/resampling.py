@@ -22,7 +22,7 @@ from ..core import (
 )
 from ..core.labels import grid_step
 from ..numerics.arrays import Array
-from ..numerics.filters import apply_along, bin_means, linear_interpolation
+from ._kernels.filters import apply_along, bin_means, linear_interpolation
 from .axes import ascending, choose_axis, measured_at
 
 _SLACK = 0.02  # of a step: a label this close below an edge was meant to be on it

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from ..core import DataError, SpecprError, Step, Table, as_array, free_dim, method, require_count
-from ..numerics.filters import apply_along, savitzky_golay
+from ._kernels.filters import apply_along, savitzky_golay
 from .axes import TIME_FIRST, ascending, axis_units, choose_axis
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..core import Coords, axis
 from ..numerics.arrays import Array
-from ..numerics.spreads import mean_and_spread
+from ._kernels.spreads import mean_and_spread
 from .learner import Arrays
 from .target import Target, class_labels
 

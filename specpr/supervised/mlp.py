@@ -9,9 +9,9 @@ import xarray as xr
 
 from ..core import SpecprError, Table, method, require_count
 from ..core.labels import Labels
-from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
 from ._kernels.discriminant import softmax
+from ._kernels.spreads import mean_and_spread
 from .learner import VARIABLES, Arrays, Learner, by_largest
 from .model import Training, fit_model
 from .target import Target

@@ -13,7 +13,7 @@ from ..core.memory import total_memory
 from ..core.parallel import n_cores, parallel_map, track
 from ..core.recipe import Entry
 from ..numerics.arrays import Array
-from ..numerics.spreads import spreads_without
+from ._kernels.spreads import spreads_without
 from .learner import Arrays, Folds, joined
 from .model import Fitted
 from .prediction import per_group

@@ -13,7 +13,6 @@ from ..core import DataError, LabelError, SpecprError, Table, listing, method, r
 from ..core.labels import Labels
 from ..numerics.arrays import Array
 from ..numerics.left_out import left_out_distances, prediction_limit, scale_allowance
-from ..numerics.spreads import mean_and_spread
 from ..numerics.svd import principal_axes
 from ..preprocess.replicates import Groups
 from ._kernels.class_models import (
@@ -27,6 +26,7 @@ from ._kernels.class_models import (
     most_components,
 )
 from ._kernels.downdating import LeftOut
+from ._kernels.spreads import mean_and_spread
 from .learner import PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
 from .target import Target

@@ -17,9 +17,9 @@ from ..core import (
 )
 from ..core.labels import Labels
 from ..numerics.arrays import Array
-from ..numerics.spreads import mean_and_spread
 from ..preprocess.replicates import Groups, read_specimens
 from ._kernels.neighbors import kennard_stone
+from ._kernels.spreads import mean_and_spread
 from .chain import unlearned
 from .folds import levels_of, shuffled_by_level
 from .target import read_target, references

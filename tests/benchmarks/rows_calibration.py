@@ -1,4 +1,4 @@
-"""The steps of a spectroscopic calibration beside chemotools, on simulated NIR spectra."""
+"""The steps of a spectroscopic calibration beside chemotools and TensorLy, on simulated spectra."""
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
@@ -6,6 +6,7 @@ from sklearn.cross_decomposition import PLSRegression
 import specpr
 from tests.benchmarks.feature import close
 from tests.benchmarks.harness import Contest, Row
+from tests.factor.fluorescence import fluorescence, masked
 
 
 def spectra(n, instrument=1):
@@ -63,10 +64,27 @@ def transfer(method):
     )
 
 
+def masked_parafac():
+    import tensorly
+
+    x = masked(fluorescence(30, 0)[0])
+    seen, values = x.notnull().values, x.fillna(0).values
+
+    def peer():
+        return tensorly.decomposition.non_negative_parafac(values, 3, 1000, mask=seen, tol=1e-8)
+
+    def as_good(ours, theirs):
+        misfit = np.linalg.norm((tensorly.cp_to_tensor(theirs) - values)[seen])
+        return ours.lack_of_fit <= 1.01 * misfit / np.linalg.norm(values)
+
+    return Contest(lambda: x.pr.parafac(3), peer, as_good)
+
+
 CHOOSES = (
     "It chooses its ridge by leaving samples out, and its predictions have limits and intervals"
 )
 ROWS = [
+    Row("PARAFAC around masked scatter", "30 × 45 × 20", "TensorLy", None, masked_parafac),
     Row("EMSC", "5,000 × 351", "chemotools", None, emsc),
     Row(
         "Division by a band",

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
 import specpr
+from specpr.cluster._kernels.linkage import BETA, LINKAGES, greedy, in_scipy
 from specpr.datasets import hair, serum
-from specpr.numerics.linkage import BETA, LINKAGES, greedy, in_scipy
 
 
 def points(n, seed=0, width=4):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import specpr
-from specpr.numerics.purest import purest
+from specpr.factor._kernels.purest import purest
 from specpr.numerics.subspace import Spectra
 from tests.factor.mixtures import SPECTRA, amounts, assert_close, mix, one_run, peaks
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import specpr
-from specpr.numerics.trilinear import core_consistency
+from specpr.factor._kernels.trilinear import core_consistency
 from tests.factor.mixtures import SPECTRA, amounts, assert_close, mix, peaks
 
 both = pytest.mark.parametrize("method", [specpr.parafac, specpr.parafac2])

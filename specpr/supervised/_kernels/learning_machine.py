@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...numerics.arrays import Array
-from ...numerics.spreads import mean_and_spread
+from .spreads import mean_and_spread
 
 _CACHED_CELLS = 1 << 23
 

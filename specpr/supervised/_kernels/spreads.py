@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Array, moments, safe_spread
+from ...numerics.arrays import Array, moments, safe_spread
 
 
 def mean_and_spread(matrix: Array) -> tuple[Array, Array]:

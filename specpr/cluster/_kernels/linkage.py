@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array
+from ...numerics.arrays import Array
 
 BETA = -0.25
 

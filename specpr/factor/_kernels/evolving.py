@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from .arrays import Array, row_blocks
+from ...numerics.arrays import Array, row_blocks
 
 _SUBSET_FROM = 64  # matrices of this side are quicker one by one, for their top eigenvalues alone
 

@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 import scipy
 
-from .arrays import Array
-from .svd import svd
+from ...numerics.arrays import Array
+from ...numerics.svd import svd
 
 _LEAST_SPECIFIC = 1e-7  # specific variances are sought as logarithms, so they cannot reach 0
 _MOST_SWEEPS = 500

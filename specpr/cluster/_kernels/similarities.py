@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import Array, row_blocks
-from .distances import Block
+from ...numerics.arrays import Array, row_blocks
+from ...numerics.distances import Block
 
 OVERLAPS = ("min_max", "min_mean", "min_geometric")
 _FLAT = 1e-12  # a row that varies by this share of its size is constant but for rounding

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Array, row_blocks
-from .subspace import Spectra
+from ...numerics.arrays import Array, row_blocks
+from ...numerics.subspace import Spectra
 
 OFFSET = 0.03  # keeps rows of mere noise from looking pure
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .arrays import Array, row_blocks
+from ...numerics.arrays import Array, row_blocks
 
 _EVEN = 0.02  # of a step: what rounding the labels of an even axis leaves
 _BAND = 16  # outputs in one dense product

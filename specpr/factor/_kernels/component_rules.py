@@ -3,8 +3,8 @@
 import numpy as np
 import scipy
 
-from .arrays import Array
-from .svd import principal_axes
+from ...numerics.arrays import Array
+from ...numerics.svd import principal_axes
 
 _FOLDS = 7
 MOST_VALIDATED = 40

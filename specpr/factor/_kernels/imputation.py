@@ -6,9 +6,9 @@ is shrunk by its share of noise, so that weak components cannot run away in the 
 
 import numpy as np
 
-from .arrays import Array
-from .limits import inverse
-from .svd import Axes, principal_axes
+from ...numerics.arrays import Array
+from ...numerics.limits import inverse
+from ...numerics.svd import Axes, principal_axes
 
 _MOST_ITERATIONS = 300
 _ROUGH, _SETTLED, _FINE = 0.03, 0.01, 1e-6  # steps of the filled cells, as shares of the residual

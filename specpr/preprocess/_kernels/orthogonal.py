@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from .arrays import Array
+from ...numerics.arrays import Array
 
 _FACTOR = 32  # a Hadamard matrix is a Kronecker product of smaller ones, applied in turn
 

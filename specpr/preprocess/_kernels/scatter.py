@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .arrays import Array, row_blocks
+from ...numerics.arrays import Array, row_blocks
 
 _ROUNDING = 1e-13
 

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the numerics that only this package uses."""
