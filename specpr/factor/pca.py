@@ -29,7 +29,7 @@ from ..core import (
 from ..core.recipe import Entry, Grid
 from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
-from ..preprocess.replicates import Groups, has_replicates, read_specimens
+from ..preprocess.replicates import Groups, replicates
 from ._kernels.imputation import project
 from .decomposition import Components, Decomposition, completed, decompose, require_observed
 from .diagnostics import diagnostics, has_learned_scales, limits_by_specimen, new_limits, squared
@@ -171,9 +171,9 @@ def pca(
     q = limits.residual_squares(axes.squares, axes.scores)
     t2_limit = limits.t2_limits(n, int(np.count_nonzero(eigenvalues)), alpha)[0]
     own = t2_limit, limits.q_limit(q, axes.squares, alpha)
-    specimens, scaled = read_specimens(table, groups), has_learned_scales(recipe)
+    specimens, scaled = replicates(table, groups), has_learned_scales(recipe)
     by_count: Variables = {}
-    if has_replicates(specimens):
+    if specimens is not None:
         whole = completed(table, len(eigenvalues))[0] if fit.n_missing.any() else table
         matrix = whole.matrix("PCA of replicates, unless groups=False,")
         curves = limits_by_specimen(matrix, specimens, len(eigenvalues), alpha, scaled)

@@ -19,12 +19,26 @@ def read_specimens(table: Table, groups: Groups, n_classes: int = 1) -> Array:
     They are numbered in the order of their labels, so the order of the rows changes nothing. Names
     that tell no more than the `n_classes` classes do are not those of specimens, nor are just two.
     """
-    if groups is None or groups is False:
-        if groups is None and (names := _repeated_names(table)) is not None:
-            distinct, specimens = np.unique(names, return_inverse=True)
-            if len(distinct) > max(n_classes, 2):
-                return specimens
-        return plain(table.labels()).argsort(kind="stable").argsort()
+    specimens = _stated(table, groups, n_classes)
+    return (
+        plain(table.labels()).argsort(kind="stable").argsort() if specimens is None else specimens
+    )
+
+
+def replicates(table: Table, groups: Groups) -> Array | None:
+    """`read_specimens`, or None if no specimen was measured more than once."""
+    specimens = _stated(table, groups, 1)
+    return specimens if specimens is not None and has_replicates(specimens) else None
+
+
+def _stated(table: Table, groups: Groups, n_classes: int) -> Array | None:
+    if groups is False:
+        return None
+    if groups is None:
+        if (names := _repeated_names(table)) is None:
+            return None
+        distinct, specimens = np.unique(names, return_inverse=True)
+        return specimens if len(distinct) > max(n_classes, 2) else None
     values = per_observation(table, groups).values
     if (empty := missing(values)).any():
         raise LabelError(
@@ -43,7 +57,7 @@ def _repeated_names(table: Table) -> Array | None:
     """The samples' names, if any repeats. `read` then numbers the rows, and keeps the column."""
     if table.dim != "sample":
         return None
-    names = plain(table.labels())
+    names = table.labels()
     if names.dtype.kind in "iu":
         headings = {
             name: Heading.of(name.removesuffix("_label")) for name in table.coords_on(table.dim)
@@ -56,4 +70,6 @@ def _repeated_names(table: Table) -> Array | None:
         if columns:
             own = plain(table.coords[min(columns, key=lambda n: headings[n].sureness)].values)
             names = np.where(missing(own), np.strings.add("#", names.astype(str)), own.astype(str))
-    return names if len(set(names.tolist())) < len(names) else None
+    if names.dtype.kind in "iu" and (names[1:] > names[:-1]).all():
+        return None
+    return plain(names) if len(set(names.tolist())) < len(names) else None

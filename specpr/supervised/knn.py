@@ -13,13 +13,14 @@ from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import pairwise
 from ..numerics.left_out import margin
 from ..preprocess.replicates import Groups
-from ._kernels.neighbors import nearest_candidates, rescaled_squares, vote
+from ._kernels.neighbors import rescaled_squares, vote
+from ._kernels.screening import FEWEST_ROWS, MOST_NEIGHBORS, nearest_candidates
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Learner, joined
 from .model import Training, fit_model
 from .target import Target
 
 _PAIRS = 1 << 22  # distances held at a time
-_SCREENED = 32  # training rows for each neighbour, from which it pays to screen them first
+_SCREENED = 32  # new rows, from which it pays to rule out the far neighbours first
 _SQUARED = ("sqeuclidean", "cosine", "correlation")  # these grow as the square of a length
 _LEAST_LIMIT = 1e-100  # where every training sample has an exact twin
 
@@ -44,7 +45,7 @@ def _candidates(
     matrix: Array, training: Array, k: int, metric: str, p: float
 ) -> Iterator[tuple[Array, Array]]:
     """For blocks of rows, distances among which are the `k` least, and whom each is to."""
-    screens = metric == "euclidean" and len(training) >= _SCREENED * max(k, 16)
+    screens = metric == "euclidean" and len(training) >= FEWEST_ROWS and k <= MOST_NEIGHBORS
     for rows in row_blocks(len(matrix), len(training), 8 * _PAIRS if screens else _PAIRS):
         part, found = matrix[rows], None
         if screens and len(part) >= _SCREENED:

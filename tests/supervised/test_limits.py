@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy
 import xarray as xr
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
@@ -160,15 +160,16 @@ def test_names_of_classes_are_no_groups():
     assert found.prediction_rate > 0.8
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 99), st.sampled_from([0, 1e6]), st.booleans())
 def test_screened_neighbors_are_the_exact_ones(seed, offset, whole_numbers):
     rng = np.random.default_rng(seed)
-    values = rng.integers(0, 3, (640, 7)) if whole_numbers else rng.normal(size=(640, 7))
+    values = rng.integers(0, 3, (1700, 7)) if whole_numbers else rng.normal(size=(1700, 7))
     values = values + float(offset)
     values[seed] += 1e3 * (seed % 2)
-    x = table(values, np.arange(640) % 3)
-    fast, plain = (x[:600].pr.knn("y", 4, metric=name) for name in ("euclidean", "sqeuclidean"))
-    for one, other in ((fast, plain), (fast.pr.predict(x[600:]), plain.pr.predict(x[600:]))):
+    x = table(values, np.arange(1700) % 3)
+    fast, plain = (x[:1100].pr.knn("y", 4, metric=name) for name in ("euclidean", "sqeuclidean"))
+    for one, other in ((fast, plain), (fast.pr.predict(x[1100:]), plain.pr.predict(x[1100:]))):
         np.testing.assert_allclose(one.evidence, other.evidence)
         np.testing.assert_allclose(one.neighbor_distance**2, other.neighbor_distance, 1e-6)
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ...numerics.arrays import Array, row_blocks
+from ...numerics.arrays import Array
 from ...numerics.distances import pairwise
 
 _SAME = 1e-9  # distances this close, relatively, are tied
-_BLOCKS, _BLOCK_ROWS = 128, 256
 
 
 def vote(distances: Array, codes: Array, n_classes: int, k: int) -> tuple[Array, Array, Array]:
@@ -58,72 +57,3 @@ def kennard_stone(points: Array, count: int) -> Array:
         nearest[taken[-1]] = -1
         taken.append(int(nearest.argmax()))
     return np.array(taken)
-
-
-def nearest_candidates(rows: Array, training: Array | None, k: int) -> tuple[Array, Array] | None:
-    """Euclidean distances to training rows that include each row's `k` nearest, and their columns.
-
-    Single precision is twice as fast, and enough to rule the others out. Unused places hold
-    infinity. `training` is None for the rows themselves. None if too few can be ruled out.
-    """
-    others = rows if training is None else training
-    n_blocks = min(max(_BLOCKS, 4 * k), len(others))
-    lowest, lengths = _lower_bounds(rows, training, -(-len(others) // n_blocks) * n_blocks)
-    # The k-th least among the minima of the blocks is no less than the k-th least of all.
-    minima = lowest.reshape(len(rows), -1, n_blocks).min(axis=1)
-    error = _single_error(rows.shape[1])
-    reach = (np.partition(minima, k - 1, axis=1)[:, k - 1] + 8 * error * lengths) * (1 + 8 * error)
-    owners, blocks = np.nonzero(minima <= reach[:, None])
-    if len(owners) > len(rows) * n_blocks // 2:
-        return None
-    near = lowest.reshape(len(rows), -1, n_blocks)[owners, :, blocks] <= reach[owners, None]
-    pair, turn = np.nonzero(near)
-    owners, found = owners[pair], turn * n_blocks + blocks[pair]
-    order = np.lexsort((found, owners))
-    owners, found, exact = owners[order], found[order], np.empty(len(order))
-    for part in row_blocks(len(order), rows.shape[1]):
-        gaps = rows[owners[part]] - others[found[part]]
-        exact[part] = np.vecdot(gaps, gaps)
-    places = np.arange(len(owners)) - owners.searchsorted(owners)
-    distances = np.full((len(rows), places.max() + 1), np.inf)
-    columns = np.zeros(distances.shape, int)
-    distances[owners, places], columns[owners, places] = np.sqrt(exact), found
-    return distances, columns
-
-
-def _single_error(width: int) -> float:
-    """The most that single precision adds to |a - b|², as a share of |a|² + |b|²."""
-    return 2 * (width + 4) * float(np.finfo(np.float32).eps)
-
-
-def _lower_bounds(rows: Array, training: Array | None, n_columns: int) -> tuple[Array, Array]:
-    """What squared distances are at least, padded with infinity; and the rows' squared lengths.
-
-    Both are in units of the largest value, so that nothing overflows.
-    """
-    others = rows if training is None else training
-    origin = others.mean(axis=0)
-    unit = max(np.ptp(others), np.ptp(rows), abs(rows[0, 0] - others[0, 0])) or 1.0
-    share = 1 - _single_error(rows.shape[1])
-
-    def extended(matrix: Array) -> Array:
-        result = np.ones((len(matrix), matrix.shape[1] + 2), np.float32)
-        for part in row_blocks(*matrix.shape):
-            moved = (matrix[part] - origin) * (1 / unit)
-            result[part, :-2], result[part, -2] = moved, share * np.vecdot(moved, moved)
-        return result
-
-    right = extended(others)
-    own = right if training is None else extended(rows)
-    left = -2 * own  # the two last columns make the product add the squared lengths too
-    left[:, -2], left[:, -1] = 1, own[:, -2]
-    lowest = np.empty((len(rows), n_columns), np.float32)
-    lowest[:, len(others) :] = np.inf
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        stop, first = min(start + _BLOCK_ROWS, len(rows)), start if training is None else 0
-        np.matmul(left[start:stop], right[first:].T, out=lowest[start:stop, first : len(others)])
-        if training is None:
-            for corner in range(0, start, _BLOCK_ROWS):
-                earlier = slice(corner, corner + _BLOCK_ROWS)
-                lowest[start:stop, earlier] = lowest[earlier, start:stop].T
-    return lowest, own[:, -2] + np.finfo(np.float32).tiny / _single_error(0) ** 2
