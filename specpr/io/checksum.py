@@ -5,6 +5,7 @@ file is checked before the library sees it. HDF5 ignores bytes past the end that
 and drops them when another program edits the file.
 """
 
+import os
 import zlib
 from pathlib import Path
 from typing import BinaryIO
@@ -32,19 +33,21 @@ def add_checksum(path: Path) -> None:
             file.write(_ending(file, size))
 
 
-def _stated(path: Path) -> bytes:
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _LENGTH, 0))
-        return file.read()
+def _stated(file: BinaryIO) -> tuple[int, bytes]:
+    """Where a checksum would start, and what is there."""
+    start = file.seek(max(file.seek(0, os.SEEK_END) - _LENGTH, 0))
+    return start, file.read()
 
 
 def has_checksum(path: Path) -> bool:
     """Whether a file ends with a checksum, right or wrong."""
-    return _stated(path).startswith(_MARK)
+    with path.open("rb") as file:
+        return _stated(file)[1].startswith(_MARK)
 
 
 def require_checksum(path: Path) -> None:
     """Refuse a file that ends with a checksum other than its own."""
-    with path.open("rb") as file:
-        if has_checksum(path) and _stated(path) != _ending(file, path.stat().st_size - _LENGTH):
+    with path.open("rb") as file:  # only once, since another thread may replace the file
+        size, stated = _stated(file)
+        if stated.startswith(_MARK) and stated != _ending(file, size):
             raise FileError("it has been damaged since it was saved: its checksum does not match")

@@ -46,26 +46,28 @@ def _ctrl_c_delayed() -> Iterator[None]:
 
 def store_to_read(path: Path) -> NetCDF4DataStore:
     """A store that opens the file again after each `close`, unless it has been replaced."""
-    manager = CachingFileManager(_open, path, _identity(path), mode="r", cache={})
+    manager = CachingFileManager(_SameFile(), path, mode="r", cache={})
     return NetCDF4DataStore(manager, mode="r", lock=False)  # type: ignore[no-untyped-call]
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+class _SameFile:
+    """Opens a file, and from then on only that file."""
 
+    identity: tuple[int, int] | None = None
 
-def _open(path: Path, identity: tuple[int, int], mode: Literal["r"]) -> Any:
-    import netCDF4
+    def __call__(self, path: Path, mode: Literal["r"]) -> Any:
+        import netCDF4
 
-    if _identity(path) != identity:
-        raise FileError("it has been replaced since it was loaded. Load it again")
-    try:
-        return netCDF4.Dataset(path, mode)
-    except _PATH_ERRORS:
-        with path.open("rb") as file:
-            mapped: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return netCDF4.Dataset("mapped", memory=mapped)
+        status = path.stat()
+        self.identity = self.identity or (status.st_size, status.st_mtime_ns)
+        if self.identity != (status.st_size, status.st_mtime_ns):
+            raise FileError("it has been replaced since it was loaded. Load it again")
+        try:
+            return netCDF4.Dataset(path, mode)
+        except _PATH_ERRORS:
+            with path.open("rb") as file:
+                mapped: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            return netCDF4.Dataset("mapped", memory=mapped)
 
 
 @contextmanager

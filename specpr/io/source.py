@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -78,8 +78,9 @@ class InputFile:
         """The first words that are not ASCII, once each. Among all else, chardet overlooks them."""
         require_size(self.size, "it takes")
         with self.path.open("rb") as file:
-            while block := file.read(_BLOCK) + file.readline(_BLOCK):
+            while block := file.read(_BLOCK):
                 if not block.isascii():
+                    block += file.readline(_BLOCK)  # so as not to cut a character
                     return b" ".join([*dict.fromkeys(_FOREIGN.findall(block)), b""])
         return b""
 
@@ -106,9 +107,16 @@ class InputFile:
     def lines(self) -> list[str]:
         """The lines of `text`, without holding it whole."""
         lines: list[str] = []
-        with self._decoding(), self.path.open(encoding=self.encoding, newline="") as file:
-            while block := file.read(_BLOCK) + file.readline():
-                lines += block.lstrip(_BYTE_ORDER).removesuffix(_DOS_END).splitlines()
+        unfinished: list[str] = []
+        with self._decoding(), self.path.open("rb") as file:
+            for block in codecs.iterdecode(iter(partial(file.read, _BLOCK), b""), self.encoding):
+                # A CR at the very end may be half of a CRLF.
+                if end := 1 + max(block.rfind("\n"), block.rfind("\r", 0, -1)):
+                    lines += "".join([*unfinished, block[:end]]).splitlines()
+                    unfinished.clear()
+                unfinished.append(block[end:])
+        lines += "".join(unfinished).removesuffix(_DOS_END).splitlines()
+        lines[:1] = [line.lstrip(_BYTE_ORDER) for line in lines[:1]]
         return lines
 
     @property

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import specpr
+from specpr.io import source
 from tests.io import writers as w
 
 ROWS = [
@@ -215,6 +216,18 @@ def test_row_numbers_beside_an_axis_are_no_spectrum(text, read):
     cells = [{"Nr": n, "nm": 220 + 2 * n, "a": 1, "b": 2} for n in range(6)]
     x = read("\n".join([text, *(",".join(str(c[k]) for k in text.split(",")) for c in cells)]))
     assert x.sample.values.tolist() == ["a", "b"]
+
+
+@given(
+    st.lists(st.sampled_from(["1,2", "芦", "\r", "\n", "\r\n"]), max_size=20),
+    st.sampled_from(["utf-8-sig", "utf-16", "gbk"]),
+    st.integers(2, 7),
+)
+def test_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, pieces, encoding, size):
+    path = w.write(tmp_path_factory.mktemp("t") / "t.txt", text := "".join(pieces), encoding)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "_BLOCK", size)
+        assert source.InputFile(path, encoding).lines() == text.splitlines()
 
 
 def test_a_folder_of_spectra(tmp_path):
