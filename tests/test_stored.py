@@ -62,6 +62,8 @@ def test_a_stored_model_predicts_as_it_did(path):
     found = model.pr.predict(specpr.load(path))
     # The resolver may improve, so a study is held only to its concentrations.
     names, tolerance = (["concentration"], 0.02) if path.stem == "study" else (list(expected), 1e-6)
+    # Warping keeps the area above the baseline, which may improve too.
+    tolerance = 1e-5 if any(step.startswith("align") for step in model.pr.steps()) else tolerance
     assert_same(expected[names], found[names], tolerance)
 
 

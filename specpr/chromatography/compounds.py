@@ -1,117 +1,157 @@
-"""What a study looks for: compounds with their spectra, retention and shape."""
+"""What a study looks for: compounds with their spectra, retention and shapes."""
 
-import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 
-from ..core.runs import Runs, TimeAxis
-from ..numerics.apportion import Claim
-from ..numerics.arrays import Array, row_norms
-from ..numerics.clusters import FINE_BANDS
-from ..numerics.fingerprints import LIBRARY_ERROR, MATCH
-from ..numerics.traces import to_bands
+from ..core import Coords, LabelError, Variables, axis
+from ..core.labels import locate
+from ..numerics.arrays import Array
+from ._kernels.shapes import CENTRE, LOG_WIDTH, N_PARAMETERS, OFFSETS
+from .signals import Signals
+
+Origin = Literal["standards", "stated time", "spectrum", "apex", "residual"]
+
+_BY_LOAD = N_PARAMETERS + len(OFFSETS)
+
+TABLE = (
+    "spectra",
+    "known",
+    "reference_time",
+    "reference_width",
+    "reference_shape",
+    "spectrum_uncertainty",
+)
 
 
 @dataclass(frozen=True)
 class Compound:
-    """What to look for. `theta` is its peak shape in scans, or None while it has not been seen.
+    """One compound. An unknown has no `name` until its study is complete.
 
-    `ambiguity` is how far off `spectrum` may be, in radians. An unknown has no `name`. `origin` is
-    what its retention was learned from.
+    `origin` is what its retention was learned from. `spectrum` has a maximum of 1 and may be off by
+    `uncertainty` radians. `shape` is its usual peak, NaN while it has not been seen, and `by_load`
+    how the peak differs at each of the areas `loads`. The fit leaves a `settled` compound as it is.
     """
 
     name: str
+    origin: Origin
     spectrum: Array
-    theta: Array | None = None
-    ambiguity: float = 0.0
-    origin: Literal["standards", "stated time", "spectrum"] = "standards"
+    shape: Array = field(default_factory=lambda: np.full(N_PARAMETERS, np.nan))
+    uncertainty: float = 0.0
+    settled: bool = False
+    loads: Array = field(default_factory=lambda: np.ones(1))
+    by_load: Array = field(default_factory=lambda: np.zeros((1, _BY_LOAD)))
 
     @property
-    def standard_width(self) -> float:
-        """Its width in its standards; NaN if it has none."""
-        return self.width if self.name and self.origin == "standards" else np.nan
+    def known(self) -> bool:
+        """Whether it has a standard or is a target."""
+        return self.origin not in ("apex", "residual")
 
     @property
-    def timed(self) -> bool:
-        """Whether its retention is known from more than its spectrum."""
-        return self.theta is not None and self.origin != "spectrum"
-
-    def claim(self, peak: int) -> Claim:
-        """That `peak` is this compound."""
-        return Claim(peak, self.spectrum, self.ambiguity, self.standard_width)
-
-    @property
-    def centre(self) -> float:
+    def time(self) -> float:
         """Where it elutes."""
-        return np.nan if self.theta is None else float(self.theta[0])
+        return float(self.shape[CENTRE])
 
     @property
     def width(self) -> float:
         """Its width at half height."""
-        return np.nan if self.theta is None else float(np.exp(self.theta[1]))
+        return float(np.exp(self.shape[LOG_WIDTH]))
 
-
-def targets_of(runs: Runs, targets: xr.DataArray | None) -> list[Compound]:
-    """The library `targets`, which may be None, as compounds that have yet to be located."""
-    if targets is None:
-        return []
-    library = runs.library(targets)
-    spectra = library.values / np.abs(library.values).max(axis=1, keepdims=True)
-    return [Compound(str(name), s) for name, s in zip(library.labels(), spectra, strict=True)]
-
-
-def without_doubles(targets: list[Compound], standards: list[Compound]) -> list[Compound]:
-    """The `targets` but those that may be a standard under another name, and would rob its peak."""
-    if not targets or not standards:
-        return targets
-    own, theirs = (Roster(each, 0, len(each[0].spectrum)).units for each in (targets, standards))
-    kept = []
-    for target, cosines in zip(targets, own @ theirs.T, strict=True):
-        if target.timed or cosines.max() < np.cos(MATCH * LIBRARY_ERROR):
-            kept.append(target)
-            continue
-        warnings.warn(
-            f"The target {target.name!r} has the spectrum of {standards[cosines.argmax()].name!r}, "
-            "and appears only as a library_match. If it is another compound, give its "
-            "retention_times.",
-            stacklevel=2,
+    def shape_at(self, areas: Array) -> Array:
+        """Its peak at each of the `areas`."""
+        place = np.sqrt(np.abs(areas)), np.sqrt(self.loads)
+        return np.asarray(
+            self.shape
+            + np.stack([np.interp(*place, each) for each in self.by_load.T[:N_PARAMETERS]], axis=-1)
         )
-    return kept
 
 
-def dead_scans(time: TimeAxis) -> float:
-    """The scans between the injection and the start of the data."""
-    return -float(time.scans(0.0))
+def by_level(compounds: Sequence[Compound]) -> tuple[Array, Array]:
+    """The `loads` and `by_load` of all, with the highest level repeated to make them even."""
+    levels = np.arange(max((len(compound.loads) for compound in compounds), default=1))
+    loads = [compound.loads.take(levels, mode="clip") for compound in compounds]
+    shapes = [compound.by_load.take(levels, axis=0, mode="clip") for compound in compounds]
+    return np.reshape(loads, (-1, len(levels))), np.reshape(shapes, (-1, len(levels), _BY_LOAD))
 
 
-def retention_tolerance(width: Array | float, scans: Array | float, dead: float) -> Array:
-    """How far a compound strays from its run's general shift. The run began `dead` scans early."""
-    tolerance: Array = np.hypot(0.3 * np.asarray(width), 0.0015 * np.abs(np.asarray(scans) + dead))
-    return tolerance
+def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Variables, Coords]:
+    """The variables and labels that describe `compounds` in a result."""
+    shapes = np.reshape([compound.shape for compound in compounds], (-1, N_PARAMETERS))
+    minutes = {"units": signals.background["point"].attrs["units"]}
+    sizes = [signals.background.sizes[dim] for dim in signals.spectral]
+    spectra = np.reshape([compound.spectrum for compound in compounds], (len(compounds), *sizes))
+    angles = np.degrees([compound.uncertainty for compound in compounds])
+    loads, by_load = by_level(compounds)
+    variables: Variables = {
+        "spectra": (("compound", *signals.spectral), spectra),
+        "spectrum_uncertainty": ("compound", angles, {"units": "degree"}),
+        "reference_origin": ("compound", np.array([c.origin for c in compounds], str)),
+        "reference_time": ("compound", shapes[:, CENTRE], minutes),
+        "reference_width": ("compound", np.exp(shapes[:, LOG_WIDTH]), minutes),
+        "reference_shape": (("compound", "shape_parameter"), shapes[:, 2:]),
+        "reference_load": (("compound", "load_level"), loads),
+        "reference_change": (("compound", "load_level", "peak_parameter"), by_load),
+    }
+    labels = axis("compound", np.array([compound.name for compound in compounds], str))
+    known = np.array([compound.known for compound in compounds], bool)
+    return variables, labels | {"known": labels["compound"]._replace(values=known)}
 
 
-def search_range(width: Array | float, scans: Array | float, dead: float) -> Array:
-    """How far retention may drift in all."""
-    limit: Array = np.maximum(6 * np.asarray(width), 0.06 * np.abs(np.asarray(scans) + dead))
-    return limit
+def compounds_in(table: xr.Dataset, signals: Signals, settled: bool) -> list[Compound]:
+    """The compounds of a result. Those with standards are always `settled`."""
+    if "compound" not in table.dims:
+        raise LabelError("Keep the dimension 'compound': select with a list, as in compound=['a'].")
+
+    def column(name: str) -> Array:
+        return np.asarray(table.variables[name].transpose("compound", ...).values)
+
+    spectra = column("spectra")
+    for dim in signals.spectral:
+        wanted = signals.background[dim].values
+        if dim not in table.dims or ((places := locate(table[dim].values, wanted)) < 0).any():
+            raise LabelError(
+                f"The compounds lack part of the runs' {dim} axis. Select before analyze."
+            )
+        spectra = spectra[:, places]
+    shapes = np.column_stack(
+        [column("reference_time"), np.log(column("reference_width")), column("reference_shape")]
+    )
+    if "reference_origin" in table:
+        origins, loads, by_load = map(
+            column, ("reference_origin", "reference_load", "reference_change")
+        )
+    else:  # format 1 has one shape for every load
+        named = np.where(np.isnan(column("slope")), "stated time", "standards")
+        origins = np.where(column("known"), named, "apex")
+        loads, by_load = np.ones((len(shapes), 1)), np.zeros((len(shapes), 1, _BY_LOAD))
+    angles = np.radians(column("spectrum_uncertainty"))
+    return [
+        Compound(
+            str(name),
+            origin,
+            spectra[k].reshape(-1),
+            shapes[k],
+            float(angles[k]),
+            settled or origin == "standards",
+            loads[k],
+            by_load[k],
+        )
+        for k, (name, origin) in enumerate(zip(column("compound"), origins.tolist(), strict=True))
+    ]
 
 
-def band_spectra(compounds: list[Compound], n_wavelengths: int) -> Array:
-    """The compounds' spectra on fine bands."""
-    return to_bands(np.reshape([c.spectrum for c in compounds], (-1, n_wavelengths)), FINE_BANDS)
-
-
-class Roster:
-    """Compounds as arrays, for runs that began `dead` scans after their injection."""
-
-    def __init__(self, compounds: list[Compound], dead: float, n_wavelengths: int) -> None:
-        self.compounds, self.bands = compounds, band_spectra(compounds, n_wavelengths)
-        self.units = self.bands / row_norms(self.bands)[:, None]
-        self.named = np.array([bool(compound.name) for compound in compounds], bool)
-        self.centres = np.array([compound.centre for compound in compounds])
-        self.widths = np.array([compound.width for compound in compounds])
-        self.tolerance = retention_tolerance(self.widths, self.centres, dead)
-        self.reach = search_range(self.widths, self.centres, dead)
+def unknown_names(times: Sequence[float], taken: Sequence[str], width: float) -> list[str]:
+    """Names by retention time, with a number where two would have the same."""
+    names, used = [], set(taken)
+    for time in times:
+        name = stem = f"unknown {time:.{2 if width > 0.012 else 3}f}"
+        number = 1
+        while name in used:
+            number += 1
+            name = f"{stem} ({number})"
+        names.append(name)
+        used.add(name)
+    return names

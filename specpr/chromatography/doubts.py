@@ -1,113 +1,282 @@
-"""Flags that need more than one peak to see: on a compound's identity, and on a run as a whole."""
+"""The tests behind the flags, and the verdicts."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
-from ..core.runs import TimeAxis
-from ..numerics.fingerprints import LIBRARY_ERROR, MATCH
-from ..numerics.target_tests import ABSENT, UNDECIDED
-from .compounds import Roster, band_spectra, dead_scans, search_range
-from .detection import ResolvedRun
-from .measurement import Measured
-from .tracking import NO_PEAK, Tracks
+from ..numerics.arrays import Array
+from ..numerics.detector import LIBRARY_ERROR
+from ..numerics.target_tests import ABSENT, PRESENT, UNDECIDED
+from . import flags
+from .identify import SAME_SPECTRUM, unit_spectra
+from .measurement import DETECTED, Reading
+from .signals import Signals
+from .tracking import search_range
 
+_AMBIGUOUS = 0.5  # of an area: a wider range is flagged
+_FOREIGN = np.radians(1.5)  # a spectrum that is further off than this, and than chance, is not pure
+_LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum this near
+_WIDER = 0.06  # than in its standards: a peak that is, probably holds an isomer
+_LATE = 1.0  # widths from where the rest of its run puts it, from which a peak is out of place
+_RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
+_CLOSE = 2.0  # widths within which two humps may be one split peak
+_LOST = 0.005  # of a peak: more of it beyond the run is flagged
 _HOLE = 3  # a step in time of more scans than this is a hole
-_TAIL = 4  # widths over which a peak's tail reaches under its neighbour
+_DIP = 0.15  # of a peak's height: a baseline that falls so far beside it has a negative peak
+_USEFUL = 0.3  # of a compound's least known area: a higher upper limit does not show it absent
+_TOGETHER, _MATTERS = 0.1, 0.05  # widths apart, and share of its area, of an unknown under a peak
+_STRAY = 3  # times what runs without a compound show of it: less may be of the same origin
 _TRADED = 0.2  # of two overlapping peaks of nearly one spectrum: what may belong to either
-_RIVAL = 1.2  # a second peak that fits a spectrum within this many tolerances has as good a claim
 
 
-def doubt_retention(
-    tracks: Tracks, resolved: list[ResolvedRun], measured: list[Measured], time: TimeAxis
-) -> None:
-    """Flag known compounds whose identity rests on a retention time that does not quite fit."""
-    named = np.flatnonzero([bool(compound.name) for compound in tracks.compounds])
-    bands = band_spectra(tracks.compounds, resolved[0].peaks.spectrum.shape[1])[named]
-    for sample, (run, each) in enumerate(zip(resolved, measured, strict=True)):
-        taken = np.isin(np.arange(len(run.peaks.area)), tracks.peak[sample, named])
-        spare = run.peaks.credible & ~taken & (run.peaks.clearance > 5)
-        mismatches = np.where(spare[:, None], run.fingerprints.compare(bands)[0], np.inf)
-        for number, mismatch in zip(named.tolist(), mismatches.T, strict=True):
-            compound, due = tracks.compounds[number], tracks.due[sample, number]
-            if each.verdict[number] != ABSENT:
-                if tracks.lone_shift[sample] or abs(each.apex[number] - due) > 1.5 * compound.width:
-                    each.flags[number].append(
-                        f"retention shifted from {time.at(compound.centre):.3f}"
-                    )
-                rivals = (mismatch < _RIVAL) & (run.peaks.area > 0.1 * each.area[number])
-                rivals &= not compound.timed
-            else:
-                # With no other known compound on time, retention may have moved by any amount.
-                anchored = (tracks.peak[sample, named] != NO_PEAK).sum() > len(named) / 2
-                reach = search_range(compound.width, due, dead_scans(time))
-                elsewhere = tracks.peak[:, number] != NO_PEAK
-                rivals = (mismatch < MATCH) & ((np.abs(run.peaks.centre - due) < reach) | ~anchored)
-                # A peak that occurs beside this compound in another run is not this compound.
-                for row in np.flatnonzero(rivals):
-                    rivals[row] = not (
-                        tracks.peak[elsewhere][:, tracks.peak[sample] == row] != NO_PEAK
-                    ).any()
-            if rivals.any():
-                at = time.at(run.peaks.centre[rivals][0])
-                each.doubt(number, f"a peak at {at:.3f} has its spectrum too")
+@dataclass
+class Judgement:
+    """Ranges, verdicts and remarks on `(run, compound)`."""
+
+    area: Array
+    low: Array
+    high: Array
+    found: Array
+    unsure: Array
+    flags: list[list[list[str]]]
+
+    def flag(self, where: Any, k: int, remark: str, unsure: bool = False) -> None:
+        """Add `remark` to compound `k` in the runs `where`; `unsure` leaves them undecided."""
+        for row in np.flatnonzero(where):
+            self.flags[row][k].append(remark)
+        self.unsure[:, k] |= where & unsure
+
+    def widen(self, where: Any, k: int, down: Array | float, up: Array | float) -> None:
+        """Let the range reach at least so far below and above the area."""
+        area = self.area[:, k]
+        self.low[where, k] = np.minimum(self.low[:, k], np.maximum(area - down, 0))[where]
+        self.high[where, k] = np.maximum(self.high[:, k], area + up)[where]
+
+    @property
+    def verdict(self) -> Array:
+        """Present, absent or undecided."""
+        return np.where(self.unsure, UNDECIDED, np.where(self.found, PRESENT, ABSENT))
 
 
-def doubt_twins(roster: Roster, measured: list[Measured]) -> None:
-    """Targets with one spectrum and no standard cannot be told from each other, or only roughly."""
-    loose = np.flatnonzero(roster.named & np.isnan([c.standard_width for c in roster.compounds]))
-    for one, other in permutations(loose.tolist(), 2):
-        cosine, name = roster.units[one] @ roster.units[other], roster.compounds[other].name
-        if cosine < np.cos(MATCH * LIBRARY_ERROR):
-            continue
-        unplaced = not all(roster.compounds[n].timed for n in (one, other))
-        for each in (each for each in measured if each.area[one] or each.area[other]):
-            gap = abs(each.apex[one] - each.apex[other]) / np.fmax(*roster.widths[[one, other]])
-            if unplaced and cosine > np.cos(LIBRARY_ERROR):
-                each.low[one], each.high[one] = 0, max(each.high[one], each.high[other])
-                each.doubt(one, f"has the spectrum of {name}")
-            elif gap < _TAIL or (unplaced and not each.area[one]):
-                area, traded = each.area[one], _TRADED * (each.area[one] + each.area[other])
-                each.low[one] = max(min(each.low[one], area - traded), 0)
-                each.high[one] = max(each.high[one], area + traded)
-                each.flags[one].append(f"has nearly the spectrum of {name}")
-                each.verdict[one] = each.verdict[one] if each.low[one] else UNDECIDED
+def judge(readings: list[Reading], signals: Signals, absent: Array | None = None) -> Judgement:
+    """Put every reading to the tests. The first compounds may be stated `absent` from some runs."""
 
+    def table(name: str) -> Array:
+        return np.reshape([getattr(each, name) for each in readings], (-1, len(signals))).T
 
-def doubt_gaps(measured: list[Measured], time: TimeAxis) -> None:
-    """Flag the peaks that lie across a hole in the time axis, which was bridged by a line."""
-    given = np.sort(time.scans(time.given))
-    holes = np.flatnonzero(np.diff(given) > _HOLE)
-    for each in measured if holes.size else ():
-        for compound, cluster, profile in each.pieces:
-            width = each.area[compound] / profile.max()
-            inside = cluster.times[profile > 0.1 * profile.max()]
-            across = (given[holes] < inside[-1]) & (given[holes + 1] > inside[0])
-            if (np.diff(given)[holes[across]] > width / 2).any():
-                each.high[compound] = max(each.high[compound], 4 * each.area[compound])
-                each.doubt(compound, "scans are missing under the peak")
-
-
-def run_flags(run: ResolvedRun, time: TimeAxis) -> str:
-    """What was set aside in a run, and where."""
-    peaks, last = run.peaks, len(run.trace) - 1
-    spoiled = [c for c in run.faint if c.height > 5 * c.clear_height]
-    aside = ~peaks.credible & (peaks.clearance > 5)
-    at = np.append(peaks.centre[aside], [c.times[c.values.sum(axis=1).argmax()] for c in spoiled])
-    cut = np.minimum(at, last - at) < run.width
-    # Before the first peak it is the injection, which every run has.
-    later = at > peaks.centre[peaks.credible].min(initial=last)
-    found = {
-        "spike bridged": np.array([spike.start for spike in run.spikes]),
-        "peak cut by the end of the run": np.clip(at[cut], 0, last),
-        "disturbance left out": at[~cut & later],
-    }
-    places = {
-        what: list(dict.fromkeys(f"{t:.2f}" for t in np.sort(time.at(scans))))
-        for what, scans in found.items()
-    }
-    return "; ".join(
-        f"{what} at {', '.join(at[:5])}{', ...' * (len(at) > 5)}"
-        for what, at in places.items()
-        if at
+    found = table("found").astype(bool)
+    remarks: list[list[list[str]]] = [[[] for _ in readings] for _ in range(len(signals))]
+    result = Judgement(
+        table("area"), table("low"), table("high"), found, np.zeros_like(found), remarks
     )
+    spectra = unit_spectra(signals, [each.compound for each in readings])
+    times = np.reshape([each.figures.retention_time for each in readings], (-1, len(signals))).T
+    trace = signals.background["baseline"].transpose("sample", "time").values
+    for k, reading in enumerate(readings):
+        if np.isnan(reading.compound.time):
+            _unseen_target(result, k, readings, signals)
+            continue
+        _peak(result, k, reading)
+        _surroundings(result, k, reading, signals, trace)
+        if reading.compound.known:
+            _identity(
+                result,
+                k,
+                readings,
+                spectra @ spectra[k] > np.cos(SAME_SPECTRUM),
+                times,
+                spectra.shape[1] > 1,
+            )
+            _absence(result, k, reading)
+            _coelution(result, k, readings)
+            if absent is not None and absent[:, k].any():
+                stray = (reading.area * reading.found)[absent[:, k]].max()
+                result.flag(
+                    reading.found & ~absent[:, k] & (reading.area < _STRAY * stray),
+                    k,
+                    flags.IN_EMPTY_RUNS,
+                )
+    _twins(result, readings, spectra, times)
+    result.area[~found & ~result.unsure], result.low[~found] = 0, 0
+    return result
+
+
+def _peak(result: Judgement, k: int, reading: Reading) -> None:
+    """What a peak shows by itself."""
+    area, found, compound = reading.area, reading.found, reading.compound
+    result.flag(found & reading.saturated, k, flags.SATURATED)
+    result.widen(found & reading.saturated, k, 0.05 * area, 0.15 * area)
+    overlapped = reading.high - reading.low > np.maximum(
+        _AMBIGUOUS * area, 3 * DETECTED * reading.noise
+    )
+    result.flag(found & overlapped, k, flags.AMBIGUOUS)
+    excess = np.sqrt(np.maximum(reading.foreign**2 - (2 * reading.foreign_error) ** 2, 0))
+    impure = (
+        found
+        & (excess > _FOREIGN * (1 if compound.origin == "standards" else 2))
+        & ~reading.saturated
+    )
+    result.flag(impure, k, flags.IMPURE)
+    result.widen(impure, k, area * excess / np.sin(_LIKEST), area * excess)
+    result.unsure[:, k] |= impure & (excess > np.sin(_LIKEST) / 2)
+    if compound.origin == "standards":
+        within = (area < 1.5 * compound.loads[-1]) & ~reading.saturated
+        wider = (
+            found & within & (reading.broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
+        )
+        result.flag(wider, k, flags.WIDER)
+        result.widen(wider, k, area * np.minimum(5 * (reading.broadening - 1), 0.6), 0)
+
+
+def _surroundings(
+    result: Judgement, k: int, reading: Reading, signals: Signals, baseline: Array
+) -> None:
+    """What the ends of the run, holes in it and dips of its baseline do to a peak."""
+    area, found, time, width = reading.area, reading.found, signals.time, reading.compound.width
+    ends, cut = time.even[[0, -1]], signals.background["cut"].transpose("sample", ...).values
+    inside = np.array([reading.due - ends[0], ends[1] - reading.due]).T / width
+    outside = ~found & ((inside < 0.5) | (cut & (inside < 3))).any(axis=1)
+    result.flag(outside, k, flags.OUTSIDE, unsure=True)
+    result.high[outside, k] = np.inf
+    short = found & (reading.lost > _LOST) | found & (inside < [1.2, 1.6]).any(axis=1)
+    result.flag(short, k, flags.CUT)
+    result.widen(short, k, 0, area * np.where((inside < 1).any(axis=1), 2, 0.5))
+    given = np.sort(time.given)
+    for hole in np.flatnonzero(np.diff(given) > max(_HOLE * time.step, width / 2)):
+        across = (given[hole] < reading.due + width) & (given[hole + 1] > reading.due - width)
+        result.flag(across, k, flags.MISSING_SCANS, unsure=True)
+        result.widen(across, k, area / 2, 3 * area + reading.compound.loads[-1] * ~found)
+    order, rows = np.argsort(time.given), np.arange(len(area))[:, None]
+    places = reading.due[:, None] + width * np.linspace(-4, 4, 17)
+    around = baseline[rows, order[np.searchsorted(given, places).clip(0, len(given) - 1)]]
+    sag = (np.linspace(around[:, 0], around[:, -1], 17).T - around).max(axis=1)
+    mean = np.abs(reading.compound.spectrum).mean()
+    dip = (
+        found
+        & (sag > _DIP * reading.figures.height * mean)
+        & (around.min(axis=1) < around[:, [0, -1]].min(axis=1) - sag / 2)
+    )
+    result.flag(dip, k, flags.BESIDE_DIP)
+    result.widen(dip, k, 2 * sag * width / mean, 0)
+
+
+def _identity(
+    result: Judgement, k: int, readings: list[Reading], alike: Array, times: Array, spectral: bool
+) -> None:
+    """Whether another peak has as good a claim to be this known compound."""
+    reading, compound = readings[k], readings[k].compound
+    found, time, width = reading.found, times[:, k], reading.figures.width.clip(compound.width)
+    expected = compound.shape_at(reading.area)[:, 0]
+    anchors = sum(
+        (r.has_apex & r.found for r in readings if r.compound.known and r is not reading),
+        np.zeros(len(found)),
+    )
+    lone = (anchors == 0) & (np.abs(time - expected) > (3 if spectral else 1) * _LATE * width)
+    result.flag(
+        found
+        & (lone | (np.abs(time - reading.due) > _LATE * width))
+        & (compound.origin != "spectrum"),
+        k,
+        f"{flags.SHIFTED} {compound.time:.3f}",
+    )
+    for j in np.flatnonzero(alike):
+        other = readings[j]
+        if other.compound.known:
+            continue
+        gap = np.abs(times[:, j] - reading.due)
+        if compound.origin == "spectrum":
+            rival = found & (other.area > _RIVAL * reading.area)
+        else:
+            rival = found & (gap < _CLOSE * width) & (other.area > _RIVAL * reading.area)
+            rival &= (
+                (reading.high - reading.low > 0)
+                & (other.figures.start < reading.figures.end)
+                & (other.figures.end > reading.figures.start)
+            )
+            result.widen(rival & other.found, k, 0, other.area)
+            # A peak that occurs beside this compound in another run is not this compound.
+            if not (other.found & found).any():
+                reach = (
+                    search_range(width, reading.due) if anchors.any() or not spectral else np.inf
+                )
+                rival |= (
+                    ~found
+                    & (gap < reach)
+                    & (other.area > _RIVAL * compound.loads[0])
+                    & (anchors == 0)
+                )
+        for row in np.flatnonzero(rival & other.found):
+            result.flag(
+                np.arange(len(found)) == row,
+                k,
+                f"{flags.RIVAL} {times[row, j]:.3f} has its spectrum too",
+                not found[row] or compound.origin == "spectrum",
+            )
+
+
+def _coelution(result: Judgement, k: int, readings: list[Reading]) -> None:
+    """An unknown with the very retention of a known compound may hold any share of its spectrum."""
+    own = readings[k]
+    for other in readings:
+        if (
+            not other.compound.known
+            and abs(other.compound.time - own.compound.time) < _TOGETHER * own.compound.width
+        ):
+            under = own.found & other.found & (other.area > _MATTERS * own.area)
+            result.flag(
+                under & [flags.IMPURE not in run[k] for run in result.flags], k, flags.IMPURE
+            )
+            result.unsure[:, k] |= under
+
+
+def _absence(result: Judgement, k: int, reading: Reading) -> None:
+    """A compound is absent only if its upper limit is low enough to be of use."""
+    compound, found = reading.compound, reading.found
+    least = compound.loads[0] if compound.origin == "standards" else reading.area.max()
+    useless = reading.high > np.maximum(_USEFUL * least, 3 * DETECTED * reading.noise)
+    result.flag(~found & useless & ~result.unsure[:, k], k, flags.HIDDEN, unsure=True)
+
+
+def _unseen_target(result: Judgement, k: int, readings: list[Reading], signals: Signals) -> None:
+    """A target that was found nowhere could lie under any peak whose spectrum has room for it."""
+    others = [each for each in readings if each.found.any()]
+    spectrum = readings[k].compound.spectrum
+    strong = np.abs(spectrum) > 0.5
+    for other in others:
+        room = np.clip(np.min(other.compound.spectrum[strong] / spectrum[strong]), 0, 1)
+        room = min(room, 2 * LIBRARY_ERROR) if other.compound.known else room
+        result.high[:, k] = np.maximum(result.high[:, k], room * other.area)
+    cut = signals.background["cut"].transpose("sample", ...).values.any(axis=1)
+    result.flag(cut, k, flags.OUTSIDE, unsure=True)
+    result.high[cut, k] = np.inf
+
+
+def _twins(result: Judgement, readings: list[Reading], spectra: Array, times: Array) -> None:
+    """Targets with one spectrum and no standard cannot be told from each other, or only roughly."""
+    loose = [
+        k for k, each in enumerate(readings) if each.compound.origin in ("spectrum", "stated time")
+    ]
+    for one, other in permutations(loose, 2):
+        cosine, pair = spectra[one] @ spectra[other], [readings[k].compound for k in (one, other)]
+        if cosine < np.cos(SAME_SPECTRUM):
+            continue
+        unplaced = any(compound.origin == "spectrum" for compound in pair)
+        either, both = (
+            result.found[:, [one, other]].any(axis=1),
+            result.area[:, [one, other]].sum(axis=1),
+        )
+        if unplaced and cosine > np.cos(LIBRARY_ERROR):
+            result.flag(either, one, f"{flags.TWIN} {pair[1].name}", unsure=True)
+            result.widen(either, one, both, both)
+            continue
+        close = np.abs(times[:, one] - times[:, other]) < 2 * _CLOSE * np.fmax(
+            pair[0].width, pair[1].width
+        )
+        close = either & (close | (unplaced & ~result.found[:, one]))
+        result.flag(close, one, f"{flags.NEAR_TWIN} {pair[1].name}")
+        result.widen(close, one, _TRADED * both, _TRADED * both)
+        result.unsure[:, one] |= close & (result.low[:, one] == 0)

@@ -3,37 +3,48 @@
 import numpy as np
 import xarray as xr
 
-from ..core import Variables, axis, method, spectral_dim
+from ..core import Variables, method, spectral_dim
 from ..core.runs import Runs
-from ..numerics.arrays import row_norms
-from ..numerics.clusters import FINE_BANDS
-from ..numerics.traces import to_bands
-from .detection import Detector, ResolvedRun, Solution
-from .tabulation import Columns, tabulate
-from .variables import PER_PEAK
+from ..numerics.apexes import CLEAR
+from .doubts import Judgement
+from .identify import unit_spectra
+from .measurement import Reading
+from .peaks import peak_table
+from .quantify import peak_variables
+from .signals import Signals
+from .variables import PER_COMPOUND
 
 _TRACE_IMPURITY = 0.002  # a neighbour's share of the signal that does not make a peak impure
-_DISTINCT = np.cos(np.radians(2.5))  # a neighbour with a closer spectrum is no other compound
+_DISTINCT = np.cos(np.radians(1))  # a neighbour with a closer spectrum cannot be told from the peak
+_UNDER = 0.05  # of a peak's height: what lies under more of it counts
+_FAINT = 10 * CLEAR  # times its noise: a smaller area cannot show a small impurity
+_MISFIT = 1.5  # times what the detector may leave: more of it leaves the purity undecided
 
 
-def _purity(run: ResolvedRun, solution: Solution, detector: Detector) -> Columns:
-    """What else lies under the top of each peak."""
-    shares = solution.shares
-    fit = detector.fit(solution.cluster, run.usual, solution)
-    bands = to_bands(shares.spectra, FINE_BANDS)
-    units = bands / row_norms(bands)[:, None]
-    under = (fit.forms > 0.05) @ (np.maximum(shares.profiles, 0).T * row_norms(bands))
-    distinct = units @ units.T < _DISTINCT
-    foreign = (under * distinct).sum(axis=1) / np.maximum(under.sum(axis=1), 1e-300)
-    misfit = fit.misfits
-    faint = fit.heights < 10 * solution.cluster.clear_height
-    verdict = np.where((misfit > 1.5) | fit.saturated | faint, "undecided", "pure")
-    verdict = np.where(foreign > _TRACE_IMPURITY, "impure", verdict)
-    return {
-        "verdict": verdict,
-        "pure": verdict == "pure",
-        "impurity": 100 * foreign,
-        "misfit": misfit,
+def _purity(readings: list[Reading], result: Judgement, signals: Signals) -> Variables:
+    """What else lies under the top of each peak of one run."""
+    compounds = [each.compound for each in readings]
+    spectra = unit_spectra(signals, compounds)
+    lengths = np.linalg.norm(signals.on_bands(np.array([c.spectrum for c in compounds])), axis=1)
+    profiles = np.zeros((len(readings), len(signals.time.even)))
+    for profile, each, length in zip(profiles, readings, lengths, strict=True):
+        scans = each.first[0] + np.arange(each.profiles.shape[1])
+        profile[:] = length * np.interp(np.arange(len(profile)), scans, each.profiles[0], 0, 0)
+    under = (profiles > _UNDER * profiles.max(axis=1, keepdims=True)) @ np.maximum(profiles, 0).T
+    # A single peak has no neighbour, but one with its own apex is another compound even if alike.
+    apexes = np.array([each.has_apex[0] for each in readings], bool)
+    other = ((spectra @ spectra.T < _DISTINCT) | apexes) & ~np.eye(len(readings), dtype=bool)
+    foreign = (under * other).sum(axis=1) / np.maximum(under.sum(axis=1), 1e-300)
+    misfit = np.array([each.unexplained[0] for each in readings], float)
+    unsure = [each.saturated[0] or each.area[0] < _FAINT * each.noise[0] for each in readings]
+    verdict = np.where((misfit > _MISFIT) | np.array(unsure, bool), "undecided", "pure")
+    verdict = np.where(foreign > _TRACE_IMPURITY, "impure", verdict)[None]
+    common = peak_variables(readings, result, signals)
+    return {name: common[name] for name in ("retention_time", "flags")} | {
+        "verdict": (PER_COMPOUND, verdict),
+        "pure": (PER_COMPOUND, verdict == "pure"),
+        "impurity": (PER_COMPOUND, 100 * foreign[None], {"units": "%"}),
+        "misfit": (PER_COMPOUND, misfit[None]),
     }
 
 
@@ -55,12 +66,4 @@ def purity(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     """
     runs = Runs.of(x, "purity", preprocessed)
     spectral_dim(runs.source.data)
-    column, variables, most = tabulate(runs, _purity)
-    table: Variables = {
-        "retention_time": variables["retention_time"],
-        "verdict": (PER_PEAK, column("verdict", "")),
-        "pure": (PER_PEAK, column("pure", False)),
-        "impurity": (PER_PEAK, column("impurity"), {"units": "%"}),
-        "misfit": (PER_PEAK, column("misfit")),
-    }
-    return runs.result("purity", table | variables, axis("peak", np.arange(1, most + 1)))
+    return peak_table(runs, "purity", _purity)

@@ -1,14 +1,12 @@
 """Resolve overlapping peaks into compounds."""
 
-from functools import partial
-
 import xarray as xr
 
-from ..core import method
+from ..core import as_array, method
 from ..core.runs import Runs
-from .compounds import targets_of
-from .detection import Detector
-from .inventory import Inventory
+from .background import described, separate
+from .identify import identify_targets
+from .quantify import quantify
 
 
 @method
@@ -32,8 +30,6 @@ def resolve(
     >>> run.pr.resolve().compound.values.tolist()
     ['unknown 1.80', 'unknown 1.85']
     """
-    runs = Runs.of(x, "resolve", preprocessed)
-    known = targets_of(runs, targets)
-    resolved = runs.map(partial(Detector.of(runs).resolve, step=runs.time.step), "Resolving")
-    inventory = Inventory.of(runs, resolved, known)
-    return runs.result("resolve", inventory.variables(), inventory.coords())
+    runs = Runs.of(x := as_array(x), "resolve", preprocessed)
+    found = separate(runs, described(x, runs, preprocessed))
+    return quantify(found, identify_targets(found, targets))

@@ -1,185 +1,230 @@
-"""Learn each compound's spectrum, retention and peak shape from its standards."""
+"""Learn each compound's spectrum, retention and peak shapes from its standards."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
 from ..core import DataError, LabelError, listing
-from ..core.runs import TimeAxis
-from ..numerics.arrays import Array
-from ..numerics.fingerprints import MATCH
+from ..numerics.arrays import Array, unit_rows
+from ..numerics.detector import LIBRARY_ERROR
+from ._kernels.shapes import CENTRE, LOG_WIDTH, OFFSETS, peaks_of
 from .amounts import Amounts
-from .compounds import Compound, band_spectra, dead_scans, retention_tolerance, search_range
-from .detection import ResolvedRun
-from .tracking import NO_PEAK, at_peaks, mismatches, track
+from .compounds import Compound
+from .measurement import Reading, measure_all
+from .signals import Signals
+from .tracking import search_range, track
 
-_MARGIN = 0.5  # how much worse the next best choice of peak must be; as much as half the area
+# The costs of a peak in the part of a compound. A peak half as large as another costs 0.5 more.
+_SIZE = 0.5 / np.log(2)
+_MISSING = 4  # for being absent from all of its standards
+_ELSEWHERE = 6  # for being in all other standards too
+_SCATTER = 12  # for each unit of log response by which it fails to follow the amounts
+_MARGIN = 0.5  # how much worse the next best choice must be
+_SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fitted
+_TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
+_CLEAN = 0.01  # noise of an area from which a peak no longer shows its exact shape
+_LEVELS = 1.3  # standards whose areas differ by less than this factor are one level
 
 
 @dataclass(frozen=True)
-class _Lineup:
-    """The peaks tracked through the standards of some compounds, with areas `(standard, peak)`.
-
-    `elsewhere` is the share of the other standards that have each peak too, and `mismatch` on
-    `(compound, peak)` compares it with each compound's target spectrum, if there is one.
-    """
+class _Candidates:
+    """Peaks that some standards show, with their `areas` on `(standard, peak)`."""
 
     peaks: list[Compound]
     areas: Array
-    elsewhere: Array
-    mismatch: Array
+
+    def listed(self) -> str:
+        if not self.peaks:
+            return ""
+        largest = np.argsort(-self.areas.max(axis=0))[:12]
+        rows = sorted((self.peaks[n].time, self.areas[:, n].max()) for n in largest)
+        return "; the peaks found are at " + ", ".join(f"{t:.3f} (area {a:.3g})" for t, a in rows)
 
 
-def learn_compounds(
-    resolved: list[ResolvedRun],
-    amounts: Amounts,
-    time: TimeAxis,
-    targets: list[Compound],
-    retention_times: Mapping[str, float],
+@dataclass(frozen=True)
+class _Group:
+    """Compounds that are in the very same standards, and so have to be told apart together."""
+
+    names: list[str]
+    amounts: Array
+    others: Signals
+    targets: Mapping[str, Compound]
+    times: Mapping[str, float]
+
+    def costs(self, found: _Candidates) -> Array:
+        """`(compound, peak)`: how badly each peak plays the part of each compound."""
+        areas, seen = found.areas, found.areas > 0
+        if len(found.peaks) < len(self.names):
+            raise DataError(
+                f"The standards of {listing(self.names)} show {len(found.peaks)} peaks"
+                f"{found.listed()}. Check the sample sheet, and that the runs cover their "
+                "retention times."
+            )
+        logs = np.log(np.where(seen, areas, np.nan))
+        response = logs - np.log(self.amounts.T[:, :, None])
+        scatter = np.minimum(np.abs(response - np.nanmedian(response, axis=1, keepdims=True)), 0.7)
+        # A peak of one size in standards of several levels is the solvent, however large it is.
+        spread = np.ptp(np.log(self.amounts), axis=0)[:, None]
+        constant = (seen.sum(axis=0) > 1) & (
+            np.nanmax(logs, axis=0) - np.nanmin(logs, axis=0) < spread / 4 - 0.05
+        )
+        costs = (
+            _SCATTER / 2 * np.nanmean(scatter, axis=1)
+            + _SCATTER * constant
+            - _SIZE * np.nanmedian(logs, axis=0)
+        )
+        costs += _MISSING * (1 - seen.mean(axis=0)) + _ELSEWHERE * self._elsewhere(found)
+        bands = unit_rows(self.others.on_bands(np.array([peak.spectrum for peak in found.peaks])))
+        for row, name in enumerate(self.names):
+            if name in self.targets:
+                wanted = unit_rows(self.others.on_bands(self.targets[name].spectrum))[0]
+                angles = np.arccos(np.clip(bands @ wanted, -1, 1))
+                costs[row] += 2 * np.log1p((angles / (2 * LIBRARY_ERROR)) ** 2)
+            if name in self.times:
+                costs[row] = costs[row] / 4 + _lateness(found, name, self.times[name])
+        return np.asarray(costs)
+
+    def _elsewhere(self, found: _Candidates) -> Array:
+        """The share of the other standards that have each peak too."""
+        others, peaks = self.others, found.peaks
+        bands = others.on_bands(np.array([peak.spectrum for peak in peaks]))
+        times, widths = np.array([[peak.time, peak.width] for peak in peaks]).T
+        least = np.where(found.areas > 0, found.areas, np.inf).min(axis=0) * np.linalg.norm(
+            bands, axis=1
+        )
+        share = np.zeros(len(peaks))
+        for run in others.sightings:
+            same = np.abs(run.time[:, None] - times) < widths / 2
+            same &= run.spectrum @ unit_rows(bands).T > np.cos(4 * run.blur.clip(max=0.3))[:, None]
+            share += (same & ((run.height * run.width)[:, None] > least / 3)).any(axis=0)
+        return share / max(len(others), 1)
+
+    def choice(self, found: _Candidates) -> Array:
+        """Each compound's peak, refused where another choice would do nearly as well."""
+        costs, assign = self.costs(found), scipy.optimize.linear_sum_assignment
+        rows, columns = assign(costs)
+        unsure = []
+        for row, column in zip(rows, columns, strict=True):
+            barred = costs.copy()
+            barred[row, column] = 1e6
+            if barred[assign(barred)].sum() < costs[rows, columns].sum() + _MARGIN:
+                unsure.append(self.names[row])
+        if unsure:
+            raise LabelError(
+                f"The standards do not tell which peak is {listing(unsure)}{found.listed()}. "
+                "Give retention_times={name: minutes}, or targets."
+            )
+        return np.asarray(columns)
+
+
+def _lateness(found: _Candidates, name: str, stated: float) -> Array:
+    times, widths = np.array([[peak.time, peak.width] for peak in found.peaks]).T
+    distance = np.abs(times - stated)
+    near = distance < search_range(widths, times) / 2
+    if not near.any():
+        raise DataError(f"The standards of {name!r} have no peak near {stated:g}{found.listed()}.")
+    size = found.areas.max(axis=0)
+    return np.asarray(3 * distance / widths + 100 * ~near + 10 * (size < _TRACE * size[near].max()))
+
+
+def _readings(own: Signals, group: _Group) -> list[Reading]:
+    """The peaks of the group's standards. Only those that might be its compounds are fitted."""
+    tracks, shortlist = track(own, []), None
+    if len(tracks.compounds) > len(group.names):
+        lengths = np.linalg.norm(
+            own.on_bands(np.array([c.spectrum for c in tracks.compounds])), axis=1
+        )
+        areas = np.nan_to_num(tracks.seen("height") * tracks.seen("width")) / lengths
+        costs = group.costs(_Candidates(tracks.compounds, areas))
+        chosen = costs[scipy.optimize.linear_sum_assignment(costs)]
+        shortlist = np.flatnonzero((costs < chosen[:, None] + _SHORTLIST).any(axis=0))
+    return [reading for _, reading in measure_all(own, tracks, shortlist) if reading.found.any()]
+
+
+def _departures(reading: Reading, signals: Signals) -> Array:
+    """How each run's measured peak differs from its fitted shape, for an area and a width of 1."""
+    scans, departures = np.arange(reading.profiles.shape[1]), np.zeros((len(signals), len(OFFSETS)))
+    for row in np.flatnonzero(reading.found):
+        times, shape, area = (
+            signals.time.at(reading.first[row] + scans),
+            reading.shapes[row],
+            reading.area[row],
+        )
+        fitted, width = peaks_of(shape, times)[0], np.exp(shape[LOG_WIDTH])
+        left = reading.profiles[row] / area * (fitted.sum() * signals.time.step) - fitted
+        trust = 1 / (1 + (reading.noise[row] / area / _CLEAN) ** 2)
+        departures[row, 1:-1] = (
+            trust * width * np.interp(shape[CENTRE] + width * OFFSETS[1:-1], times, left, 0, 0)
+        )
+    return departures
+
+
+def _as_standard(name: str, reading: Reading, signals: Signals) -> Compound:
+    """The compound with its shape at each level of its standards."""
+    usable = reading.found & ~reading.saturated
+    rows = np.flatnonzero(usable if usable.any() else reading.found)
+    rows = rows[np.argsort(reading.area[rows])]
+    steps = np.flatnonzero(reading.area[rows[1:]] > _LEVELS * reading.area[rows[:-1]]) + 1
+    levels = np.split(rows, steps)
+    shapes = np.array([reading.shapes[level].mean(axis=0) for level in levels])
+    loads = np.array([reading.area[level].mean() for level in levels])
+    # Retention also drifts from run to run. It follows the load only as far as the peak widens.
+    usual, widening = np.median(shapes, axis=0), 2 * np.ptp(np.exp(shapes[:, 1]))
+    moved = np.ptp(shapes[:, CENTRE])
+    departures = _departures(reading, signals)
+    by_load = np.hstack([shapes - usual, [departures[level].mean(axis=0) for level in levels]])
+    by_load[:, CENTRE] *= (
+        1
+        if abs(np.sign(np.diff(shapes[:, CENTRE])).sum()) == len(levels) - 1 > 2
+        else min(1, widening / (moved + 1e-300))
+    )
+    return replace(
+        reading.compound,
+        name=name,
+        origin="standards",
+        shape=usual,
+        settled=True,
+        loads=loads,
+        by_load=by_load,
+    )
+
+
+def learn_standards(
+    signals: Signals, amounts: Amounts, targets: list[Compound], times: Mapping[str, float]
 ) -> list[Compound]:
     """The compounds that have standards, each as the peak that behaves as its amounts say."""
     held = (amounts.values > 0) & amounts.standard[:, None]
     learned: dict[int, Compound] = {}
-    # Compounds that are in the very same standards have to be told apart together.
     for pattern in np.unique(held[:, amounts.calibrated], axis=1).T:
         members = np.flatnonzero((held == pattern[:, None]).all(axis=0))
-        names = [amounts.names[member] for member in members]
-        library = [next((t for t in targets if t.name == name), None) for name in names]
-        others = [
-            run for run, other in zip(resolved, amounts.standard & ~pattern, strict=True) if other
-        ]
-        lineup = _line_up(
-            [resolved[n] for n in np.flatnonzero(pattern)], others, library, dead_scans(time)
+        group = _Group(
+            [amounts.names[member] for member in members],
+            amounts.values[np.ix_(pattern, members)],
+            signals.of_runs(np.flatnonzero(amounts.standard & ~pattern)),
+            {target.name: target for target in targets},
+            times,
         )
-        if len(lineup.peaks) < len(names):
-            raise DataError(
-                f"The standards of {listing(names)} show {len(lineup.peaks)} peaks"
-                f"{_peak_list(lineup, time)}. Check the sample sheet, and that the runs "
-                "cover their retention times."
-            )
-        costs = _costs(lineup, amounts.values[np.ix_(pattern, members)])
-        for row, name in enumerate(names):
-            if name in retention_times:
-                costs[row] = costs[row] / 10 + _lateness(lineup, name, retention_times[name], time)
-        for member, name, column in zip(
-            members, names, _choose(costs, names, lineup, time), strict=True
-        ):
-            peak = lineup.peaks[column]
-            learned[int(member)] = Compound(name, peak.spectrum, peak.theta, peak.ambiguity)
+        own = signals.of_runs(np.flatnonzero(pattern))
+        readings = _readings(own, group)
+        areas = np.array([reading.area * reading.found for reading in readings]).reshape(
+            -1, pattern.sum()
+        )
+        columns = group.choice(_Candidates([reading.compound for reading in readings], areas.T))
+        for member, name, column in zip(members, group.names, columns, strict=True):
+            learned[int(member)] = _as_standard(name, readings[column], own)
     compounds = [learned[member] for member in sorted(learned)]
-    _require_distinct(compounds, time)
+    _require_distinct(compounds)
     return compounds
 
 
-def _line_up(
-    own: list[ResolvedRun], others: list[ResolvedRun], library: list[Compound | None], dead: float
-) -> _Lineup:
-    tracks, n_wavelengths = track(own, [], dead), own[0].peaks.spectrum.shape[1]
-    areas = np.array(
-        [at_peaks(run.peaks.area, row, 0) for run, row in zip(own, tracks.peak, strict=True)]
-    )
-    real = np.flatnonzero(areas.max(axis=0) > 0)
-    areas, peaks = areas[:, real], [_consensus(own, column) for column in tracks.peak.T[real]]
-    bands, elsewhere = band_spectra(peaks, n_wavelengths), np.zeros(len(peaks))
-    centres, widths = np.array([p.centre for p in peaks]), np.array([p.width for p in peaks])
-    tolerance = retention_tolerance(widths, centres, dead)
-    for run in others:
-        same = np.abs(run.peaks.centre[:, None] - centres) < 2.5 * tolerance
-        same &= run.fingerprints.compare(bands)[0] < MATCH
-        least = np.where(areas > 0, areas, np.inf).min(axis=0)
-        elsewhere += (same & (run.peaks.area[:, None] > 0.3 * least)).any(axis=0) / len(others)
-    mismatch = np.zeros((len(library), len(peaks)))
-    for row, target in enumerate(library):
-        if target is not None:
-            wanted = band_spectra([target], n_wavelengths)
-            mismatch[row] = [mismatches(tracks, own, n, wanted)[0][0] for n in real.tolist()]
-    return _Lineup(peaks, areas, elsewhere, mismatch)
-
-
-def _consensus(runs: list[ResolvedRun], rows: Array) -> Compound:
-    """The mean of a tracked peak, with most weight where it is pure, clear and not saturated."""
-    found = [(run.peaks, row) for run, row in zip(runs, rows, strict=True) if row != NO_PEAK]
-    ambiguity = np.array(
-        [peaks.ambiguity[row] + 0.1 * peaks.saturated[row] for peaks, row in found]
-    )
-    weights = 1 / (ambiguity**2 + 0.003**2)
-    spectrum = weights @ np.array([peaks.spectrum[row] for peaks, row in found])
-    thetas = np.array([peaks.theta[row] for peaks, row in found])
-    theta = np.append(np.median(thetas[:, 0]), np.average(thetas[:, 1:], axis=0, weights=weights))
-    return Compound("", spectrum / np.abs(spectrum).max(), theta, float(ambiguity.min()))
-
-
-def _costs(lineup: _Lineup, amounts: Array) -> Array:
-    """`(compound, peak)`: how badly each peak plays the part of each compound."""
-    areas, seen = lineup.areas, lineup.areas > 0
-    response = np.where(seen, np.log(np.where(seen, areas, 1) / amounts.T[:, :, None]), np.nan)
-    scatter = np.minimum(np.abs(response - np.nanmedian(response, axis=1, keepdims=True)), 0.5)
-    size = np.nanmedian(np.where(seen, areas, np.nan), axis=0)
-    general = 4 * (1 - seen.mean(axis=0)) + 6 * lineup.elsewhere - 0.7 * np.log(size)
-    costs: Array = (
-        general
-        + 6 * np.nanmean(scatter, axis=1)
-        + 2 * np.log1p(np.minimum(lineup.mismatch, 30) ** 2)
-    )
-    return costs
-
-
-def _lateness(lineup: _Lineup, name: str, stated: float, time: TimeAxis) -> Array:
-    centres, widths = np.array([[peak.centre, peak.width] for peak in lineup.peaks]).T
-    distance = np.abs(centres - time.scans(stated))
-    near = distance < search_range(widths, centres, dead_scans(time)) / 2
-    if not near.any():
-        raise DataError(
-            f"The standards of {name!r} have no peak near {stated:g}{_peak_list(lineup, time)}."
-        )
-    # A stated time is rounded, so a trace of something else beside it must not win by a hair.
-    size = lineup.areas.max(axis=0)
-    lateness: Array = 3 * distance / widths + 100 * ~near + 10 * (size < 0.03 * size[near].max())
-    return lateness
-
-
-def _choose(costs: Array, names: list[str], lineup: _Lineup, time: TimeAxis) -> Array:
-    """Each compound's peak, refused where another choice would do nearly as well."""
-    rows, columns = scipy.optimize.linear_sum_assignment(costs)
-    unsure = []
-    for row, column in zip(rows, columns, strict=True):
-        barred = costs.copy()
-        barred[row, column] = 1e6
-        if (
-            barred[scipy.optimize.linear_sum_assignment(barred)].sum()
-            < costs[rows, columns].sum() + _MARGIN
-        ):
-            unsure.append(names[row])
-    if unsure:
-        raise LabelError(
-            f"The standards do not tell which peak is {listing(unsure)}{_peak_list(lineup, time)}. "
-            "Give retention_times={name: minutes}, or targets."
-        )
-    chosen: Array = columns
-    return chosen
-
-
-def _peak_list(lineup: _Lineup, time: TimeAxis) -> str:
-    if not lineup.peaks:
-        return ""
-    largest = np.argsort(-lineup.areas.max(axis=0))[:12]
-    listed = sorted(
-        (time.at(lineup.peaks[n].centre), lineup.areas[:, n].max() * time.step) for n in largest
-    )
-    return "; the peaks found are at " + ", ".join(
-        f"{at:.3f} (area {area:.3g})" for at, area in listed
-    )
-
-
-def _require_distinct(compounds: list[Compound], time: TimeAxis) -> None:
+def _require_distinct(compounds: list[Compound]) -> None:
     for number, one in enumerate(compounds):
         for other in compounds[:number]:
-            product = one.spectrum @ other.spectrum
-            cosine = product / np.linalg.norm(one.spectrum) / np.linalg.norm(other.spectrum)
-            if cosine > np.cos(np.radians(1)) and abs(one.centre - other.centre) < 0.2 * one.width:
+            cosine = np.prod(unit_rows(np.array([one.spectrum, other.spectrum])), axis=0).sum()
+            if cosine > np.cos(np.radians(1)) and abs(one.time - other.time) < 0.2 * one.width:
                 raise DataError(
                     f"{other.name!r} and {one.name!r} have the same spectrum and retention time "
-                    f"({time.at(one.centre):.3f}), so they cannot be told apart. Check the sheet."
+                    f"({one.time:.3f}), so they cannot be told apart. Check the sheet."
                 )

@@ -1,279 +1,275 @@
-"""Follow compounds from run to run, by spectrum and retention together."""
+"""Follow compounds through the runs by their apexes, to give the fit its start.
+
+Each run is first aligned as a whole with the compounds seen so far. An apex is then the compound
+that is due there, a blend of several, or a new compound.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
-from ..numerics.arrays import Array, row_norms
-from ..numerics.fingerprints import DOUBTFUL_ANGLE, LIBRARY_ERROR, MATCH
-from .compounds import Compound, Roster, band_spectra, retention_tolerance, search_range
-from .detection import ResolvedRun
+from ..numerics.arrays import Array, row_norms, unit_rows
+from ._kernels.shapes import LEAN, usual_shape
+from .compounds import Compound
+from .signals import Sightings, Signals
 
-NO_PEAK = -1
-_TIME_LIMIT = 3.5  # tolerances of retention, once the run's own shift is taken out
-_SAME_UNKNOWN = np.radians(12)  # unknowns are often weak, so their spectra scatter more
-_BEYOND_DOUBT = 10  # times the reporting threshold
-_FOLLOW = 0.3  # how fast a compound's expected retention follows its own drift
+NO_APEX = -1
+
+_FAR_WIDTHS, _FAR_SHARE = 6, 0.06  # retention drifts by so many widths, or this share of itself
+_ON_TIME = 0.3  # widths: the standard deviation of an apex about where it is due
+_NEAR = 0.75  # widths: an apex further off is another compound
+_DRIFT = 0.5  # the evidence that a shift of one width, or of 1 % of the retention time, must bring
+_STRETCH = 2.0  # the evidence that a change of the shift by one width between neighbours must bring
+_SPECTRUM = 3.0  # the evidence of a matching spectrum; that of a matching time is 1
+_SAME = 3.0  # a spectrum within so many times its blur is the same
+_BLEND = np.radians(10)  # a spectrum this near to a blend of its neighbours' is no new compound
+_OVERLOAD = 2.5  # an apex moves by up to this many times what overloading adds to the width
+_EVEN = 0.1  # flanks that differ by this share of the width, or twice that in tailing, are usual
+_FAINT = 0.5  # the mean square clearance over all runs that makes a faint apex a compound
+_CERTAIN = 4.0  # the clearance that does so in a single run
+_NEIGHBOURHOOD = 4  # widths over which runs are shifted alike
 
 
-def at_peaks(values: Array, rows: Array, missing: float) -> Array:
-    """The `values` of a run's peaks at `rows`, with `missing` where a row is `NO_PEAK`."""
-    picked: Array = np.append(values, missing)[rows]
-    return picked
+def search_range(width: Array | float, time: Array | float) -> Array:
+    """How far retention may drift in all."""
+    return np.asarray(np.maximum(_FAR_WIDTHS * np.asarray(width), _FAR_SHARE * np.abs(time)))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tracks:
-    """`peak[run][compound]` is the row in that run's peaks, and `due` where it was expected.
-
-    `lone_shift` marks the runs in which a single peak set a large shift of retention.
-    """
+    """The `compounds`, and on `(run, compound)` the number of each one's `apex` and its `shift`."""
 
     compounds: list[Compound]
-    peak: Array
-    due: Array
-    lone_shift: Array
+    apex: Array
+    shift: Array
+    sightings: list[Sightings]
+
+    def seen(self, field: str) -> Array:
+        """A field of the apexes on `(run, compound)`; NaN where there is none."""
+        rows = zip(self.sightings, self.apex, strict=True)
+        return np.array([np.append(getattr(run, field), np.nan)[apex] for run, apex in rows])
 
 
-def _cheapest_pairs(cost: Array, allowed: Array) -> tuple[Array, Array]:
-    """The rows and columns of as many `allowed` pairs as there can be, at the least cost."""
-    rows, columns = scipy.optimize.linear_sum_assignment(np.where(allowed, cost - 1e3, 0))
-    chosen = allowed[rows, columns]
-    return rows[chosen], columns[chosen]
+class _Register:
+    """The compounds seen so far, as arrays that follow the latest runs."""
 
+    def __init__(self, known: list[Compound], signals: Signals) -> None:
+        bands = signals.on_bands(np.array([compound.spectrum for compound in known]))
+        self.known, self.lengths, self.spectra = known, row_norms(bands), unit_rows(bands)
+        self.time = np.array([compound.time for compound in known])
+        self.width = np.array([compound.width for compound in known])
+        self.height, self.blur = np.zeros(len(known)), np.zeros(len(known))
 
-class _Follower:
-    """One pass through the runs in order, which carries the drift along."""
-
-    def __init__(self, compounds: list[Compound], dead: float, n_wavelengths: int) -> None:
-        self.compounds, self.dead, self.n_wavelengths = list(compounds), dead, n_wavelengths
-        self.bands = band_spectra(compounds, n_wavelengths)
-        self.centres = np.array([compound.centre for compound in compounds])
-        self.shift = np.zeros(2)  # a constant part, and one in proportion to retention
-
-    def assign(self, run: ResolvedRun, rarity: Array) -> tuple[Array, Array, bool]:
-        """Each compound's peak, where it was due, and whether one peak alone set a large shift."""
-        peaks, found = run.peaks, np.full(len(self.compounds), NO_PEAK)
-        ages = self.centres + self.dead
-        if not (len(found) and len(peaks.area)):
-            return found, self.centres + self.shift[0] + self.shift[1] * ages, False
-        mismatch, angle = run.fingerprints.compare(self.bands)
-        named = np.array([bool(compound.name) for compound in self.compounds])
-        widths = np.array([compound.width for compound in self.compounds])
-        ambiguity = np.array([compound.ambiguity for compound in self.compounds])
-        mismatch = np.minimum(
-            mismatch, MATCH * angle / np.clip(2 * ambiguity, 1e-9, DOUBTFUL_ANGLE)
+    def pairs(self, run: Sightings) -> tuple[Array, Array, Array, Array]:
+        """Apexes and compounds within reach of each other, the apex's delay, and its leeway."""
+        apex, k = np.nonzero(
+            np.abs(run.time[:, None] - self.time)
+            < search_range(run.width, run.time)[:, None] + self.width
         )
-        offset = peaks.centre[:, None] - self.centres
-        tolerance = retention_tolerance(widths, self.centres, self.dead)
-        lone = self._find_shift(run, mismatch < MATCH, offset, tolerance, widths, named)
-        moved = self.shift[0] + self.shift[1] * ages
-        late = np.abs(offset - moved) / np.hypot(tolerance, 0.15 * moved)
-        widest = np.where(
-            named, DOUBTFUL_ANGLE, _SAME_UNKNOWN + np.minimum(ambiguity, _SAME_UNKNOWN)
-        )
-        allowed = (late < _TIME_LIMIT) & ((mismatch < MATCH) | (angle < widest) & (late < 2))
-        allowed &= named | peaks.credible[:, None] | (mismatch < MATCH) & (peaks.area > 0)[:, None]
-        cost = late**2 / 2 + 2 * np.log1p(np.minimum(mismatch, 1e3) ** 2) + rarity - 8 * named
-        # Of two peaks that both fit, the compound is the one that matters.
-        cost -= np.log(np.maximum(peaks.clearance, 1e-3))[:, None]
-        rows, columns = _cheapest_pairs(cost, allowed)
-        found[columns] = rows
-        due = self.centres + moved
-        sure = mismatch[rows, columns] < MATCH
-        self.centres[columns[sure]] += _FOLLOW * (peaks.centre[rows] - due[columns])[sure]
-        return found, due, lone
-
-    def _find_shift(
-        self,
-        run: ResolvedRun,
-        alike: Array,
-        offset: Array,
-        tolerance: Array,
-        widths: Array,
-        named: Array,
-    ) -> bool:
-        """Take the shift that brings most peaks onto compounds with their spectra."""
-        ages = self.centres + self.dead
-        before = self.shift[0] + self.shift[1] * ages
-        reach = search_range(widths, self.centres, self.dead)
-        near = np.minimum(np.abs(offset), np.abs(offset - before)) < reach
-        rows, columns = np.nonzero(alike & near & run.peaks.credible[:, None])
-        if not rows.size:
-            return False
-        votes = np.log1p(run.peaks.clearance[rows]) / 4 * np.where(named[columns], 1.5, 1)
-        moves, age = offset[rows, columns], np.maximum(ages[columns], 1)
-        strongest = np.argsort(-votes)[:40]
-        shifts = np.zeros((2, len(strongest), 2))
-        shifts[0, :, 0], shifts[1, :, 1] = moves[strongest], (moves / age)[strongest]
-        shifts[1, age[strongest] < np.nanmax(ages) / 4, 1] = 0  # an early peak tells no stretch
-        shifts = np.vstack([*shifts, self.shift, np.zeros(2)])
-        tried = shifts[:, :1] + shifts[:, 1:] * age
-        agreement = (
-            np.exp(-0.5 * ((moves - tried) / np.hypot(tolerance[columns], 0.1 * tried)) ** 2)
-            * votes
-        )
-        # A peak votes once, however many compounds share its spectrum.
-        support = np.maximum.reduceat(agreement, np.flatnonzero(np.diff(rows, prepend=-1)), axis=1)
-        jump = np.minimum(np.abs(tried - before[columns]), np.abs(tried)) / widths[columns]
-        distance = np.sum(jump * agreement, axis=1) / (agreement.sum(axis=1) + 1e-12)
-        best = int(np.argmax(support.sum(axis=1) * (1 + distance**2) ** -0.25 - 0.05 * distance))
-        part = int(shifts[best, 1] != 0)
-        lever = age if part else np.ones(len(age))
-        weights = agreement[best] * lever
-        self.shift = shifts[best].copy()
-        self.shift[part] += weights @ (moves - tried[best]) / (weights @ lever + 1e-12)
-        return bool(
-            distance[best] > 2 and np.count_nonzero(support[best] > 0.2 * support[best].max()) < 2
-        )
-
-    def learn(self, run: ResolvedRun, found: Array) -> Array:
-        """Keep each unknown's best peak. Return the peaks left over, which start compounds."""
-        peaks = run.peaks
-
-        def unknown(row: int) -> Compound:
-            theta = peaks.theta[row].copy()
-            theta[0] -= self.shift[0] + self.shift[1] * (theta[0] + self.dead)
-            return Compound("", peaks.spectrum[row], theta, peaks.ambiguity[row])
-
-        for number in np.flatnonzero(found != NO_PEAK):
-            compound, row = self.compounds[number], found[number]
-            if (
-                not compound.name
-                and peaks.credible[row]
-                and peaks.ambiguity[row] < compound.ambiguity
-            ):
-                self.compounds[number] = unknown(row)
-        fresh = np.setdiff1d(np.flatnonzero(peaks.credible), found)
-        self.compounds += map(unknown, fresh)
-        self.centres = np.append(self.centres, [c.centre for c in self.compounds[len(found) :]])
-        self.bands = band_spectra(self.compounds, self.n_wavelengths)
-        return fresh
-
-
-def _distinct(compounds: list[Compound], counts: Array, keep: int) -> list[int]:
-    """The compounds that are not a better one over again. The first `keep` always are."""
-    kept = list(range(keep))
-    units = band_spectra(compounds, len(compounds[0].spectrum) if compounds else 1)
-    units /= row_norms(units)[:, None]
-    centres = np.array([compound.centre for compound in compounds])
-    for number in sorted(range(keep, len(compounds)), key=lambda n: compounds[n].ambiguity):
-        compound = compounds[number]
-        alike = units[kept] @ units[number] > np.cos(
-            2 * LIBRARY_ERROR + min(compound.ambiguity, 0.2)
-        )
-        if (
-            counts[number]
-            and not (alike & (np.abs(centres[kept] - compound.centre) < compound.width / 2)).any()
-        ):
-            kept.append(number)
-    return sorted(kept)
-
-
-def track(runs: list[ResolvedRun], known: list[Compound], dead: float) -> Tracks:
-    """Match the peaks of `runs`, in run order, to the `known` compounds and to one another.
-
-    The known ones stay listed even if they are never found.
-    """
-    n_wavelengths = runs[0].peaks.spectrum.shape[1]
-    compounds, counts = known, np.zeros(len(known))
-    # The second pass knows the best spectra, and starves the compounds that a poor one started.
-    for again in range(1 if len(runs) == 1 else 2):
-        if again:
-            kept = _distinct(compounds, counts, len(known))
-            compounds, counts = [compounds[n] for n in kept], counts[kept]
-        follower, rows = _Follower(compounds, dead, n_wavelengths), []
-        for run in runs:
-            rarity = np.zeros(len(follower.compounds))
-            rarity[: len(counts)] = -1.5 * np.log1p(counts)
-            found, due, lone = follower.assign(run, rarity)
-            fresh = follower.learn(run, found)
-            rows.append((np.append(found, fresh), np.append(due, run.peaks.centre[fresh]), lone))
-        compounds = follower.compounds
-        peak = np.full((len(runs), len(compounds)), NO_PEAK)
-        due = np.tile([compound.centre for compound in compounds], (len(runs), 1))
-        for number, (found, times, _) in enumerate(rows):
-            peak[number, : len(found)], due[number, : len(found)] = found, times
-        counts = (peak != NO_PEAK).sum(axis=0)
-    tracks = Tracks(compounds, peak, due, np.array([lone for _, _, lone in rows]))
-    _join_strays(tracks, runs, dead)
-    clearance = np.array(
-        [
-            at_peaks(run.peaks.clearance * run.peaks.credible, row, 0)
-            for run, row in zip(runs, tracks.peak, strict=True)
-        ]
-    )
-    # Over many runs, traces at the very threshold are mostly chance unless they recur.
-    recurs = np.count_nonzero(clearance, axis=0) >= max(1, len(runs) / 8)
-    seen = recurs | (clearance.max(axis=0) >= _BEYOND_DOUBT)
-    listed = [n for n in range(len(compounds)) if n < len(known) or seen[n]]
-    return replace(
-        tracks, compounds=[compounds[n] for n in listed], peak=peak[:, listed], due=due[:, listed]
-    )
-
-
-def mismatches(
-    tracks: Tracks, runs: list[ResolvedRun], number: int, spectra: Array
-) -> tuple[Array, Array]:
-    """The median mismatch and angle of the peaks of compound `number` with band `spectra`."""
-    members = np.flatnonzero(tracks.peak[:, number] != NO_PEAK)
-    if not members.size:
-        return np.full(len(spectra), np.inf), np.full(len(spectra), np.pi / 2)
-    members = members[
-        np.argsort([-runs[m].peaks.clearance[tracks.peak[m, number]] for m in members])[:9]
-    ]
-    results = [runs[m].fingerprints.take(tracks.peak[m, number]).compare(spectra) for m in members]
-    mismatch, angle = np.sort(np.array(results)[:, :, 0], axis=0)[(len(members) - 1) // 2]
-    return mismatch, angle
-
-
-def _join_strays(tracks: Tracks, runs: list[ResolvedRun], dead: float) -> None:
-    """Join two compounds with one spectrum and nearly one retention that never occur together."""
-    roster = Roster(tracks.compounds, dead, runs[0].peaks.spectrum.shape[1])
-    found, centres, named = tracks.peak != NO_PEAK, roster.centres, roster.named
-    for stray in np.argsort(found.sum(axis=0), kind="stable"):
-        near = (np.abs(centres - centres[stray]) < roster.reach / 3) & (named | found.any(axis=0))
-        near &= ~(found & found[:, [stray]]).any(axis=0)
-        if named[stray] or not found[:, stray].any() or not near.any():
-            continue
-        mismatch = np.where(near, mismatches(tracks, runs, stray, roster.bands)[0], np.inf)
-        if mismatch.min() < MATCH:
-            home = int(
-                np.argmin(np.where(mismatch < MATCH, np.abs(centres - centres[stray]), np.inf))
+        due, width, height = self.time[k], self.width[k], self.height[k]
+        for number, compound in enumerate(self.known):
+            own = k == number
+            areas = (run.height * run.width)[apex[own]] / self.lengths[number]
+            shape = compound.shape_at(areas)
+            due[own], width[own] = shape[:, 0], np.exp(shape[:, 1])
+            nearest = (
+                np.clip(areas, *compound.loads[[0, -1]])
+                if compound.origin == "standards"
+                else areas
             )
-            moved = found[:, stray].copy()
-            tracks.peak[moved, home], tracks.peak[:, stray] = tracks.peak[moved, stray], NO_PEAK
-            found[moved, home], found[:, stray] = True, False
+            height[own] = run.height[apex[own]] * nearest / areas
+        delay, wider = run.time[apex] - due, run.width[apex] - width
+        # As the load grows, a peak widens towards one side and takes its apex along.
+        growth = np.log((run.height[apex] + 1e-300) / (height + 1e-300))
+        overload = np.abs(wider) * np.clip(np.sign(wider) * growth / 0.1, 0, 1)
+        delay -= np.clip(delay, -_OVERLOAD * overload, _OVERLOAD * overload)
+        return apex, k, delay, np.minimum(width, run.width[apex]) + np.abs(wider) / 2
 
-
-def name_targets(
-    tracks: Tracks, runs: list[ResolvedRun], targets: list[Compound]
-) -> list[Compound]:
-    """Give each target, known by its spectrum alone, the retention of the unknown that it fits."""
-    free = [n for n, compound in enumerate(tracks.compounds) if not compound.name]
-    if not (free and targets):
-        return targets
-    bands = band_spectra(targets, len(targets[0].spectrum))
-    mismatch, angle = np.stack([mismatches(tracks, runs, n, bands) for n in free], axis=1)
-    size = [
-        sum(
-            run.peaks.area[row]
-            for run, row in zip(runs, tracks.peak[:, n], strict=True)
-            if row != NO_PEAK
+    def likeness(self, run: Sightings, apex: Array, k: Array) -> Array:
+        """The evidence, up to `_SPECTRUM`, that each apex has the spectrum of its compound."""
+        if self.spectra.shape[1] == 1:
+            return np.ones(len(apex))
+        cosines = np.maximum(
+            *(np.vecdot(seen[apex], self.spectra[k]) for seen in (run.bend, run.spectrum))
         )
-        for n in free
-    ]
-    allowed = (mismatch < MATCH) | (angle < DOUBTFUL_ANGLE)
-    cost = (
-        4 * np.log(0.3 + np.minimum(mismatch, 1e3))
-        + 8 * angle
-        - 0.5 * np.log(np.maximum(size, 1e-100))[:, None]
+        blur = np.hypot(run.blur[apex], self.blur[k])
+        sharpness = np.log(2 * blur / np.radians(3)).clip(0, _SPECTRUM - 1)
+        return np.asarray(
+            (_SPECTRUM - sharpness)
+            / (1 + (np.arccos(cosines.clip(-1, 1)) / (_SAME * blur)) ** 2) ** 2
+        )
+
+    def size_likeness(self, run: Sightings, apex: Array, k: Array) -> Array:
+        """Up to 1. An unknown is expected at its last height, a known compound in a clear apex."""
+        decades = np.log10(run.height[apex] / (self.height[k] + 1e-300))
+        clear = run.clearance[apex] / (run.clearance[apex] + 3)
+        return np.asarray(np.where(k < len(self.known), clear, 1 / (1 + decades**2)))
+
+    def explains(self, run: Sightings, apex: int, time: float, taken: Array) -> bool:
+        """Whether an apex at `time` is a blend of compounds that are due there."""
+        distance = np.abs(time - self.time) / np.maximum(self.width, run.width[apex] / 2)
+        if not ((distance < _NEAR) & ~taken).any():
+            return False
+        near = self.spectra[distance < 2 * _NEAR]
+        spectrum = run.spectrum[apex]
+        left = spectrum - np.linalg.lstsq(near.T, spectrum, rcond=0.03)[0] @ near
+        return bool(
+            np.linalg.norm(left) < np.hypot(_BLEND, 2 * run.blur[apex]) + 2 / run.clearance[apex]
+        )
+
+    def follow(self, run: Sightings, apex: Array, k: Array, shift: Array) -> None:
+        """Let unknowns move towards their latest apexes, and keep their clearest spectra."""
+        apex, k = apex[k >= len(self.known)], k[k >= len(self.known)]
+        self.time[k] += (run.time[apex] - shift[apex] - self.time[k]) / 2
+        self.width[k] += (run.width[apex] - self.width[k]) / 2
+        self.height[k] += (run.height[apex] - self.height[k]) / 2
+        clearer = run.blur[apex] < self.blur[k]
+        self.spectra[k[clearer]], self.blur[k[clearer]] = (
+            run.bend[apex[clearer]],
+            run.blur[apex[clearer]],
+        )
+
+    def add(self, run: Sightings, apex: Array, shift: Array) -> None:
+        """Enter apexes as new compounds."""
+        self.time = np.append(self.time, (run.time - shift)[apex])
+        self.spectra = np.vstack([self.spectra, run.bend[apex]])
+        for name in ("width", "height", "blur"):
+            setattr(self, name, np.append(getattr(self, name), getattr(run, name)[apex]))
+
+
+def _alignment(
+    run: Sightings,
+    usual: Array,
+    before: Array,
+    apex: Array,
+    delay: Array,
+    leeway: Array,
+    gain: Array,
+) -> Array:
+    """The shift at each apex that brings most apexes to their compounds, by Viterbi's method.
+
+    `usual` is the peak width at each apex, and `before` the shift of the run before.
+    """
+    step = float(usual.min()) / 4
+    count = int(np.abs(delay).max() / step) + 1
+    shifts = step * np.arange(-count, count + 1)
+    weights = np.clip(np.log10(run.clearance) / 2, 0.1, 1)
+    scores = np.zeros((len(usual), len(shifts)))
+    np.maximum.at(
+        scores,
+        apex,
+        gain[:, None]
+        * np.exp(-0.5 * ((delay[:, None] - shifts) / (_ON_TIME * leeway[:, None])) ** 2),
     )
-    located = list(targets)
-    for row, column in zip(*_cheapest_pairs(cost, allowed), strict=True):
-        theta = tracks.compounds[free[row]].theta
-        located[column] = replace(targets[column], theta=theta, origin="spectrum")
-    return located
+    scores *= (weights / weights.max())[:, None]
+    moved = np.minimum(np.abs(shifts), np.abs(shifts - before[:, None]))
+    scores -= _DRIFT * moved / np.maximum(usual, 0.01 * np.abs(run.time))[:, None] / len(usual)
+    prices = _STRETCH / usual[1:] / np.sqrt(1 + np.diff(run.time) / usual[1:] / _NEIGHBOURHOOD)
+    for number, price in enumerate(prices):
+        best, slope = scores[number], price * shifts
+        later = np.maximum.accumulate((best - slope)[::-1])[::-1] + slope
+        scores[number + 1] += np.maximum(np.maximum.accumulate(best + slope) - slope, later)
+    path = [shifts[scores[-1].argmax()]]
+    for best, price in zip(scores[-2::-1], prices[::-1], strict=True):
+        path.append(shifts[(best - price * np.abs(shifts - path[-1])).argmax()])
+    return np.array(path[::-1])
+
+
+def _matched(apex: Array, k: Array, merit: Array) -> Array:
+    """The pairs that join each apex to one compound, the best first."""
+    chosen, apexes, compounds = [], set(), set()
+    for pair in np.argsort(-merit)[: np.count_nonzero(merit > 0)].tolist():
+        if apex[pair] not in apexes and k[pair] not in compounds:
+            chosen.append(pair)
+            apexes.add(apex[pair])
+            compounds.add(k[pair])
+    return np.array(chosen, int)
+
+
+def track(signals: Signals, known: list[Compound], absent: Array | None = None) -> Tracks:
+    """Tracks of the `known` compounds and of all other apexes.
+
+    Where a known compound is stated to be `absent`, on `(run, compound)`, it aligns nothing.
+    """
+    register, matches, warps = _Register(known, signals), [], [(np.zeros(1), np.zeros(1))]
+    for row, run in enumerate(signals.sightings):
+        apex, k, delay, leeway = register.pairs(run)
+        usual, shift = signals.width_at(run.time), np.interp(run.time, *warps[-1])
+        gain, chosen = register.likeness(run, apex, k), np.zeros(0, int)
+        if apex.size:
+            barred = np.zeros(len(register.time), bool)
+            barred[: len(known)] = False if absent is None else absent[row]
+            shift = _alignment(run, usual, shift, apex, delay, leeway, gain * ~barred[k])
+            off = (delay - shift[apex]) / leeway
+            merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.where(barred[k], 0.5, 1)
+            merit *= register.size_likeness(run, apex, k)
+            chosen = _matched(apex, k, merit * (np.abs(off) < _NEAR) * (gain > 0.3))
+            # The matched apexes place the run more finely than the grid of shifts can.
+            near = np.exp(
+                -np.abs(run.time[:, None] - run.time[apex[chosen]])
+                / (_NEIGHBOURHOOD * usual[:, None])
+            )
+            near *= (
+                gain
+                * np.minimum(run.clearance[apex] / 10, 1)
+                * (usual[apex] / np.maximum(leeway, usual[apex])) ** 2
+            )[chosen]
+            shift = shift + near @ (delay - shift[apex])[chosen] / (near.sum(axis=1) + 0.05)
+        found = dict(zip(k[chosen].tolist(), apex[chosen].tolist(), strict=True))
+        taken = np.isin(np.arange(len(register.time)), k[chosen])
+        spare = np.setdiff1d(np.arange(len(usual)), apex[chosen])
+        new = [
+            a
+            for a in spare.tolist()
+            if not register.explains(run, a, run.time[a] - shift[a], taken)
+        ]
+        found |= {len(register.time) + number: a for number, a in enumerate(new)}
+        register.follow(run, apex[chosen], k[chosen], shift)
+        register.add(run, np.array(new, int), shift)
+        matches.append(found)
+        warps.append((run.time, shift) if len(usual) else warps[-1])
+    table = np.full((len(signals), len(register.time)), NO_APEX)
+    for row, found in enumerate(matches):
+        table[row, list(found)] = list(found.values())
+    shifts = np.array(
+        [np.interp(register.time, np.maximum.accumulate(t - s), s) for t, s in warps[1:]]
+    )
+    tracks = Tracks(list(known), table, shifts, signals.sightings)
+    compounds = known + _unknowns(tracks, register, signals)
+    # The more runs there are, the more often noise makes a faint apex in one of them.
+    clearance = np.nan_to_num(tracks.seen("clearance"))
+    real = (clearance**2).sum(axis=0) > min(_FAINT * len(signals), _CERTAIN**2)
+    keep = np.flatnonzero(real | (np.arange(len(real)) < len(known)))
+    return Tracks([compounds[k] for k in keep], table[:, keep], shifts[:, keep], signals.sightings)
+
+
+def _unknowns(tracks: Tracks, register: _Register, signals: Signals) -> list[Compound]:
+    """Describe each unknown by its apexes, the clearer ones counting more."""
+    weights = np.nan_to_num(np.minimum(tracks.seen("clearance"), 30))
+    weights /= np.maximum(weights.sum(axis=0), 1e-300)
+    time, width, lean = (
+        np.nansum(weights * seen, axis=0)
+        for seen in (
+            tracks.seen("time") - tracks.shift,
+            np.log(tracks.seen("width")),
+            tracks.seen("lean"),
+        )
+    )
+    spectra = signals.on_wavelengths(register.spectra)
+    most = np.nan_to_num(tracks.seen("height") * tracks.seen("width")).max(axis=0)
+    unknowns = []
+    for k in range(len(register.known), len(time)):
+        shape = usual_shape(time[k], np.exp(width[k]))
+        shape[LEAN] += np.clip(1.5 * (lean[k] - np.clip(lean[k], -_EVEN, 2 * _EVEN)), -0.7, 0.7)
+        unknowns.append(
+            Compound(
+                "",
+                "apex",
+                spectra[k] / max(np.abs(spectra[k]).max(), 1e-300),
+                shape,
+                loads=most[[k]],
+            )
+        )
+    return unknowns

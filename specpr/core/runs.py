@@ -23,6 +23,11 @@ Result = TypeVar("Result")
 _PER_AU = {"au": 1.0, "mau": 1e3, "µau": 1e6, "μau": 1e6, "uau": 1e6}
 
 
+def per_au(units: str | None) -> float | None:
+    """The value of one absorbance unit, if the `units` tell."""
+    return _PER_AU.get(str(units).lower())
+
+
 @dataclass(frozen=True)
 class TimeAxis:
     """The times as `given`, and an `even` ascending grid over them on which kernels count scans."""
@@ -102,7 +107,7 @@ class Runs:
     @property
     def per_au(self) -> float | None:
         """The value of one absorbance unit, if the units tell."""
-        return _PER_AU.get(str(self.table.units).lower())
+        return per_au(self.table.units)
 
     @property
     def spectral(self) -> tuple[str, ...]:

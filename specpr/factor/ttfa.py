@@ -21,12 +21,10 @@ from ..core import (
 from ..core import method as register
 from ..core.runs import Runs
 from ..numerics.arrays import Array, row_norms
-from ..numerics.clusters import SHORTEST_RUN, survey
-from ..numerics.detector import ARTEFACT
-from ..numerics.fingerprints import LIBRARY_ERROR
+from ..numerics.background import FEWEST_SCANS, corrected_apexes
+from ..numerics.detector import ARTEFACT, LIBRARY_ERROR
 from ..numerics.nnls import nnls
 from ..numerics.rank import count_factors
-from ..numerics.shapes import dual
 from ..numerics.target_tests import (
     ABSENT,
     PRESENT,
@@ -90,28 +88,25 @@ class _Tester:
     def _profiles(self, matrix: Array, targets: Array) -> Array:
         units = targets / np.abs(targets).max(axis=1, keepdims=True)
         if "time" in self.signed:
-            profiles: Array = dual(units) @ matrix.T
+            profiles: Array = np.linalg.pinv(units.T) @ matrix.T
             return profiles
         return nnls(units @ units.T, units @ matrix.T)
 
     def _clusters(self, run: Array) -> tuple[Array, list[tuple[slice, list[slice]]]]:
         """The run without its baseline, and each cluster with the windows to test in it."""
         whole = [(slice(None), [slice(None)])]
-        if self.n_factors or self.textbook or len(run) < SHORTEST_RUN:
+        if self.n_factors or self.textbook or len(run) < FEWEST_SCANS:
             return run, whole
         outline = run.cumsum(axis=0) if "time" in self.signed else run
-        seen = survey(outline, self.per_au, signed=bool(self.signed - {"time"}))
-        run = run if "time" in self.signed else seen.corrected(slice(None))
+        baseline, apexes = corrected_apexes(outline, bool(self.signed - {"time"}))
+        run = run if "time" in self.signed else run - baseline.under(run)
         clusters = []
-        for cluster in seen.clusters():
-            if not cluster.telling:
-                continue
-            span = slice(cluster.start, cluster.stop)
+        for span, widths in apexes.clusters(len(run)):
             windows = [span]
-            if len(cluster.apexes) > 1 and count_factors(cluster.values, self.per_au) > _CROWDED:
-                step = max(3, int(np.median(cluster.widths)))
-                starts = range(cluster.start, max(cluster.stop - 2 * step, cluster.start + 1), step)
-                tall = row_norms(run) > 0.005 * cluster.height
+            if len(widths) > 1 and count_factors(run[span], self.per_au) > _CROWDED:
+                step = max(3, int(np.median(widths)))
+                starts = range(span.start, max(span.stop - 2 * step, span.start + 1), step)
+                tall = row_norms(run) > 0.005 * row_norms(run[span]).max()
                 windows = [
                     slice(s, s + 3 * step) for s in starts if tall[s + step : s + 2 * step].any()
                 ]
@@ -140,7 +135,7 @@ def _losses(model: xr.Dataset, runs: Runs) -> list[_Loss]:
         gain = float(scale)
     if model["q"].dims == ("time",):
         uneven = (
-            max(q.sum() - 1.5 * np.median(q) * len(q), 0) if len(q) >= SHORTEST_RUN else q.sum()
+            max(q.sum() - 1.5 * np.median(q) * len(q), 0) if len(q) >= FEWEST_SCANS else q.sum()
         )
         return [_Loss(np.sqrt(gain * q.sum()), np.sqrt(max(gain * uneven, lopsided)))] * len(
             runs.table

@@ -9,7 +9,8 @@ import scipy
 
 from ..core import listing
 from ..numerics.arrays import row_norms
-from ..numerics.traces import to_bands, white_noise
+from ..numerics.noise import scan_noise
+from ..numerics.traces import to_bands
 from .batch import Member
 from .grid import Span, Timing, time_misfits
 from .signal import Signal
@@ -91,5 +92,5 @@ def _peak_outside(signal: Signal | None, span: Span, lowest: float) -> float | N
     padded = np.pad(bands, ((half, half), (0, 0)), "reflect", reflect_type="odd")
     height = row_norms(scipy.ndimage.white_tophat(padded, (2 * half + 1, 1))[half:-half])
     at = np.where(outside, height, 0).argmax()
-    is_peak = height[at] > max(10 * white_noise(bands), lowest * height.max())
+    is_peak = height[at] > max(10 * np.linalg.norm(scan_noise(bands)), lowest * height.max())
     return float(time[at]) if is_peak else None

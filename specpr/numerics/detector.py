@@ -4,13 +4,21 @@ The allowances lie a little above what pure peaks show on two makes of instrumen
 """
 
 import numpy as np
+import scipy
 
 from .arrays import Array, row_norms
-from .traces import quartile, running_max, to_bands
+from .traces import to_bands
 
 ARTEFACT = 1.7e-3  # of a peak's signal, in any spectral direction
 SKEW = 4.5e-3  # the scan takes time, so long wavelengths see the peak later than short ones
 SATURATION = 2.2  # AU above which stray light bends the response
+LIBRARY_ERROR = np.radians(1.5)  # a spectrum changes this much with level, solvent and instrument
+
+_SPIKE = 20  # times the usual bend from scan to scan
+_CURED = 0.02  # of a spike's roughness: what may be left once it is bridged
+_AROUND = 5  # scans that are looked at on each side of a spike
+_BEND = 0.02  # of a clipped peak's height: the response is bent this far below the top
+_FACTOR = 0.03  # of the largest singular value: weaker factors do not help to restore a top
 
 
 def curvature(absorbance: Array | float) -> Array:
@@ -19,29 +27,24 @@ def curvature(absorbance: Array | float) -> Array:
     return allowance
 
 
-def noise_margin(n_bands: int) -> float:
-    """How many times the noise's length a signal must be before it is believed."""
-    return float(3 + 3 / np.sqrt(n_bands))
-
-
 def find_spikes(bands: Array) -> list[slice]:
     """Jumps of up to three scans, which vanish without trace when those scans are bridged."""
     if len(bands) < 16:
         return []
     bend = row_norms(np.diff(bands, 2, axis=0))
-    sharpest = (bend > 12 * quartile(bend)) & (bend >= running_max(bend, 3, 3))
+    usual = np.median(bend)
+    sharpest = (bend > _SPIKE * usual) & (bend >= scipy.ndimage.maximum_filter1d(bend, 7))
     centres = 1 + np.flatnonzero(sharpest)
-    centres = centres[(centres >= 5) & (centres < len(bands) - 5)]
-    around = bands[centres[:, None] + np.arange(-5, 6)]
-    spikes = {}
-    for first, last in ((4, 6), (3, 5), (5, 7), (4, 5), (5, 6), (5, 5)):
-        bridged = around.copy()
-        bridged[:, first : last + 1] = _bridge(last - first + 1) @ around[:, _anchors(first, last)]
-        after = np.linalg.norm(np.diff(bridged, 3, axis=1), axis=(1, 2))
-        before = np.linalg.norm(np.diff(around, 3, axis=1), axis=(1, 2))
-        cured = after < np.maximum(0.02 * before, np.minimum(0.2 * before, 12 * quartile(bend)))
-        for centre in centres[cured]:
-            spikes[centre] = slice(centre + first - 5, centre + last - 4)
+    centres = centres[(centres >= _AROUND) & (centres < len(bands) - _AROUND)]
+    around = bands[centres[:, None] + np.arange(-_AROUND, _AROUND + 1)]
+    before = np.linalg.norm(np.diff(around, 3, axis=1), axis=(1, 2))
+    allowed = np.clip(_SPIKE * usual / 2, _CURED * before, 10 * _CURED * before)
+    spikes: dict[int, slice] = {}
+    for first, last in ((-1, 1), (-2, 0), (0, 2), (-1, 0), (0, 1), (0, 0)) if centres.size else ():
+        bridged, gap = around.copy(), slice(_AROUND + first, _AROUND + last + 1)
+        bridged[:, gap] = _bridge(last - first + 1) @ around[:, _anchors(gap.start, gap.stop - 1)]
+        cured = np.linalg.norm(np.diff(bridged, 3, axis=1), axis=(1, 2)) < allowed
+        spikes |= {centre: slice(centre + first, centre + last + 1) for centre in centres[cured]}
     return list(spikes.values())
 
 
@@ -69,18 +72,32 @@ def find_saturation(raw: Array, per_au: float | None) -> Array | None:
     """The cells of `(time, wavelength)` beyond the linear range or on a flat top; None if none."""
     top = raw.max()
     limit = np.inf if per_au is None else SATURATION * per_au
-    at_top = raw == top
-    # Three scans in a row at the very top, in finely resolved data, are a clipped peak.
-    if np.count_nonzero(at_top) >= 3 and (flat := at_top[2:] & at_top[1:-1] & at_top[:-2]).any():
-        trace = raw[:, flat.any(axis=0).argmax()]
-        levels = np.unique(trace)
-        if (
-            len(levels) > 8
-            and top - levels[-2] > 0
-            and top - np.median(trace) > 300 * np.diff(levels).min()
-        ):
-            limit = min(limit, top - 0.02 * (top - np.median(trace)))
-    return raw > limit if top > limit else None
+    scan, column = np.unravel_index(raw.argmax(), raw.shape)
+    if _is_clipped(raw[:, column], int(scan)):
+        limit = min(limit, top - _BEND * (top - np.median(raw[:, column])))
+    if top <= limit:
+        return None
+    beyond = raw > limit
+    # Where the eluent itself is opaque, no peak is to blame.
+    beyond[:, beyond.mean(axis=0) > 0.5] = False
+    return beyond if beyond.any() else None
+
+
+def _is_clipped(trace: Array, first: int) -> bool:
+    """Whether the top that begins at `first` is level for longer than rounding or holding explain.
+
+    A rounded peak creeps up to its top by the smallest steps, and a detector that holds its values
+    does so on the flanks as well.
+    """
+    if first + 2 >= len(trace) or trace[first + 2] != trace[first]:
+        return False
+    changes = np.flatnonzero(np.diff(trace))
+    after = int(np.searchsorted(changes, first))
+    if not 3 <= after <= len(changes) - 3:
+        return False
+    near = changes[after - 3 : after + 3]
+    stays, steps = np.diff(near), np.abs(np.diff(trace))
+    return bool(stays[2] > 2 * np.median(stays) and steps[near].mean() > 8 * steps[changes].min())
 
 
 def desaturate(values: Array, saturated: Array) -> Array:
@@ -88,9 +105,9 @@ def desaturate(values: Array, saturated: Array) -> Array:
     spoiled, top = saturated.any(axis=0), saturated.any(axis=1)
     if spoiled.all() or (~top).sum() < 4:
         return values
-    basis, strength, _ = np.linalg.svd(to_bands(values[:, ~spoiled], 32), full_matrices=False)
-    factors = basis[:, strength > 0.03 * strength[0]]
-    fitted = np.linalg.lstsq(factors[~top], values[~top][:, spoiled], rcond=0.02)[0]
+    basis, strength, _ = np.linalg.svd(to_bands(values[:, ~spoiled]), full_matrices=False)
+    factors = basis[:, strength > _FACTOR * strength[0]]
+    fitted = np.linalg.lstsq(factors[~top], values[~top][:, spoiled], rcond=_FACTOR)[0]
     repaired = values.copy()
     repaired[np.ix_(top, spoiled)] = np.maximum(factors[top] @ fitted, values[np.ix_(top, spoiled)])
     return repaired

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from .arrays import Array, row_norms
-from .fingerprints import LIBRARY_ERROR
+from .detector import LIBRARY_ERROR
 from .nnls import nnls
 from .rank import absorbance, factors_in
 

@@ -32,9 +32,9 @@ from ..core.parallel import parallel_map
 from ..core.recipe import Effect
 from ..numerics import warping
 from ..numerics.arrays import Array
-from ..numerics.baseline import run_baseline
-from ..numerics.bumps import find_bumps
+from ..numerics.background import run_baseline
 from ..numerics.interpolation import interpolate
+from ..numerics.peak_width import clear_peaks, usual_width
 from ..numerics.traces import pool, to_bands
 from ._kernels.filters import is_even
 
@@ -66,8 +66,8 @@ def _reference_of(table: Table, along: str) -> dict[str, Array]:
         spread = np.linspace(0, len(table) - 1, _CANDIDATES).round().astype(int)
         table = table.take(np.sort(np.argsort(table.labels(), kind="stable")[spread]))
     runs = [_bands(run, table.labels(along)) for run in _runs(table, along)]
-    found = [find_bumps(run) for run in runs]
-    width = float(np.median([b.width for b in found if b.heights.size] or [found[0].width]))
+    found = np.vstack([clear_peaks(run.mean(axis=1), 0) for run in runs])
+    width = float(np.median(usual_width(found, len(runs[0]), 0)))
     factor = max(1, int(width / _SCANS_PER_WIDTH))
     curved = [warping.curvature(pool(run, factor), width / factor) for run in runs]
     weights = warping.spectral_weights(curved)
@@ -137,7 +137,7 @@ class _Aligner:
         if self.preserve == "area" and abs(growth).max() > 1e-9:
             # A baseline has no area to keep: scaled with the peaks, it would get steps.
             order = slice(None, None, 1 if self.labels[-1] > self.labels[0] else -1)
-            peaks = aligned - run_baseline(aligned[order], self.labels[order])[order]
+            peaks = aligned - run_baseline(aligned[order])[order]
             peaks *= growth
             aligned += peaks
         return aligned

@@ -17,10 +17,10 @@ from ..core import (
     spectral_dim,
 )
 from ..core import method as register
-from ..core.labels import grid_step
 from ..core.parallel import parallel_map
+from ..core.runs import TimeAxis
 from ..numerics.arrays import Array
-from ..numerics.baseline import run_baseline
+from ..numerics.background import run_baseline
 
 _FEWEST_POINTS = 12
 
@@ -44,6 +44,13 @@ def _each_trace(values: Array, axis: Array, method: str, options: dict[str, Any]
     return np.column_stack(lines)
 
 
+def _string_baseline(values: Array, axis: Array, width: float | None) -> Array:
+    """The baseline that `analyze` takes, worked out on an even grid."""
+    grid = TimeAxis.of(axis)
+    line = run_baseline(grid.evened(values), -grid.scans(0.0), width and width / grid.step)
+    return grid.restored(line.T).T
+
+
 def _apply(table: Table, method: str, along: str, width: float | None, **options: Any) -> Table:
     axis, position = table.labels(along), table.dims.index(along)
     if axis.dtype.kind not in "fiu" or len(np.unique(axis)) < max(len(axis), _FEWEST_POINTS):
@@ -58,7 +65,7 @@ def _apply(table: Table, method: str, along: str, width: float | None, **options
     def correct(row: int) -> None:
         values = source[row].reshape(len(axis), -1)[order]
         if method == "spline":
-            line = run_baseline(values, axis, width and width / grid_step(axis))
+            line = _string_baseline(values, axis, width)
         else:
             line = _each_trace(values.astype(float), axis, method, options)
         result[row].reshape(len(axis), -1)[order] = np.subtract(values, line, out=line)

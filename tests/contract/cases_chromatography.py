@@ -35,3 +35,14 @@ CASES = [
     Case("baseline", cube, lambda x: x.pr.baseline()),
     Case("baseline", spectra, lambda x: x.pr.baseline("asls", lam=1e3)),
 ]
+CASES += [
+    Case("background", with_blank, lambda x: x.pr.background(), tolerance=1e-4),
+    Case(
+        "identify",
+        cube,
+        lambda x: x.pr.background().pr.identify(library(), amounts=amounts(x)),
+        tolerance=1e-4,
+        keeps_observations=False,
+    ),
+    Case("quantify", cube, lambda x: x.pr.background().pr.quantify(), tolerance=1e-4),
+]

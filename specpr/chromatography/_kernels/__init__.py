@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: peak shapes, their fit, and the sharing of overlaps."""

@@ -1,0 +1,63 @@
+"""The amount of a known compound inside an extract that no model resolves.
+
+A high-pass filter along time leaves the sharp part of each peak. What the known peak's course does
+not explain then shows the spectra of everything around it, and the compound is measured in the
+spectral directions that these leave free. No neighbour needs a shape or a count.
+"""
+
+import numpy as np
+import scipy
+
+from ...numerics.arrays import Array
+from .model import Model
+from .shapes import CENTRE
+
+_SHARP = 0.25  # widths: the filter removes what is smoother than this
+_AROUND = 3.0  # widths on each side that show the surroundings
+_FREEDOM = 8  # independent looks at the surroundings that are left once their spectra are known
+_ARTEFACT = 1e-3  # of the compound's own signal, in any spectral direction
+_NOISY = 5  # times the error that white noise makes: what it may look like with so few points
+_LEEWAY = 0.15  # widths: the standard deviation of the peak's place
+_PLACES = np.linspace(-2, 2, 25)  # that are tried, in those standard deviations
+
+
+def matched_amounts(
+    model: Model, bands: Array, noise: Array, spectrum: Array
+) -> tuple[Array, Array, Array]:
+    """The amounts of a model's one compound, their errors, and the extract's part in these.
+
+    The signal is `bands` on `(run, time, band)`, with the `noise` of each band. The compound's
+    `spectrum` on these has length 1. Its peak is tried at places around that in the `model`, and
+    each counts by how small it leaves the determinant of the rest.
+    """
+    times, step, width = model.window.times, model.window.step, float(np.median(model.widths))
+    near = (np.abs(times - model.shapes[..., CENTRE]) < _AROUND * width) & (model.window.inside > 0)
+    near &= np.minimum(times - times[0], times[-1] - times) > _SHARP * width
+    sharpen = np.eye(len(times))
+    sharpen -= scipy.ndimage.gaussian_filter1d(
+        sharpen, _SHARP * width / step, axis=0, mode="nearest"
+    )
+    values = sharpen @ bands * near[..., None]
+    moved = np.clip(times - _LEEWAY * width * _PLACES[:, None], times[0], times[-1])
+    courses = (
+        scipy.interpolate.CubicSpline(times, model.peaks[:, 0], axis=1)(moved)
+        @ sharpen.T
+        * near[:, None]
+    )
+    lengths = np.sqrt(np.vecdot(courses, courses)) + 1e-100
+    found = courses @ values / lengths[..., None]
+    floor = _FREEDOM * noise**2 + (_ARTEFACT * model.amounts * lengths[:, :1]) ** 2
+    inverse = np.linalg.inv(values.mT @ values + floor[..., None] * np.eye(len(spectrum)))
+    # The determinant after an amount a is taken out is (1 - a along)² + a² left times that before.
+    along = np.vecdot(found, (inverse @ spectrum)[:, None])
+    left = (inverse @ spectrum @ spectrum)[:, None] * np.maximum(
+        1 - np.vecdot(found @ inverse, found), 1e-12
+    )
+    curvature = along**2 + left
+    amounts, determinant = along / curvature / lengths, left / curvature
+    variances = determinant / (_FREEDOM * curvature * lengths**2)
+    weights = scipy.special.softmax(-(_FREEDOM * np.log(determinant) + _PLACES**2) / 2, axis=1)
+    mean = np.vecdot(weights, amounts)
+    variance = np.vecdot(weights, variances + (amounts - mean[:, None]) ** 2)
+    quiet = _NOISY**2 * (noise**2 @ spectrum**2) / lengths[:, 0] ** 2
+    return mean, np.sqrt(variance), np.sqrt(np.maximum(variance - quiet, 0))

@@ -1,0 +1,70 @@
+"""The noise of a trace: from scan to scan, and over the width of a peak."""
+
+import numpy as np
+import scipy
+
+from .arrays import Array
+from .traces import running_quantile
+
+_QUIETEST = 1e-5  # noise-free data is given this share of its bulk as noise
+_ORDER = 6  # differences this high leave little of a peak that is only four scans wide
+_MEDIAN_SIZE = 0.6745  # of a normal deviate
+_QUIET_SHARE = 0.25  # of a run's stretches, taken to be free of peaks
+_NEARBY = 9  # stretches that show the local noise
+_ROUGHER = 5  # a part of a run is at most this much noisier; more than that is peaks
+_STEADY = 3  # stretches that differ by less than this factor show noise, not peaks
+_CHEMICAL = 30  # otherwise no more than this many times the fast noise is taken to be noise
+
+
+def _jitter(values: Array) -> Array:
+    """The size of high differences along the first axis, scaled to the noise that causes them."""
+    order = min(_ORDER, len(values) - 1)
+    gain = np.sqrt(scipy.special.comb(2 * order, order))
+    sizes: Array = np.abs(np.diff(values, order, axis=0)) / (gain * _MEDIAN_SIZE)
+    return sizes
+
+
+def least_noise(values: Array) -> float:
+    """A floor for the noise of `values`, so that it is safe to divide by."""
+    low, bulk, high = np.quantile(values[:: len(values) // 500 + 1], [0, 0.9, 1])
+    return float(max(_QUIETEST * (bulk - low), _QUIETEST**2 * max(-low, high), 1e-30))
+
+
+def scan_noise(bands: Array) -> Array:
+    """The standard deviation from scan to scan in each band of `(time, band)`."""
+    sizes = _jitter(bands)
+    sizes = sizes[:: len(sizes) // 500 + 1]
+    # Rounded data stands still for many scans, so the scans that move must count.
+    moving = np.sort(np.where(sizes > 1e-12 * sizes.max(), sizes, np.inf), axis=0)
+    middle = moving[np.isfinite(moving).sum(axis=0) // 2, np.arange(bands.shape[1])]
+    noise: Array = np.maximum(np.nan_to_num(middle, posinf=0), least_noise(bands))
+    return noise
+
+
+def local_scan_noise(trace: Array, length: int) -> Array:
+    """The standard deviation from scan to scan, within `length` scans around each one."""
+    sizes = running_quantile(_jitter(trace), length)
+    return np.asarray(np.interp(np.arange(len(trace)) - _ORDER / 2, np.arange(len(sizes)), sizes))
+
+
+def slow_noise(trace: Array, lag: int, fast: float) -> Array:
+    """The standard deviation that the quiet stretches show over `lag` scans, at least `fast`.
+
+    Detectors filter their signal and repeat values, so that neighbouring scans agree far better
+    than scans a peak's width apart. The answer
+    follows the run, since a gradient brings noise of its own.
+    """
+    bends = trace[2 * lag :] - 2 * trace[lag:-lag] + trace[: -2 * lag]
+    length = 8 * lag
+    count = len(bends) // length
+    if count < 4:
+        return np.full(len(trace), fast)
+    # The lower quartile of such short stretches reads a fifth low.
+    spreads = bends[: count * length].reshape(count, length).std(axis=1) / (0.8 * np.sqrt(6))
+    quietest, quiet, middling = np.quantile(spreads, [0.05, _QUIET_SHARE, 0.5])
+    usual = max(quiet if middling < _STEADY * quietest else min(quiet, _CHEMICAL * fast), fast)
+    local = running_quantile(spreads, _NEARBY, _QUIET_SHARE)
+    middles = lag + length * (np.arange(count) + 0.5)
+    return np.asarray(
+        np.interp(np.arange(len(trace)), middles, np.clip(local, usual, _ROUGHER * usual))
+    )

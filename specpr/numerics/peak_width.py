@@ -1,0 +1,76 @@
+"""The usual width of a method's peaks, and how it grows along the run."""
+
+import numpy as np
+import scipy
+
+from .arrays import Array
+from .noise import least_noise, local_scan_noise, slow_noise
+from .traces import pool
+
+_CLEAR = 15  # times the noise: only such peaks say anything about the width
+_HUGE = 6  # the log of a height over that, from which all peaks count alike
+_LARGEST = 40  # peaks of a run that are asked
+_BROAD = 0.2  # of its retention time: a wider peak has under 140 plates and may be a hump
+_SHORT_WINDOW = 150  # scans; one peak may well fill so few
+_UNLIKE = np.log(3)  # a width this far off counts the same however far off it is
+_GROWTH_PRICE = 0.15  # the gain in the mean misfit of log widths that full growth must bring
+_NARROWEST = 3.0  # scans
+
+
+def clear_peaks(trace: Array, dead: float) -> Array:
+    """Rows of position, width at half height and weight, for the clearest peaks of a trace.
+
+    `dead` is the number of scans between the injection and the first one.
+    """
+    n_scans = len(trace)
+    for factor in (1, 4, 16):  # faint, finely sampled peaks stand out only once scans are pooled
+        pooled = pool(trace, factor)
+        if len(pooled) < 8:
+            break
+        fast = np.maximum(local_scan_noise(pooled, 15), least_noise(trace))
+        slow = slow_noise(pooled, len(pooled) // 400 + 1, float(np.quantile(fast, 0.25)))
+        noise = (
+            np.maximum(fast, slow)
+            if len(pooled) > _SHORT_WINDOW
+            else 0 * fast + np.quantile(fast, 0.25)
+        )
+        tops, found = scipy.signal.find_peaks(pooled, prominence=_CLEAR * noise, width=1.5)
+        at, widths = (tops + 0.5) * factor, found["widths"] * factor
+        heights = found["prominences"]
+        broad = (widths > _BROAD * (at + dead)) & (n_scans > _SHORT_WINDOW)
+        order = np.argsort(-heights)[:_LARGEST]
+        order = order[~(broad & (widths > n_scans / 4))[order]]
+        if order.size:
+            # Ripples must not outvote the peaks, nor one huge solvent peak all the rest.
+            weights = np.clip(np.log(heights / (_CLEAR * noise[tops])), 0.1, _HUGE) ** 3
+            weights *= np.where(broad & (widths > n_scans / 20), 1e-2, 1)
+            return np.asarray(np.column_stack([at, widths, weights])[order])
+    return np.empty((0, 3))
+
+
+def usual_width(peaks: Array, n_scans: int, dead: float) -> Array:
+    """The width at each scan, from the `clear_peaks` of one or more runs.
+
+    It is a power of the retention time: 0 in a gradient, up to 1 in an isocratic run.
+    """
+    if not len(peaks):
+        return np.full(n_scans, max(_NARROWEST, n_scans / 150))
+    at, widths, weights = peaks.T
+    weights, dead = weights / weights.sum(), max(dead, 0) + 1
+    best = (np.inf, 0.0, 0.0)
+    for power in np.linspace(0, 1, 11):
+        scaled = np.log(widths) - power * np.log(at + dead)
+        level = np.quantile(scaled, 0.5, weights=weights, method="inverted_cdf")
+        near = weights * np.exp(-(((scaled - level) / _UNLIKE) ** 2) * 4)
+        level = near @ scaled / near.sum()
+        # A peak may be broad for reasons of its own, but hardly narrower than the column allows.
+        misfit = weights @ np.minimum(
+            np.maximum(scaled - level, 2 * (level - scaled)), _UNLIKE * (1 + (scaled < level))
+        )
+        best = min(best, (misfit + _GROWTH_PRICE * power, power, level))
+    _, power, level = best
+    # Before the first peaks, the tubing and the injection set the width.
+    first = np.quantile(at, 0.1, weights=weights, method="inverted_cdf")
+    scans = np.maximum(np.arange(n_scans), first) + dead
+    width: Array = np.maximum(np.exp(level) * scans**power, _NARROWEST)
+    return width
