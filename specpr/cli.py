@@ -20,6 +20,8 @@ Sheet = Annotated[Path | None, Option(help="The sample sheet: CSV, TSV or xlsx."
 Out = Annotated[Path | None, Option(help="Save the result as netCDF.")]
 TableFile = Annotated[Path | None, Option(help="Export the result: .csv, .tsv or .xlsx.")]
 Report = Annotated[Path | None, Option(help="Write an HTML report.")]
+MethodFile = Annotated[Path | None, Option(help="A method file: names, corrections and limits.")]
+SaveMethod = Annotated[Path | None, Option(help="Write the method to a file, ready to edit.")]
 Signal = Annotated[str | None, Option(help="The signal to read, among those that `info` lists.")]
 Time = Annotated[tuple[float, float] | None, Option(metavar="FROM TO", help="Minutes to keep.")]
 Wavelength = Annotated[tuple[float, float] | None, Option(metavar="FROM TO", help="nm to keep.")]
@@ -46,7 +48,11 @@ def analyze(
         list[str] | None,
         Option(metavar="NAME=MINUTES", help="Which peak a compound is. May be repeated."),
     ] = None,
-    weighting: Annotated[str, Option(help="Of the calibration: 1/x2, 1/x or none.")] = "1/x2",
+    weighting: Annotated[
+        Literal["1/x2", "1/x", "none"] | None, Option(help="Of the calibration; by default 1/x2.")
+    ] = None,
+    method: MethodFile = None,
+    save_method: SaveMethod = None,
     out: Out = None,
     table: TableFile = None,
     report: Report = None,
@@ -64,13 +70,14 @@ def analyze(
     from specpr import commands
 
     source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
-    outputs = commands.Outputs(out, table, report, overwrite).checked(
-        *runs, sheet, targets, library
+    outputs = commands.Outputs(out, table, report, overwrite, save_method).checked(
+        *runs, sheet, targets, library, method
     )
+    options = {"method": method, "weighting": weighting, "internal_standard": internal_standard}
     times = commands.retention_times(retention or [])
     with commands.cluster(workers, scheduler) as chunks:
         commands.analyze(
-            source, chunks, targets, library, internal_standard, times, weighting, outputs
+            source, chunks, targets, library, outputs, retention_times=times, **options
         )
 
 
@@ -79,6 +86,7 @@ def predict(
     model: Annotated[Path, Argument(help="A saved study or model.")],
     data: Annotated[list[Path], Argument(help="New runs, spectra or a table, as measured.")],
     sheet: Sheet = None,
+    method: MethodFile = None,
     out: Out = None,
     table: TableFile = None,
     report: Report = None,
@@ -96,9 +104,9 @@ def predict(
     from specpr import commands
 
     source = commands.Source(data, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
-    outputs = commands.Outputs(out, table, report, overwrite).checked(model, *data, sheet)
+    outputs = commands.Outputs(out, table, report, overwrite).checked(model, *data, sheet, method)
     with commands.cluster(workers, scheduler) as chunks:
-        commands.predict(model, source, chunks, outputs)
+        commands.predict(model, source, chunks, outputs, method)
 
 
 @app.command(name="report")

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 import specpr
 
 from . import terminal
+from .chromatography.method import read_method
 from .core import FileError, Recipe, SpecprError, kind_of
 from .core.memory import total_memory
 from .core.parallel import n_cores
@@ -67,12 +69,13 @@ class Outputs:
     table: Path | None = None
     report: Path | None = None
     overwrite: bool = False
+    method: Path | None = None
 
     def checked(self, *inputs: Path | None) -> "Outputs":
         """Refuse now what would fail after the work, or would replace an input."""
         taken = {path.resolve() for path in inputs if path}
         replaces = {self.out: replaced_by_save, self.table: lambda old: not is_edited(old)}
-        for path in filter(None, (self.out, self.table, self.report)):
+        for path in filter(None, (self.out, self.table, self.report, self.method)):
             target = check_target(path, None if self.overwrite else replaces.get(path))
             if target in taken:
                 raise FileError(f"{path} is named twice, so writing it would lose what it holds.")
@@ -87,8 +90,9 @@ class Outputs:
             "result": specpr.save,
             "table": specpr.export,
             "report": specpr.report,
+            "method": specpr.save_method,
         }
-        paths = self.out, self.table, self.report
+        paths = self.out, self.table, self.report, self.method
         for (what, write), path in zip(writers.items(), paths, strict=True):
             if path:
                 write(result, path, overwrite=self.overwrite)  # type: ignore[operator]
@@ -138,35 +142,32 @@ def analyze(
     chunks: str | None,
     targets: Path | None,
     library: Path | None,
-    internal_standard: str | None,
-    times: dict[str, float],
-    weighting: str,
     outputs: Outputs,
+    **options: Any,
 ) -> None:
-    """`specpr analyze`."""
+    """`specpr analyze`. The `options` are further arguments of `specpr.analyze`."""
+    read_method(options.get("method"))  # a mistake in it need not wait for the runs
     wanted, known = (
         specpr.read(path, library=True, encoding=source.encoding) if path else None
         for path in (targets, library)
     )
-    study = specpr.analyze(
-        source.runs(chunks),
-        wanted,
-        internal_standard,
-        retention_times=times,
-        library=known,
-        weighting=weighting,
-    )
+    study = specpr.analyze(source.runs(chunks), wanted, library=known, **options)
     terminal.show(study)
     outputs.write(study)
 
 
-def predict(path: Path, source: Source, chunks: str | None, outputs: Outputs) -> None:
+def predict(
+    path: Path, source: Source, chunks: str | None, outputs: Outputs, method: Path | None
+) -> None:
     """`specpr predict`."""
     model = specpr.load(path)
     recipe = Recipe.parse(model.attrs)
     first = recipe.entries[0].grid if recipe.entries else recipe.grid
     takes_runs = first is not None and "time" in first.axes
-    result = specpr.predict(model, source.runs(chunks) if takes_runs else source.table())
+    if method and kind_of(model) != "study":
+        raise SpecprError(f"--method applies to a saved study, which {path} is not.")
+    options: dict[str, Any] = {"method": method} if method else {}
+    result = specpr.predict(model, source.runs(chunks) if takes_runs else source.table(), **options)
     terminal.show(result)
     outputs.write(result)
 

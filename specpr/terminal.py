@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .chromatography.advice import BY_HAND
 from .chromatography.calibration import OWN
+from .chromatography.flags import BY_HAND
 from .chromatography.suitability import CRITERIA
 from .chromatography.variables import usual_retention
 from .core import kind_of, listing
@@ -73,7 +73,7 @@ def _print(title: str, columns: dict[str, list[str]]) -> None:
 def _number(value: float, digits: int = 4) -> str:
     if np.isnan(value):
         return ""
-    return f"{value:#.{digits}g}".rstrip(".") if abs(value) < 1e4 else f"{value:.0f}"
+    return f"{value:#.{digits}g}".rstrip(".") if abs(value) < 10**digits - 0.5 else f"{value:.0f}"
 
 
 def _with_range(value: float, low: float, high: float) -> str:
@@ -128,14 +128,14 @@ def _show_purity(study: xr.Dataset) -> None:
     largest = np.nan_to_num(percent.values).max(axis=1)
     columns = {"sample": [str(name) for name in study["sample"].values]}
     for n in np.argsort(-largest)[: min(_COMPOUNDS_PER_TABLE, np.count_nonzero(largest))]:
-        columns[f"{percent['compound'].values[n]}\n"] = [*map(_percent, percent.values[n])]
-    columns["total\nimpurities"] = [*map(_percent, study["total_impurities"].values)]
+        columns[f"{percent['compound'].values[n]}\n"] = [*map(_fixed, percent.values[n])]
+    columns["total\nimpurities"] = [*map(_fixed, study["total_impurities"].values)]
     nm = study.attrs["area_percent_wavelength"]
     _print("Area % of the largest peaks" + f", at {nm:g} nm" * bool(np.isfinite(nm)), columns)
 
 
-def _percent(value: float) -> str:
-    return f"{value:.2f}" if np.isfinite(value) else ""
+def _fixed(value: float, decimals: int = 2) -> str:
+    return f"{value:.{decimals}f}" if np.isfinite(value) else ""
 
 
 def _show_calibration(study: xr.Dataset) -> None:
@@ -170,7 +170,9 @@ def _show_suitability(study: xr.Dataset) -> None:
         one, criterion = study.sel(criterion=key), CRITERIA[key]
         pairs = zip(one["suitability_value"].values, one["suitability"].values, strict=True)
         heading = f"{criterion.title}\n{criterion.allowing(one['suitability_limit'].item())}"
-        columns[heading] = [f"{_number(value, 3)} {verdict}" for value, verdict in pairs]
+        columns[heading] = [
+            f"{_fixed(value, criterion.decimals)} {verdict}" for value, verdict in pairs
+        ]
     _print("System suitability", columns)
 
 

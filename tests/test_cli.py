@@ -95,7 +95,7 @@ def test_models_of_tables_and_of_runs(files, capsys):
         (["analyze", "RUNS", "--report", "keep.csv"], "keep.csv"),
         (["analyze", "RUNS", "--table", "s.txt"], ".csv"),
         (["analyze", "RUNS", "--retention", "a"], "NAME=MINUTES"),
-        (["analyze", "RUNS", "--internal-standard", "x"], "--internal-standard must"),
+        (["analyze", "RUNS", "--internal-standard", "x"], "'x' needs a sample sheet"),
         (["analyze", "hair.nc", "--out", "hair.nc"], "named twice"),
         (["predict", "hair.nc", "keep.csv"], "needs a fitted model"),
         (["predict", "keep.csv", "keep.csv"], "keep.csv"),

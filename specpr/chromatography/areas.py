@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..numerics.arrays import Array
-from .advice import CALIBRATION_FLAGS
+from .flags import CALIBRATION_FLAGS
 from .variables import cells, split_flags
 
 

@@ -7,8 +7,9 @@ from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.calibration import LOD_SIGMAS
 from ..numerics.interpolation import interpolate
-from . import advice
+from ._kernels.figures import figures_of
 from .composition import spectral_axis
+from .flags import ABSORBED, BY_HAND, COUNTED_TWICE, SATURATED
 from .method import Integration, Method, MethodError, require_name
 from .variables import PER_COMPOUND, joined_flags, mean_signals, split_flags
 
@@ -86,8 +87,8 @@ class _Editor:
                 signal = profile[:, None]
             self._set(row, column, time, signal[:, 0], profile)
             # A clipped signal stays clipped. All other doubts were about the automatic area.
-            kept = [flag for flag in self.flags[row][column] if flag.startswith(advice.SATURATED)]
-            self.flags[row][column] = [*kept, advice.BY_HAND + f": {reason}" * bool(reason)]
+            kept = [flag for flag in self.flags[row][column] if flag.startswith(SATURATED)]
+            self.flags[row][column] = [*kept, BY_HAND + f": {reason}" * bool(reason)]
 
     def _set(self, row: int, column: int, time: Array, signal: Array, profile: Array) -> None:
         values, cell = self.values, (row, column)
@@ -102,7 +103,10 @@ class _Editor:
         if area <= margin:
             return
         found = {"area": area, "area_low": area - margin, "height": height, "verdict": "present"}
-        found |= {"retention_time": time[signal.argmax()], "signal_to_noise": clarity * height}
+        figures = figures_of(signal, time)
+        found |= {key: getattr(figures, key) for key in ("retention_time", "width", "tailing")}
+        found["plates"] = 5.54 * (figures.retention_time / figures.width) ** 2
+        found["signal_to_noise"] = clarity * height
         for name, value in found.items():
             values[name][cell] = value
         values["profiles"][cell] = np.interp(self.runs.time.given, time, profile, 0, 0)
@@ -122,10 +126,10 @@ class _Editor:
                 column
             }:
                 if self.measured["known"].values[other] or self.by_hand[row, other]:
-                    self.flags[row][other].append(advice.COUNTED_TWICE)
+                    self.flags[row][other].append(COUNTED_TWICE)
                 else:
                     self._clear(row, other)
-                    self.flags[row][other] = [advice.ABSORBED]
+                    self.flags[row][other] = [ABSORBED]
 
     def result(self) -> xr.Dataset:
         """The study with the changes, whose compounds and residual still add up to its trace."""

@@ -26,11 +26,11 @@ from ..core import (
 from ..core.results import checks
 from ..core.table import coords_of
 from ..numerics.calibration import WEIGHTINGS, Form, Weighting
-from . import advice
 from .amounts import Amounts
 from .areas import Areas
 from .calibration import SAVED, Calibration
 from .concentrations import concentrations
+from .flags import STALE
 from .preparation import Preparation
 from .variables import PER_COMPOUND, WHOLE, cells, extended
 
@@ -62,17 +62,18 @@ def require_settings(
 def _flag_stale(before: Calibration, after: Calibration, areas: Areas) -> None:
     """Flag compounds left on their saved curve, if the others' standards have moved off theirs."""
     saved = [name for name, calibrant in after.calibrants.items() if calibrant.source == SAVED]
+    saved += [name for name, (reference, _) in after.relative.items() if reference in saved]
     for name in set(before.calibrants) - set(saved):
         old, new = (each.calibrants[name].curve for each in (before, after))
         top = np.array(min(old.highest, new.highest))
         if abs(new.response(top) - old.response(top)) > old.margin(top):
             for column in map(areas.names.index, set(saved) - {after.internal_standard}):
-                areas.flag(areas.area[:, column] > 0, column, advice.STALE)
+                areas.flag(areas.area[:, column] > 0, column, STALE)
             return
 
 
 def _apply(before: Calibration, measured: xr.Dataset, stated: Amounts) -> xr.Dataset:
-    areas, vials = Areas.of(measured), Preparation.of(measured, stated)
+    areas, vials = Areas.of(measured), Preparation.of(coords_of(measured), stated)
     calibration, used = before.fitted(areas, stated, vials)
     _flag_stale(before, calibration, areas)
     responses = calibration.responses(areas, stated, vials)

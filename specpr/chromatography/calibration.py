@@ -22,9 +22,9 @@ from ..numerics.calibration import (
     rescaled,
 )
 from ..numerics.curve_choice import choose_curve, outliers, with_misfits
-from . import advice
 from .amounts import Amounts
 from .areas import Areas
+from .flags import NOT_FOUND, OUTLIER, SATURATED
 from .preparation import Preparation
 
 OWN, SAVED, SCALED = "its standards", "the saved study", "the saved curve, scaled to its standards"
@@ -115,11 +115,11 @@ class Calibration:
             rows, standards = self._standards(name, areas, responses, amounts.standard)
             if name != self.internal_standard:
                 vials.require_vial_amounts(name, rows, standards.amount, standards.response)
-            in_range = ~areas.flagged(column, advice.SATURATED)[rows]
+            in_range = ~areas.flagged(column, SATURATED)[rows]
             in_range |= ~in_range.any()
             calibrants[name], kept = self._calibrant(name, standards.only(in_range), units[name])
             used[np.flatnonzero(rows)[in_range][kept], column] = True
-            areas.flag(rows & ~used[:, column], column, advice.OUTLIER)
+            areas.flag(rows & ~used[:, column], column, OUTLIER)
         for name, (reference, factor) in self.relative.items():
             if name in areas.names and name not in names and reference in calibrants:
                 calibrants[name] = _borrowed(calibrants[reference], reference, factor)
@@ -133,7 +133,7 @@ class Calibration:
         x, y = responses.stated[:, column] * responses.load, areas.area[:, column] * gain
         offered = standard & (x > 0)
         rows = offered & (y > 0)
-        areas.flag(offered & ~rows, column, advice.NOT_FOUND)
+        areas.flag(offered & ~rows, column, NOT_FOUND)
         if not rows.any():
             also = f" beside that of {self.internal_standard!r}" * bool(self.internal_standard)
             raise DataError(f"No standard of {name!r} shows its peak{also}. Check the sheet.")
@@ -247,7 +247,9 @@ class Calibration:
 def _borrowed(calibrant: Calibrant, name: str, factor: float) -> Calibrant:
     """The calibration of the compound `name`, for one that gives `factor` times its area."""
     lod, loq = calibrant.lod / factor, calibrant.loq / factor
-    return Calibrant(calibrant.curve.scaled(factor), lod, loq, calibrant.units, f"that of {name}")
+    return Calibrant(
+        calibrant.curve.scaled(factor), lod, loq, calibrant.units, f"the curve of {name}"
+    )
 
 
 def curves_of(result: xr.Dataset) -> dict[str, CalibrationCurve]:

@@ -7,10 +7,23 @@ import numpy as np
 from ..core import Variables
 from ..numerics.arrays import Array
 from ..numerics.calibration import CalibrationCurve
-from . import advice
 from .amounts import Amounts
 from .areas import Areas
 from .calibration import Calibrant, Calibration, Responses
+from .flags import (
+    ASSUMED_INTERNAL,
+    BELOW_LOQ,
+    BEYOND_CURVE,
+    DOUBTFUL_INTERNAL,
+    NO_INTERNAL,
+    NOT_AS_STATED,
+    NOT_FOUND,
+    OUTLIER,
+    POOR_CALIBRATION,
+    TOO_HIGH,
+    TOO_LOW,
+    UNEXPECTED,
+)
 from .variables import PER_COMPOUND, joined_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
@@ -52,18 +65,18 @@ def _flag_amounts(
 ) -> None:
     """Flag one compound's amounts, `read` with their intervals, against its curve and the sheet."""
     (amount, _, high), curve, found = read, calibrant.curve, areas.area[:, column] > 0
-    sought, left_out = found & ~used, areas.flagged(column, (advice.NOT_FOUND, advice.OUTLIER))
+    sought, left_out = found & ~used, areas.flagged(column, (NOT_FOUND, OUTLIER))
     with np.errstate(invalid="ignore", divide="ignore"):
         noise = amount * areas.limit[:, column] / areas.area[:, column]
         # A standard has shaped the interval, which would excuse it.
         allowed = np.where(used, _POOR * stated + noise, np.maximum(_POOR * stated, high - amount))
     remarks = {
-        advice.BEYOND_CURVE: np.isinf(amount),
-        advice.BELOW_LOQ: found & (amount < calibrant.loq),
-        advice.TOO_HIGH: sought & (amount > curve.highest * (1 + _RANGE_MARGIN)),
-        advice.TOO_LOW: sought & (amount < curve.lowest * (1 - _RANGE_MARGIN)),
-        advice.NOT_AS_STATED: (stated > 0) & ~left_out & (np.abs(amount - stated) > allowed),
-        advice.UNEXPECTED: found & (stated == 0),
+        BEYOND_CURVE: np.isinf(amount),
+        BELOW_LOQ: found & (amount < calibrant.loq),
+        TOO_HIGH: sought & (amount > curve.highest * (1 + _RANGE_MARGIN)),
+        TOO_LOW: sought & (amount < curve.lowest * (1 - _RANGE_MARGIN)),
+        NOT_AS_STATED: (stated > 0) & ~left_out & (np.abs(amount - stated) > allowed),
+        UNEXPECTED: found & (stated == 0),
     }
     for remark, where in remarks.items():
         areas.flag(where, column, remark)
@@ -88,7 +101,7 @@ def concentrations(
         each = _read(calibrant, area * gain, below, above, name not in calibration.relative)
         noise = areas.limit[:, column] * gain
         poor = found & ~used[:, column] & _is_poor(calibrant.curve, each[0], noise)
-        areas.flag(poor & ~np.isnan(gain), column, advice.POOR_CALIBRATION)
+        areas.flag(poor & ~np.isnan(gain), column, POOR_CALIBRATION)
         missing = np.isnan(gain) & (found | ~amounts.blank)
         each[:, missing & (found | (stated[:, own] != 0))] = np.nan
         in_use = used[:, column] | (not varies)
@@ -96,9 +109,9 @@ def concentrations(
         each[0, np.isinf(each[0]) | np.isinf(areas.high[:, column])] = np.nan
         read[..., column] = each / load
         if internal:
-            areas.flag(missing, column, advice.NO_INTERNAL)
-            areas.flag(np.isnan(stated[:, own]) & ~missing, column, advice.ASSUMED_INTERNAL)
-            areas.flag(doubtful & found & varies, column, advice.DOUBTFUL_INTERNAL)
+            areas.flag(missing, column, NO_INTERNAL)
+            areas.flag(np.isnan(stated[:, own]) & ~missing, column, ASSUMED_INTERNAL)
+            areas.flag(doubtful & found & varies, column, DOUBTFUL_INTERNAL)
     units = {calibrant.units for calibrant in calibration.calibrants.values()}
     about: dict[str, Any] = {"units": units.pop() or None if len(units) == 1 else None}
     return {

@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..core import SpecprError, listing
-from ..core.storage import to_json
 from ..io.source import InputFile, PathLike, reading
 from ..numerics.calibration import Form, Weighting
 
@@ -131,6 +130,11 @@ def _validator() -> Any:
     return pydantic.TypeAdapter(Method)
 
 
+def _plain(value: object) -> object:
+    """Numpy's values as Python's, and anything else as text: TOML reads 2026-01-02 as a date."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
 def _fault(error: Mapping[str, Any]) -> str:
     """One of pydantic's findings, in the method's own terms."""
     *tables, key = path = error["loc"]
@@ -207,7 +211,7 @@ def read_method(given: PathLike | Mapping[str, Any] | None) -> Method:
 
     try:
         # In JSON a list may stand for a pair and a table for a class, but no text for a number.
-        method: Method = _validator().validate_json(to_json(dict(given)))
+        method: Method = _validator().validate_json(json.dumps(dict(given), default=_plain))
     except pydantic.ValidationError as error:
         faults = list(map(_fault, error.errors()))
     except (TypeError, RecursionError, ValueError):

@@ -10,7 +10,7 @@ from ..core import method, require_result
 from ..io.atomic import atomic_write
 from ..io.source import PathLike
 from .method import Method, NamedPeak, method_of, stated_keys
-from .variables import usual_retention
+from .variables import PER_COMPOUND, usual_retention
 
 _OPENING = """\
 A method for specpr: use it with `specpr analyze --method FILE`, or analyze(method=FILE).
@@ -141,8 +141,8 @@ def save_method(study: xr.Dataset, path: PathLike, *, overwrite: bool = False) -
     >>> "[compounds.alpha]" in open("method.toml", encoding="utf-8").read()
     True
     """
-    require_result(study, "study", "retention_time")
-    whole = study if "compound" in study.dims else study.expand_dims("compound")
+    require_result(study, "study", "area", "retention_time")
+    whole = study[["area", "retention_time"]].expand_dims(list({*PER_COMPOUND} - {*study.dims}))
     data = method_text(_completed(whole)).encode()
     with atomic_write(path, None if overwrite else lambda old: old.read_bytes() == data) as new:
         new.write_bytes(data)

@@ -1,5 +1,6 @@
 """Which peaks a study lists, and under which names, as its method says."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ import xarray as xr
 
 from ..core import listing
 from ..numerics.arrays import Array
-from . import advice
+from .flags import NO_OWN_PEAK
 from .method import UNKNOWN, Method, MethodError
 from .variables import PER_COMPOUND, cells, mean_signals, usual_retention
 
@@ -30,7 +31,7 @@ def without(measured: xr.Dataset, dropped: Array) -> xr.Dataset:
 
 
 def without_ignored(measured: xr.Dataset, method: Method) -> xr.Dataset:
-    """`measured` without the peaks in the stretches to ignore."""
+    """`measured` without the peaks in the stretches to ignore, and without remarks on them."""
     if not method.ignore:
         return measured
     times = usual_retention(measured)
@@ -40,7 +41,13 @@ def without_ignored(measured: xr.Dataset, method: Method) -> xr.Dataset:
             f"The method's ignore covers {listing(measured['compound'].values[clash].tolist())}, "
             f"at {listing(times[clash].round(3).tolist())}. Narrow it."
         )
-    return without(measured, ignored)
+
+    def heeded(remark: str) -> bool:
+        places = np.array(re.findall(r"\d+\.\d+", remark.partition(" at ")[2]), float)
+        return not (places.size and method.ignores(places).all() and not remark.endswith("..."))
+
+    remarks = ["; ".join(filter(heeded, run.split("; "))) for run in measured["run_flags"].values]
+    return without(measured, ignored).assign(run_flags=measured["run_flags"].copy(data=remarks))
 
 
 def relabelled(data: Labelled, renames: Mapping[str, str]) -> Labelled:
@@ -105,7 +112,7 @@ def _with_missing(measured: xr.Dataset, missing: dict[str, float]) -> xr.Dataset
         "detection_limit": np.broadcast_to(limit, hidden.shape),
         "area_high": np.where(hidden, np.inf, limit),
         "verdict": np.where(hidden, "undecided", "absent"),
-        "flags": np.where(hidden, advice.NO_OWN_PEAK, ""),
+        "flags": np.where(hidden, NO_OWN_PEAK, ""),
     }
     for name, values in columns.items():
         whole = np.hstack([cells(measured, name)[:, :count], values])
@@ -120,9 +127,10 @@ def named(measured: xr.Dataset, method: Method) -> tuple[xr.Dataset, dict[str, s
 
     Also returns the new names of known compounds, and the compounds added without a peak.
     """
-    names, known = measured["compound"].values.tolist(), measured["known"].values
-    if not (sought := {n: time for n, time in method.retention.items() if n not in names}):
+    if not method.compounds:
         return measured, {}, []
+    names, known = measured["compound"].values.tolist(), measured["known"].values
+    sought = {name: time for name, time in method.retention.items() if name not in names}
     # The compounds that have standards show how far retention has moved since it was written down.
     times = dict(zip(names, usual_retention(measured), strict=True))
     moves = [
@@ -144,7 +152,8 @@ def named(measured: xr.Dataset, method: Method) -> tuple[xr.Dataset, dict[str, s
                 method.retention[name],
                 sorted(times.values(), key=lambda t: np.nan_to_num(abs(t - time), nan=np.inf)),
             )
-    now_known = known | [not renames.get(name, UNKNOWN).startswith(UNKNOWN) for name in names]
+    given = [name for name in method.compounds if not name.startswith(UNKNOWN)]
+    now_known = known | np.isin([renames.get(name, name) for name in names], given)
     result = relabelled(measured, renames).assign_coords(known=("compound", now_known.astype(bool)))
     result = _with_missing(result, missing) if missing else result
     result = result.isel(compound=np.argsort(~result["known"].values, kind="stable"))

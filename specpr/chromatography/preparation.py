@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
-from ..core import DataError, Variables, listing
+from ..core import Coords, DataError, Variables, listing
 from ..io.sheet.preparation import NAMES as COLUMNS
 from ..numerics.arrays import Array
 from .amounts import Amounts
@@ -63,12 +62,12 @@ class Preparation:
     blank: Array
 
     @classmethod
-    def of(cls, data: xr.Dataset | xr.DataArray, amounts: Amounts) -> Preparation:
+    def of(cls, coords: Coords, amounts: Amounts) -> Preparation:
         """From the coordinates along `sample`."""
-        columns, runs = {}, np.atleast_1d(data["sample"].values)
+        columns, runs = {}, coords["sample"].values
         for name in COLUMNS:
-            coord = data.coords.variables.get(name)
-            if coord is None or coord.dtype.kind not in "fiu" or "compound" in coord.attrs:
+            coord = coords.get(name)
+            if coord is None or coord.values.dtype.kind not in "fiu" or "compound" in coord.attrs:
                 continue
             if set(coord.dims) - {"sample"}:
                 continue

@@ -12,7 +12,6 @@ from ..core import listing
 from ..core.runs import Runs
 from ..core.storage import PREFIX
 from ..io.provenance import recorded
-from . import advice
 from .amounts import Amounts
 from .by_hand import integrated, require_times
 from .calibrate import stated_amounts
@@ -25,12 +24,14 @@ from .composition import (
     require_wavelength,
     shares,
 )
+from .flags import EXCLUDED
 from .method import Method, MethodError, SuitabilityLimits, method_of, require_name, stated_keys
 from .naming import named, relabelled, without, without_ignored
+from .quantify import _resolution
 from .suitability import with_suitability
-from .variables import extended
+from .variables import PER_COMPOUND, cells, extended
 
-RENAMED, ADDED = f"{PREFIX}renamed", f"{PREFIX}added"
+_RENAMED, _ADDED = f"{PREFIX}renamed", f"{PREFIX}added"
 
 _LEAST_ABSORBANCE = 0.002  # of a compound's strongest: under this its spectrum is only noise
 _FIXED_BY_THE_STUDY = ("wavelength", "internal_standard", "weighting", "intercept")
@@ -58,8 +59,13 @@ def without_excluded(runs: xr.DataArray, method: Method) -> xr.DataArray:
         return runs
     if not (kept := [row for row, name in enumerate(names) if name not in method.exclude]):
         raise MethodError("The method excludes every run.")
-    reasons = {run: advice.EXCLUDED + f": {why}" * bool(why) for run, why in method.exclude.items()}
+    reasons = {run: EXCLUDED + f": {why}" * bool(why) for run, why in method.exclude.items()}
     return runs.isel(sample=kept).assign_attrs(recorded(runs.attrs, [], reasons))
+
+
+def _added(study: xr.Dataset) -> list[str]:
+    """The compounds that the study's method names, and of which no peak was found."""
+    return list(json.loads(study.attrs.get(_ADDED, "[]")))
 
 
 def carried_over(study: xr.Dataset, given: Method, runs: xr.DataArray) -> Method:
@@ -81,13 +87,13 @@ def carried_over(study: xr.Dataset, given: Method, runs: xr.DataArray) -> Method
                 "it. Use analyze to change it."
             )
     here = _run_names(runs)
-    compounds = {
-        name: peak
-        if peak.relative_to in names
-        else replace(peak, relative_to=None, response_factor=None)
-        for name, peak in own.compounds.items()
-        if name in names
-    }
+    compounds = {}
+    for name, peak in own.compounds.items():
+        if peak.relative_to not in names:
+            peak = replace(peak, relative_to=None, response_factor=None)
+        if name in names:
+            # A peak that the study itself lacks is no mistake in the new runs either.
+            compounds[name] = replace(peak, optional=peak.optional or name in _added(study))
     general = [each for each in own.integrate if each.run is None and each.compound in names]
     new = [
         i
@@ -108,6 +114,16 @@ def carried_over(study: xr.Dataset, given: Method, runs: xr.DataArray) -> Method
         integrate=general + new,
         suitability=SuitabilityLimits(**limits),
     )
+
+
+def as_in_study(study: xr.Dataset, data: xr.DataArray) -> xr.DataArray:
+    """New runs or amounts, with the names that the study's method gave the sheet's compounds."""
+    return relabelled(data, json.loads(study.attrs.get(_RENAMED, "{}")))
+
+
+def with_peaks(study: xr.Dataset) -> xr.Dataset:
+    """The study without the compounds that only its method knows of, which it seeks anew."""
+    return study.drop_sel(compound=_added(study), errors="ignore") if _added(study) else study
 
 
 def _require_compounds(
@@ -171,16 +187,20 @@ def finished(
         )
         wanted = [main, *earlier, *(each.compound for each in method.integrate)]
         measured = without(measured, ~(reaches | measured["known"].values | np.isin(names, wanted)))
+    if method != Method():
+        # The peak before another may be gone, or have another width.
+        apart = _resolution(cells(measured, "retention_time"), cells(measured, "width"))
+        measured = extended(measured, {"resolution": (PER_COMPOUND, apart)})
     study = calibrate(measured, amounts)
-    renames = json.loads(_saved_or(saved, RENAMED, "{}")) | renames
+    renames = json.loads(_saved_or(saved, _RENAMED, "{}")) | renames
     attrs = {
         "main_compound": main,
         "area_percent_wavelength": wavelength,
         "method": json.dumps(stated_keys(method), ensure_ascii=False)
         if method != Method()
         else None,
-        RENAMED: json.dumps(renames) if renames else None,
-        ADDED: json.dumps(added) if added else None,
+        _RENAMED: json.dumps(renames) if renames else None,
+        _ADDED: json.dumps(added) if added else None,
     }
     study = extended(study, composition(study, method, main, wavelength, stated.blank), attrs)
     return with_suitability(study, method.suitability, stated)

@@ -7,8 +7,8 @@ import xarray as xr
 
 from ..core import Variables, axis
 from ..numerics.arrays import Array
-from . import advice
 from .amounts import Amounts
+from .flags import UNSUITABLE
 from .method import SuitabilityLimits
 from .variables import PER_COMPOUND, cells, extended, joined_flags, split_flags
 
@@ -22,6 +22,7 @@ class Criterion(NamedTuple):
 
     title: str
     is_most: bool
+    decimals: int = 2
 
     def allowing(self, limit: float) -> str:
         """A limit with its sign; "" if there is none."""
@@ -32,9 +33,9 @@ CRITERIA = {
     "rsd": Criterion("RSD (%)", True),
     "drift": Criterion("drift (%)", True),
     "tailing": Criterion("tailing", True),
-    "plates": Criterion("plates", False),
+    "plates": Criterion("plates", False, 0),
     "resolution": Criterion("resolution", False),
-    "signal_to_noise": Criterion("S/N", False),
+    "signal_to_noise": Criterion("S/N", False, 0),
 }
 
 
@@ -124,7 +125,7 @@ def with_suitability(study: xr.Dataset, limits: SuitabilityLimits, amounts: Amou
         if failed := [k for k, v in zip(CRITERIA, verdicts[column], strict=True) if v == FAIL]:
             affected = (references == name) | (np.array(names) == name)
             for row, other in np.argwhere(sample[:, None] & affected):
-                flags[row][other].append(f"{advice.UNSUITABLE}: {', '.join(failed)}")
+                flags[row][other].append(f"{UNSUITABLE}: {', '.join(failed)}")
     both = ("compound", "criterion")
     variables: Variables = {
         "flags": (PER_COMPOUND, joined_flags(flags).reshape(area.shape)),

@@ -21,7 +21,7 @@ _PEAKS = {
 _STANDARD, _LOW_STANDARD, _PURITY = 200.0, 0.2, 99.6  # mg/L as weighed; %
 _VOLUME, _DILUTION = 100.0, 5.0  # mL
 _WEIGHTS = (251.3, 248.9, 250.6, 252.0)  # mg
-_CONTENTS = ((400, 1.2, 0.6, 0.1), (396, 1.6, 0.5, 0.1), (403, 2.0, 0.7, 0.1), (398, 1.0, 0.6, 0.1))
+_CONTENTS = ((400, 1.2, 0.6, 0.1), (396, 1.6, 0.5, 0.1), (404, 2.0, 0.7, 0.1), (392, 1.0, 0.6, 0.1))
 _SHORT_INJECTION, _SPLIT = 0.9, (0.4, 0.15)  # the second hump's share, and its delay in minutes
 
 

@@ -97,7 +97,9 @@ class CalibrationCurve(NamedTuple):
         """As `amount`, but beyond the standards in proportion to the nearest of them."""
         ends = self.response(np.array([self.lowest, self.highest]))
         nearest = np.clip(response, *np.maximum(ends, np.finfo(float).tiny))
-        return np.asarray(self.amount(nearest) * (response / nearest))
+        return np.asarray(
+            self.amount(nearest).clip(self.lowest, self.highest) * (response / nearest)
+        )
 
     @property
     def rises(self) -> bool:

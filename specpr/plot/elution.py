@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from ..chromatography.advice import BY_HAND
+from ..chromatography.flags import BY_HAND
 from ..numerics.arrays import Array
 from .access import labels, values
 from .colors import hue

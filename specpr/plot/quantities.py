@@ -32,7 +32,7 @@ from .text import literal, plain, short, with_units
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_IMPURITIES = 20  # area %
+_MOST_IMPURITIES = 0.2  # of the area
 
 
 def calibrated(result: xr.Dataset) -> list[int]:
@@ -85,9 +85,14 @@ def is_purity_test(result: xr.Dataset) -> bool:
     """Whether area % is a main result: the method shows it, or one compound is nearly all."""
     if not result.attrs.get("main_compound") or "total_impurities" not in result:
         return False
-    method, total = method_of(result), values(result["total_impurities"], "sample")[samples(result)]
-    asked = method.main or method.relative or method.report_from is not None
-    return bool(asked or ((total < _MOST_IMPURITIES).all() and (total > 0).any()))
+    method = method_of(result)
+    if method.main or method.relative or method.report_from is not None:
+        return True
+    # At its own strongest wavelength any compound of a mixture may look pure, so areas decide.
+    names, area = labels(result, "compound"), values(result["area"], *PER_COMPOUND)[samples(result)]
+    main = area[:, names == result.attrs["main_compound"]].sum(axis=1)
+    rest = area[:, names != result.attrs.get("internal_standard")].sum(axis=1) - main
+    return bool(rest.any() and (rest < _MOST_IMPURITIES * (main + rest)).all())
 
 
 def curve_choice(result: xr.Dataset, compound: int) -> str:

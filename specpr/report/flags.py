@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..chromatography.advice import BY_HAND, explain
+from ..chromatography.flags import BY_HAND, explain
 from ..chromatography.variables import PER_COMPOUND
 from ..numerics.arrays import Array
 from ..plot.access import kinds, labels, samples, values
@@ -142,7 +142,7 @@ class Flags:
         if not any(map(any, self.of_runs)) and not (self.text[:, self.columns] != "").any():
             blocks.append("Nothing in the results is flagged.")
         for cause, flags in wordings.items():
-            meaning = " ".join(_MEANINGS.get(cause) or explain(min(flags))).strip()
+            meaning = " ".join(_MEANINGS.get(cause) or explain(min(flags)) or ())
             inside = [meaning] * bool(meaning) + self._places(where[cause])
             letter, words = self.letters[cause], min(flags) if len(flags) == 1 else cause
             blocks.append(Group("flag", inside, f"{letter}. {words}", f"flag-{letter}"))

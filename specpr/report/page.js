@@ -140,13 +140,13 @@
       }
     }
 
-    // Where the pointer is, in the paths' numbers.
+    // Where the pointer is, in the paths' numbers: at the nearest scan.
     place(event) {
       const box = this.frame.querySelector("svg").getBoundingClientRect();
       const { left, right, bottom, top } = this.view;
       const across = Math.min(Math.max((event.clientX - box.left) / box.width, 0), 1);
       const y = top - ((top - bottom) * (event.clientY - box.top)) / box.height;
-      return { x: left + across * (right - left), y, across, clientX: event.clientX, clientY: event.clientY };
+      return { x: Math.round(left + across * (right - left)), y, across, clientX: event.clientX, clientY: event.clientY };
     }
 
     read(to, from = to) {

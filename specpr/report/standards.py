@@ -17,7 +17,6 @@ from .flags import Flags
 from .tables import amounts, tables
 
 _MOST_PICTURES = 48
-_DECIMALS = {"plates": 0, "signal_to_noise": 0}
 
 
 def calibration_section(study: xr.Dataset, flags: Flags) -> Section:
@@ -100,7 +99,7 @@ def suitability_section(study: xr.Dataset) -> Section:
             rows.append([plain(name)])
             for n in shown:
                 note = f"of {count}\n" * bool(keys[n] == "rsd" and count) + each[n]
-                text = fixed(figures[n], _DECIMALS.get(keys[n], 2))
+                text = fixed(figures[n], CRITERIA[keys[n]].decimals)
                 rows[-1].append(Cell(text, note.strip(), stressed=each[n] not in ("", PASS)))
     words = (
         "The worst figure of each compound in its standards, by USP <621>. The RSD is that of "

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from .. import plot
-from ..chromatography.advice import BY_HAND
+from ..chromatography.flags import BY_HAND
 from ..chromatography.variables import PER_COMPOUND, WHOLE
 from ..core import DataError
 from ..factor import pca

@@ -118,15 +118,15 @@ def test_a_result_leads_to_its_peak_and_the_pointer_reads_its_layers(page, study
     mouse(page, "Moved", pixel_at(page, "#run-14", apex + 0.02), (top + bottom) / 2)
     wait_for(page, "document.querySelector('#run-14 output').value.includes('raw')")
     read = dict(part.split(": ") for part in page.each("#run-14 output", "e.value")[0].split(" · "))
-    assert float(read["time"]) == pytest.approx(apex + 0.02, abs=0.002)
-    at = run[["trace", "profiles", "spectra"]].interp(time=float(read["time"]))
+    assert float(read["time"]) == pytest.approx(apex + 0.02, abs=0.004)
+    at = run[["trace", "profiles", "spectra"]].sel(time=float(read["time"]), method="nearest")
     shares = (at.profiles * at.spectra.mean("wavelength")).to_series()
     found = (
         float(read["raw"]) - float(read["baseline"]),
         *(float(read[n]) for n in ("beta", LONG, "sum")),
     )
     expected = at.trace, shares["beta"], shares[LONG], shares.sum()
-    np.testing.assert_allclose(found, expected, atol=0.02 * shares.sum())
+    np.testing.assert_allclose(found, expected, atol=0.02)
 
 
 def test_a_drag_zooms_and_a_button_shows_the_whole_run(page):
