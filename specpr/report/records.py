@@ -20,6 +20,7 @@ from ..plot.text import NOTHING, number, plain
 from .blocks import Cell, Grid, Section, Verbatim
 
 _SHOWN_ELSEWHERE = (INPUTS, LEFT_OUT, "metadata", "content_formula")
+_BOOKKEEPING = ("as_given", "signed")  # what the stages of a study tell one another
 
 
 def _parts(path: object) -> tuple[str, ...]:
@@ -83,7 +84,7 @@ def method_section(study: xr.Dataset) -> Section:
 
 def settings_section(result: xr.Dataset, is_study: bool) -> Section:
     """The settings kept in the result, its axes and the version."""
-    skipped = _SHOWN_ELSEWHERE + ("method",) * is_study
+    skipped = _SHOWN_ELSEWHERE + ("method", *_BOOKKEEPING) * is_study
     rows: list[Any] = [
         [str(name).replace("_", " "), number(value)]
         for name, value in foreign(result.attrs).items()

@@ -225,3 +225,12 @@ def test_a_mistake_in_a_file_names_the_file(text, message, tmp_path):
 def test_an_internal_standard_needs_a_sheet():
     with pytest.raises(specpr.SpecprError, match="'tetralin' needs a sample sheet"):
         RUNS.reset_coords(drop=True).pr.analyze(internal_standard="tetralin")
+
+
+def test_a_saved_method_repeats_a_study_whose_peaks_all_but_coincide(shared, tmp_path):
+    folder = shared / "data/studies/fast_gradient"
+    runs = specpr.read_runs(folder / "runs.nc", sheet=folder / "sheet.csv", time=(0.7, 0.95))
+    runs = runs.isel(sample=(runs.kind == "blank") | (runs.ome > 0)).drop_vars(["ba", "nme2"])
+    first = runs.pr.analyze()
+    first.pr.save_method(tmp_path / "method.toml")
+    xr.testing.assert_allclose(runs.pr.analyze(method=tmp_path / "method.toml"), first, rtol=1e-9)
