@@ -1,5 +1,6 @@
 """What each key of a method does, and what a wrong one is told."""
 
+import sys
 import tomllib
 from functools import cache
 
@@ -227,10 +228,24 @@ def test_an_internal_standard_needs_a_sheet():
         RUNS.reset_coords(drop=True).pr.analyze(internal_standard="tetralin")
 
 
-def test_a_saved_method_repeats_a_study_whose_peaks_all_but_coincide(shared, tmp_path):
+def test_a_saved_method_repeats_a_real_study(shared, tmp_path):
     folder = shared / "data/studies/fast_gradient"
     runs = specpr.read_runs(folder / "runs.nc", sheet=folder / "sheet.csv", time=(0.7, 0.95))
     runs = runs.isel(sample=(runs.kind == "blank") | (runs.ome > 0)).drop_vars(["ba", "nme2"])
     first = runs.pr.analyze()
     first.pr.save_method(tmp_path / "method.toml")
     xr.testing.assert_allclose(runs.pr.analyze(method=tmp_path / "method.toml"), first, rtol=1e-9)
+
+
+def test_a_time_that_fits_two_peaks_need_only_agree_with_the_standards(monkeypatch):
+    def undecided(found, targets, amounts, retention_times=None):
+        if retention_times:
+            raise specpr.LabelError("two peaks fit")
+        return specpr.identify(found, targets, amounts=amounts)
+
+    expected = plain()
+    monkeypatch.setattr(sys.modules["specpr.chromatography.analyze"], "identify", undecided)
+    found = RUNS.pr.analyze(method={"compounds": {"a": {"retention": 1.01}}})
+    np.testing.assert_allclose(found.area, expected.area)
+    with pytest.raises(specpr.LabelError, match="two peaks fit"):
+        RUNS.pr.analyze(method={"compounds": {"a": {"retention": 1.2}}})
