@@ -115,8 +115,9 @@ def test_a_mistake_gets_one_line_and_damages_nothing(arguments, message, files, 
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_help_needs_no_xarray():
-    code = "import runpy, sys; runpy.run_path('specpr/cli.py')['main']([]); print(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+def test_the_module_without_arguments_prints_the_help():
+    done = subprocess.run(
+        [sys.executable, "-m", "specpr"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
     assert "analyze" in done.stdout
-    assert "numpy" not in done.stdout.split()

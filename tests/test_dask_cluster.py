@@ -132,8 +132,8 @@ def test_the_command_works_on_a_cluster(client, runs, saved, tmp_path, capsys, m
 
 
 def test_more_workers_than_fit_in_memory_are_refused(saved, capsys, monkeypatch):
-    monkeypatch.setattr("specpr.commands.total_memory", lambda: 10**9)
-    monkeypatch.setattr("specpr.commands.n_cores", lambda: 1)
+    monkeypatch.setattr("specpr.cli.commands.total_memory", lambda: 10**9)
+    monkeypatch.setattr("specpr.cli.commands.n_cores", lambda: 1)
     with pytest.raises(SystemExit):
         main(["analyze", str(saved), "--workers", "3"])
     assert "at most 2" in capsys.readouterr().err

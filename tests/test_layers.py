@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import specpr
 
 ROOT = Path(specpr.__file__).parent
 LAYERS = [
-    {"__init__", "__main__", "accessor", "cli", "commands", "conftest", "launcher", "terminal"},
+    {"__init__", "__main__", "accessor", "cli", "conftest"},
     {"plot", "report"},
     {"chromatography", "datasets"},
     {"factor", "cluster", "supervised"},
@@ -45,6 +46,16 @@ def test_imports_point_down(part):
 def test_every_part_has_a_layer():
     parts = {path.relative_to(ROOT).parts[0].removesuffix(".py") for path in ROOT.rglob("*.py")}
     assert parts <= set(DEPTH)
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for path in ROOT.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_heavy_modules_wait_for_first_use():

@@ -20,13 +20,13 @@ from ..core import (
     predicts,
     require_result,
 )
-from ..core.physical import as_library
 from ..core.replay import replay, replayed_recipe
-from ..core.runs import Runs
 from ..io.provenance import INPUTS, LEFT_OUT, origin, recorded
 from ..io.source import PathLike
 from ..numerics.arrays import Array
-from ..numerics.calibration import Weighting
+from ..preprocess.physical import as_library
+from ..preprocess.runs import Runs
+from ._kernels.curves import Weighting
 from .amounts import Amounts
 from .background import ORIGIN, blanks_of, described, separate
 from .calibrate import calibrated, calibrated_by, require_settings

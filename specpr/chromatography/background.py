@@ -10,8 +10,6 @@ import scipy
 import xarray as xr
 
 from ..core import Recipe, Variables, as_array, axis, method
-from ..core.physical import without_scaling
-from ..core.runs import Runs
 from ..numerics.apexes import CLEAR
 from ..numerics.arrays import Array, row_norms
 from ..numerics.background import Separation, baseline_error
@@ -20,6 +18,8 @@ from ..numerics.detector import desaturate, find_saturation, find_spikes, withou
 from ..numerics.peak_width import clear_peaks, usual_width
 from ..numerics.traces import BANDS, band_matrix, pool, to_bands
 from ..preprocess.blank import kinds_of, nearest_blanks
+from ..preprocess.physical import without_scaling
+from ..preprocess.runs import Runs
 from .flags import run_remarks
 
 ORIGIN = ("source", "metadata")

@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from ..core.runs import Runs
 from ..numerics.arrays import Array
-from ..numerics.calibration import LOD_SIGMAS
 from ..numerics.interpolation import interpolate
+from ..preprocess.runs import Runs
+from ._kernels.curves import LOD_SIGMAS
 from ._kernels.figures import figures_of
 from .composition import spectral_axis
 from .flags import ABSORBED, BY_HAND, COUNTED_TWICE, SATURATED

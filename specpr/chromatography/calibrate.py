@@ -25,7 +25,7 @@ from ..core import (
 )
 from ..core.results import checks
 from ..core.table import coords_of
-from ..numerics.calibration import WEIGHTINGS, Form, Weighting
+from ._kernels.curves import WEIGHTINGS, Form, Weighting
 from .amounts import Amounts
 from .areas import Areas
 from .calibration import SAVED, Calibration

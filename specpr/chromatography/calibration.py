@@ -11,7 +11,8 @@ import xarray as xr
 
 from ..core import DataError, LabelError, Variables, listing, require_result
 from ..numerics.arrays import Array
-from ..numerics.calibration import (
+from ._kernels.curve_choice import choose_curve, outliers, with_misfits
+from ._kernels.curves import (
     LOD_SIGMAS,
     LOQ_SIGMAS,
     WEIGHTINGS,
@@ -21,7 +22,6 @@ from ..numerics.calibration import (
     blank_deviation,
     rescaled,
 )
-from ..numerics.curve_choice import choose_curve, outliers, with_misfits
 from .amounts import Amounts
 from .areas import Areas
 from .flags import NOT_FOUND, OUTLIER, SATURATED

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import Variables
 from ..numerics.arrays import Array
-from ..numerics.calibration import CalibrationCurve
+from ._kernels.curves import CalibrationCurve
 from .amounts import Amounts
 from .areas import Areas
 from .calibration import Calibrant, Calibration, Responses

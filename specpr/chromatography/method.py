@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core import SpecprError, listing
 from ..io.source import InputFile, PathLike, reading
-from ..numerics.calibration import Form, Weighting
+from ._kernels.curves import Form, Weighting
 
 UNKNOWN = "unknown "  # how the name of a compound that nobody has named starts
 

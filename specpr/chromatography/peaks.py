@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..core import Variables, axis, method
 from ..core.parallel import track as progress
-from ..core.runs import Runs
+from ..preprocess.runs import Runs
 from .background import separate
 from .doubts import Judgement, judge
 from .measurement import Reading

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 
 from ..core import Variables, method, spectral_dim
-from ..core.runs import Runs
 from ..numerics.apexes import CLEAR
+from ..preprocess.runs import Runs
 from .doubts import Judgement
 from .identify import unit_spectra
 from .measurement import Reading

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from ..core import as_array, method
-from ..core.runs import Runs
+from ..preprocess.runs import Runs
 from .background import described, separate
 from .identify import identify_targets
 from .quantify import quantify

@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from ..core import listing
-from ..core.runs import Runs
 from ..core.storage import PREFIX
 from ..io.provenance import recorded
+from ..preprocess.runs import Runs
 from .amounts import Amounts
 from .by_hand import integrated, require_times
 from .calibrate import stated_amounts

@@ -10,13 +10,13 @@ import numpy as np
 import xarray as xr
 
 from ..core import Recipe, Table, require_result
-from ..core.physical import physical
-from ..core.runs import TimeAxis, per_au
 from ..numerics.apexes import find_apexes, finer_nodes
 from ..numerics.arrays import Array, row_norms, unit_rows
 from ..numerics.baseline import Nodes, smoothed
 from ..numerics.detector import LIBRARY_ERROR
 from ..numerics.traces import band_weights, detection_trace, to_bands
+from ..preprocess.physical import physical
+from ..preprocess.runs import TimeAxis, per_au
 
 _BEYOND_DOUBT = 30  # times the least height: such an apex is a peak on any baseline
 _BY_RUN = (

@@ -21,7 +21,6 @@ from ..core import (
     listing,
     make_result,
     method,
-    physical,
     require_count,
     require_number,
     require_option,
@@ -30,12 +29,12 @@ from ..core import (
 )
 from ..core.dims import SPECTRAL
 from ..core.labels import locate
-from ..core.physical import Physical, as_library, step_mark
 from ..core.recipe import Entry
 from ..core.table import coords_of
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.interpolation import interpolate
 from ..preprocess.axes import axis_points, measured_at
+from ..preprocess.physical import Physical, as_library, physical, step_mark
 from ._kernels.similarities import distinct_rows, largest, partial_cosines
 
 _FEWEST_POINTS = 4

@@ -27,8 +27,8 @@ from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import BLOCK_ROWS, pairwise
 from ..numerics.svd import principal_axes
 from ._kernels.linkage import numbered_in_order
+from .dissimilarities import Dissimilarities, matrix_rows
 from .metrics import require_pairs
-from .separation import Separation, matrix_rows
 
 _FAR = 2  # times the farthest training observation from its centre
 
@@ -116,7 +116,7 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) ->
     return make_result("kmeans_prediction", variables, coords)
 
 
-def _summed_distances(apart: Separation, codes: Array, n_groups: int) -> Array:
+def _summed_distances(apart: Dissimilarities, codes: Array, n_groups: int) -> Array:
     """Each observation's summed distance to each cluster. Every pair is measured once."""
     require_pairs(len(codes), n_groups, copies=2)
     order = np.argsort(codes, kind="stable")
@@ -152,7 +152,7 @@ def silhouette(
     >>> round(serum.pr.silhouette(serum.pr.hca().pr.cut(2)).mean_silhouette.item(), 3)
     0.749
     """
-    apart = Separation.of(x, metric, p, dim)
+    apart = Dissimilarities.of(x, metric, p, dim)
     table = apart.table
     if isinstance(by, xr.Dataset):
         by = require_result(by, "kmeans", "cluster")["cluster"]

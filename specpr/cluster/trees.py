@@ -25,7 +25,7 @@ from ..numerics.distances import condensed, fill
 from ..numerics.svd import signs
 from ._kernels import linkage as kernels
 from ._kernels.linkage import BETA, LINKAGES
-from .separation import Separation
+from .dissimilarities import Dissimilarities
 
 _CACHED = 1500  # observations whose distances fit a processor's cache
 _BETAS = {"median": (-0.25, 0.0), "flexible": (-10.0, 1.0), "flexible_average": (-10.0, 1.0)}
@@ -43,7 +43,7 @@ def _checked_beta(linkage: str, beta: float | None) -> float:
     return float(beta)
 
 
-def _grow(apart: Separation, linkage: str, beta: float) -> tuple[Array, float]:
+def _grow(apart: Dissimilarities, linkage: str, beta: float) -> tuple[Array, float]:
     """The tree and its cophenetic correlation."""
     n, order = len(apart.table), None
     if n > _CACHED:
@@ -86,7 +86,7 @@ def hca(
     """
     require_option("linkage", linkage, LINKAGES)
     beta = _checked_beta(linkage, beta)
-    apart = Separation.of(x, metric, p, dim, 1 if kernels.in_scipy(linkage, beta) else 1.5)
+    apart = Dissimilarities.of(x, metric, p, dim, 1 if kernels.in_scipy(linkage, beta) else 1.5)
     if LINKAGES[linkage].geometric:
         apart.require_euclidean(f"The {linkage} linkage")
     table, n = apart.table, len(apart.table)
@@ -148,7 +148,7 @@ def spanning_tree(
     >>> longest.start.item(), longest.end.item(), round(longest.length.item(), 3)
     (2, 5, 2.658)
     """
-    apart = Separation.of(x, metric, p, dim, copies=2)
+    apart = Dissimilarities.of(x, metric, p, dim, copies=2)
     table, n = apart.table, len(apart.table)
     matrix = fill(apart.block(), n, None)
     ends, lengths = kernels.prim(matrix)

@@ -14,7 +14,6 @@ from .errors import (
 )
 from .labels import match, per_observation
 from .memory import require_memory
-from .physical import physical
 from .recipe import Recipe
 from .registry import METHODS, method
 from .replay import replay, steps
@@ -46,7 +45,6 @@ __all__ = [
     "method",
     "observation_dim",
     "per_observation",
-    "physical",
     "predict",
     "predicts",
     "replay",

@@ -33,7 +33,15 @@ from ._kernels import common_factors
 from ._kernels.common_factors import ROTATIONS
 from .decomposition import decompose, require_unfoldable
 from .diagnostics import diagnostics, new_limits, squared
-from .pca import Model, as_input, carrying, numbered, recipe_of_scores, score_table, with_components
+from .pca import (
+    PCAModel,
+    as_input,
+    carrying,
+    numbered,
+    recipe_of_scores,
+    score_table,
+    with_components,
+)
 
 
 @dataclass(frozen=True)
@@ -255,7 +263,7 @@ def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = Tru
     count, kept = len(before), before.labels().tolist()
     others: Variables
     if kind_of(result) == "pca":
-        model = Model.of(result, Table(np.empty((0, *shape)), (grid.dim, *dims), labels))
+        model = PCAModel.of(result, Table(np.empty((0, *shape)), (grid.dim, *dims), labels))
         factors = _Factors.of_components(model.center, model.loadings, model.eigenvalues)
         values, units, new = values / np.sqrt(model.eigenvalues), grid.units, model.new_limits()
         others = {"t2_limit_new": ((), new[0]), "q_limit_new": ((), new[1], squared(units))}

@@ -7,9 +7,9 @@ import xarray as xr
 
 from ..core import DataError, SpecprError, method, require_option
 from ..numerics.arrays import Array, unit_rows
-from ..numerics.bilinear import Constraints, refine_targets
-from ..numerics.subspace import Spectra
+from ._kernels.bilinear import Constraints, refine_targets
 from ._kernels.purest import OFFSET, purest
+from ._kernels.subspace import Spectra
 from .mixture import RATIO, Mixture, convergence, peak_values, require_limits
 
 _SAME_PROFILE = 0.9999  # cosine

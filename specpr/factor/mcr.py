@@ -11,9 +11,9 @@ import xarray as xr
 
 from ..core import DataError, LabelError, SpecprError, listing, method
 from ..numerics.arrays import Array, unit_rows
-from ..numerics.bilinear import Constraints, fit_bilinear
-from ..numerics.subspace import Spectra
+from ._kernels.bilinear import Constraints, fit_bilinear
 from ._kernels.purest import purest_spectra
+from ._kernels.subspace import Spectra
 from .absences import Absences, assign, forbidden_rows
 from .mixture import Mixture, convergence, require_limits
 

@@ -26,19 +26,18 @@ from ..core import (
     listing,
     make_result,
     match,
-    physical,
     require_count,
     unclashed,
 )
-from ..core.physical import Physical, without_scaling
 from ..core.table import coords_of
-from ..numerics.alternation import Fit
-from ..numerics.ambiguity import profile_bands, widened
 from ..numerics.arrays import Array, row_blocks
-from ..numerics.bilinear import Constraints
 from ..numerics.interpolation import trapezoid_weights
-from ..numerics.subspace import Spectra
 from ..numerics.svd import principal_axes
+from ..preprocess.physical import Physical, physical, without_scaling
+from ._kernels.alternation import Fit
+from ._kernels.ambiguity import profile_bands, widened
+from ._kernels.bilinear import Constraints
+from ._kernels.subspace import Spectra
 from .reconstruction import reconstruct
 
 RATIO = {"units": "1"}

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from ..core import DataError, LabelError, listing, method, require_count
-from ..numerics.alternation import Fit
 from ..numerics.arrays import Array, unit_rows
-from ..numerics.subspace import Spectra
+from ._kernels.alternation import Fit
+from ._kernels.subspace import Spectra
 from ._kernels.trilinear import Trilinear, core_consistency, modelled
 from .mixture import RATIO, Mixture, convergence, elution_order, peak_values, require_limits
 

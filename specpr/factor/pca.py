@@ -202,7 +202,7 @@ def pca(
 
 
 @dataclass(frozen=True)
-class Model:
+class PCAModel:
     """A PCA result as arrays, on the variables that it was fitted to."""
 
     result: xr.Dataset
@@ -213,7 +213,7 @@ class Model:
     components: Coords
 
     @classmethod
-    def of(cls, result: xr.Dataset, table: Table) -> "Model":
+    def of(cls, result: xr.Dataset, table: Table) -> "PCAModel":
         """`result`, of which components may have been selected, on the variables of `table`."""
         require_result(result, "pca", "scores", "loadings", "center", "eigenvalues", "signal_share")
         result = with_components(result)
@@ -285,7 +285,7 @@ def _predict(
     result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool | str = False
 ) -> xr.Dataset:
     table = replay(result, data, preprocessed)
-    model = Model.of(result, table)
+    model = PCAModel.of(result, table)
     values, q, n_missing = projected(table, model.center, model.loadings, model.signal_share)
     scores = score_table(table, values, model.components).with_units(
         result["scores"].attrs.get("units")

@@ -18,14 +18,14 @@ from ..core import (
     require_memory,
     require_result,
 )
-from ..core.physical import unscale
 from ..numerics.arrays import Array
 from ..numerics.limits import inverse, residual_squares
+from ..preprocess.physical import unscale
 from .diagnostics import squared
 from .pca import (
     INPUT,
     RENAME,
-    Model,
+    PCAModel,
     on_variables,
     projected,
     recipe_of_scores,
@@ -91,7 +91,7 @@ def reconstruct(
         else "component" not in scores.coords
     ):
         table = replay(model, scores)
-        own = Model.of(model, table)
+        own = PCAModel.of(model, table)
         values = projected(table, own.center, own.loadings, own.signal_share)[0]
         scores = score_table(table, values, own.components).to_array()
     elif scores is not None and _made_by_another(scores, model):
@@ -142,7 +142,7 @@ def contributions(
 
 
 def _of_pca(model: xr.Dataset, table: Table) -> tuple[Array, Array]:
-    own = Model.of(model, table)
+    own = PCAModel.of(model, table)
     scores = projected(table, own.center, own.loadings, own.signal_share)[0]
     residuals = np.nan_to_num(table.rows - own.center - scores @ own.loadings)
     return ((scores * np.sqrt(inverse(own.eigenvalues))) @ own.loadings) ** 2, residuals

@@ -8,10 +8,10 @@ import xarray as xr
 
 from ..core import DataError, SpecprError, Table, axis, kind_of, make_result, method, require_option
 from ..core.dims import SPECTRAL
-from ..core.runs import Runs
 from ..numerics.arrays import Array
 from ..numerics.rank import count_factors
 from ..numerics.svd import NotFiniteError, singular_values
+from ..preprocess.runs import Runs
 from ._kernels import component_rules as numerics
 from .decomposition import (
     RULES,

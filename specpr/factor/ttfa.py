@@ -13,13 +13,11 @@ from ..core import (
     as_array,
     kind_of,
     make_result,
-    physical,
     require_count,
     require_option,
     unclashed,
 )
 from ..core import method as register
-from ..core.runs import Runs
 from ..numerics.arrays import Array, row_norms
 from ..numerics.background import FEWEST_SCANS, corrected_apexes
 from ..numerics.detector import ARTEFACT, LIBRARY_ERROR
@@ -36,6 +34,8 @@ from ..numerics.target_tests import (
     relative_deviation,
 )
 from ..numerics.traces import quartile
+from ..preprocess.physical import physical
+from ..preprocess.runs import Runs
 from .reconstruction import discarded, fitted
 
 _CROWDED = 3  # with more factors than this, most smooth spectra fit, so narrower windows are tested

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from ..chromatography._kernels.curves import CalibrationCurve
 from ..chromatography.calibration import curves_of
 from ..chromatography.method import method_of
 from ..chromatography.variables import PER_COMPOUND
 from ..numerics.arrays import Array
-from ..numerics.calibration import CalibrationCurve
 from .access import labels, positions, require_some, samples, values
 from .canvas import (
     GREY,

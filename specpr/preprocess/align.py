@@ -30,12 +30,12 @@ from ..core import (
 from ..core.dims import SPECTRAL
 from ..core.parallel import parallel_map
 from ..core.recipe import Effect
-from ..numerics import warping
 from ..numerics.arrays import Array
 from ..numerics.background import run_baseline
 from ..numerics.interpolation import interpolate
 from ..numerics.peak_width import clear_peaks, usual_width
 from ..numerics.traces import pool, to_bands
+from ._kernels import warping
 from ._kernels.filters import is_even
 
 _FEWEST_POINTS = 16

@@ -18,9 +18,9 @@ from ..core import (
 )
 from ..core import method as register
 from ..core.parallel import parallel_map
-from ..core.runs import TimeAxis
 from ..numerics.arrays import Array
 from ..numerics.background import run_baseline
+from .runs import TimeAxis
 
 _FEWEST_POINTS = 12
 

@@ -5,10 +5,10 @@ import xarray as xr
 
 from ..core import DataError, LabelError, Step, Table, as_array, listing, method, require_count
 from ..core.labels import match
-from ..core.physical import as_library
 from ..numerics.arrays import Array, row_blocks, unit_rows
 from .axes import axis_points, reference_values
 from .normalization import learn_reference, observations
+from .physical import as_library
 
 _HIGHEST_ORDER = 10
 _DEPENDENT = 1e-7  # the share of the reference that the other terms must leave unexplained

@@ -40,7 +40,7 @@ class Verbatim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """A table. The first `n_text` columns hold words, and the others numbers."""
 
     headings: Sequence[Cell | str]

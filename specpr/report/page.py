@@ -17,7 +17,7 @@ from ..core.version import __version__
 from ..io.atomic import atomic_write
 from ..io.source import PathLike
 from ..plot.access import require_some
-from .blocks import Grid, Notice, Section, counted
+from .blocks import CellGrid, Notice, Section, counted
 from .wording import INTERNAL_PARAMETERS, TITLES
 
 _SIGNATURE = b'<meta name="generator" content="specpr'
@@ -54,7 +54,7 @@ def _chain(result: xr.Dataset) -> Section:
         chain.append(kind_of(result))
     blocks: list[Any] = []
     if chain:
-        blocks.append(Grid([], [[str(n), step] for n, step in enumerate(chain, 1)], 2))
+        blocks.append(CellGrid([], [[str(n), step] for n, step in enumerate(chain, 1)], 2))
     if recipe.stale:
         blocks.append(
             Notice(f"These steps are not all that the data went through: {recipe.stale}.")

@@ -17,7 +17,7 @@ from ..core.version import __version__
 from ..io.provenance import INPUTS, LEFT_OUT, inputs_of, origin
 from ..plot.access import labels
 from ..plot.text import NOTHING, number, plain
-from .blocks import Cell, Grid, Section, Verbatim
+from .blocks import Cell, CellGrid, Section, Verbatim
 
 _SHOWN_ELSEWHERE = (INPUTS, LEFT_OUT, "metadata", "content_formula")
 _BOOKKEEPING = ("as_given", "signed")  # what the stages of a study tell one another
@@ -39,12 +39,12 @@ def _vendor_fields(result: xr.Dataset, names: list[str]) -> list[dict[str, str]]
     return [{plain(key): plain(value) for key, value in fields.items()} for fields in each]
 
 
-def _run_files(result: xr.Dataset, checksums: dict[str, str]) -> list[Grid]:
+def _run_files(result: xr.Dataset, checksums: dict[str, str]) -> list[CellGrid]:
     """The files within their folder: the path to that is the author's own business."""
     names = [str(name) for name in labels(result, "sample")]
     fields = _vendor_fields(result, names)
     shared = {k: v for k, v in fields[0].items() if all(each.get(k) == v for each in fields)}
-    common = [Grid([], list(shared.items()), 2, "What all runs' files say")] * bool(shared)
+    common = [CellGrid([], list(shared.items()), 2, "What all runs' files say")] * bool(shared)
     if "source_file" not in result.coords and not any(fields):
         return []
     files = np.broadcast_to(labels(result, "source_file"), len(names)).tolist()
@@ -61,7 +61,7 @@ def _run_files(result: xr.Dataset, checksums: dict[str, str]) -> list[Grid]:
                 Cell(plain("/".join(parts[start:])), "\n".join(filter(None, notes))),
             ]
         )
-    return [Grid(["run and time of injection", "file"], rows, 2, "Runs"), *common]
+    return [CellGrid(["run and time of injection", "file"], rows, 2, "Runs"), *common]
 
 
 def inputs_section(result: xr.Dataset) -> Section:
@@ -73,7 +73,7 @@ def inputs_section(result: xr.Dataset) -> Section:
         if role != "run"
     ]
     checksums = {path: checksum for role, path, checksum in files if role == "run"}
-    return Section("Inputs", [Grid([], rows, 2)] * bool(rows) + _run_files(result, checksums))
+    return Section("Inputs", [CellGrid([], rows, 2)] * bool(rows) + _run_files(result, checksums))
 
 
 def method_section(study: xr.Dataset) -> Section:
@@ -99,10 +99,10 @@ def settings_section(result: xr.Dataset, is_study: bool) -> Section:
     rows.append(["computed by", f"specpr {result.attrs.get(VERSION, '')}"])
     now = datetime.now().astimezone()
     rows.append(["report written", f"{now:%Y-%m-%d %H:%M %z} by specpr {__version__}"])
-    return Section("Settings", [Grid([], rows, 2)])
+    return Section("Settings", [CellGrid([], rows, 2)])
 
 
 def signatures_section() -> Section:
     """Lines to sign on paper."""
     rows = [[role, "", "", ""] for role in ("Analysed by", "Checked by")]
-    return Section("Signatures", [Grid(["", "name", "date", "signature"], rows, 4)])
+    return Section("Signatures", [CellGrid(["", "name", "date", "signature"], rows, 4)])

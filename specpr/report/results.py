@@ -13,17 +13,17 @@ from ..plot.access import is_continuous, labels, other_dim, samples, values
 from ..plot.natural import natural_view
 from ..plot.text import heading, number, plain
 from ..supervised.target import NONE_OF_THESE
-from .blocks import Grid, Group, Notice, Picture, Section, picture
+from .blocks import CellGrid, Group, Notice, Picture, Section, picture
 from .wording import cautions, is_internal, shown
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_RUNS = 2000, 8, 12
 _PER_RUN = (plot.resolved, plot.targets, plot.efa, plot.peaks)
 
 
-def _figures(result: xr.Dataset) -> list[Grid]:
+def _figures(result: xr.Dataset) -> list[CellGrid]:
     scalars = [shown(x) for n, x in result.data_vars.items() if not (x.ndim or is_internal(n))]
     rows = [[name, number(np.asarray(value)[()])] for name, value in scalars]
-    return [Grid([], rows)] if rows else []
+    return [CellGrid([], rows)] if rows else []
 
 
 def _warnings(result: xr.Dataset) -> Iterator[Notice]:
@@ -86,12 +86,12 @@ def _table(result: xr.Dataset, dims: tuple[str, ...], names: list[Any]) -> Itera
         part = lead + rest[start : start + _MOST_COLUMNS]
         rows = [[*map(number, row)] for row in zip(*(cells for _, cells in part), strict=True)]
         n_text = len(lead) + sum(cells.dtype.kind in "UO" for _, cells in part[len(lead) :])
-        yield Grid([words for words, _ in part], rows, n_text)
+        yield CellGrid([words for words, _ in part], rows, n_text)
     if np.prod(shape) > _MOST_ROWS:
         yield f"These are the first {_MOST_ROWS:,} of {np.prod(shape):,} rows; export writes all."
 
 
-def _matrix(result: xr.Dataset, name: str, across: str) -> Iterator[Grid | Group]:
+def _matrix(result: xr.Dataset, name: str, across: str) -> Iterator[CellGrid | Group]:
     """The variable `name` with a column for each label along `across`, if it is such a table."""
     if name not in result or result[name].ndim != 2 or across not in result[name].dims:
         return
@@ -102,7 +102,7 @@ def _matrix(result: xr.Dataset, name: str, across: str) -> Iterator[Grid | Group
     kept = slice(_MOST_COLUMNS if across == "component" else None)
     names = [number(n) if n == n else NONE_OF_THESE for n in labels(x, across)[kept]]
     cells = zip(labels(x, down), values(x, down, across)[:, kept], strict=True)
-    grid = Grid(
+    grid = CellGrid(
         ["actual ↓, predicted →" if counts else f"{down} ↓, {across} →", *names],
         [[number(label), *map(number, row)] for label, row in cells],
     )

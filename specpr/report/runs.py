@@ -11,7 +11,7 @@ from ..numerics.arrays import Array
 from ..plot.access import kinds, labels, values
 from ..plot.elution import Elution, compound_colors, compound_names, known, mean_response
 from ..plot.text import NOTHING, heading, number, plain, units
-from .blocks import Cell, Grid, Group, Notice, Section, counted, fixed, interval
+from .blocks import Cell, CellGrid, Group, Notice, Section, counted, fixed, interval
 from .charts import Chart, Curve, Raster, extremes
 from .flags import Flags, peak_anchor, run_anchor
 
@@ -140,7 +140,7 @@ def runs_section(study: xr.Dataset, flags: Flags) -> Section:
             {"id": peak_anchor(row, n), "data-due": None if run.heights[n] else due[n] or None}
             for n in order
         ]
-        table = Grid(headings, [peak(row, n) for n in order], row_attributes=about)
+        table = CellGrid(headings, [peak(row, n) for n in order], row_attributes=about)
         words = counted((areas[row] > 0).sum(), "peak")
         words += f", {rest[row]:.1f} % unexplained" * (kind != "blank")
         blocks.append(Group("fold", [table], words) if order else "No peaks.")

@@ -12,7 +12,7 @@ from ..chromatography.variables import PER_COMPOUND
 from ..plot.access import labels, samples, values
 from ..plot.quantities import analytes, curve_choice, equation
 from ..plot.text import NOTHING, number, plain
-from .blocks import Cell, Grid, Group, Section, fixed, picture
+from .blocks import Cell, CellGrid, Group, Section, fixed, picture
 from .flags import Flags
 from .tables import amounts, tables
 
@@ -44,7 +44,7 @@ def calibration_section(study: xr.Dataset, flags: Flags) -> Section:
             ]
         )
     headings = ["compound", "curve", "standards", "range", "R²", "LOD", "LOQ"]
-    blocks: list[Any] = [Grid(headings, rows, 2)]
+    blocks: list[Any] = [CellGrid(headings, rows, 2)]
     if internal := study.attrs.get("internal_standard"):
         blocks.append(f"y is the area times the amount of {plain(internal)} over its area.")
     if "relative_injection" in study and (study["relative_injection"] != 1).any():
@@ -106,4 +106,6 @@ def suitability_section(study: xr.Dataset) -> Section:
         "replicate injections, and the drift the change of response from the first repeated "
         "standard to the last."
     )
-    return Section("System suitability", [Grid(["compound", *tops], rows), words] if rows else [])
+    return Section(
+        "System suitability", [CellGrid(["compound", *tops], rows), words] if rows else []
+    )

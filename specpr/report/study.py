@@ -17,7 +17,7 @@ from ..plot.quantities import calibrated, has_content, is_purity_test
 from ..plot.text import number, plain
 from ..plot.trends import numeric_labels
 from ..preprocess import pareto_scale
-from .blocks import Grid, Notice, Section, counted, picture
+from .blocks import CellGrid, Notice, Section, counted, picture
 from .compounds import by_size, compounds_section
 from .flags import Flags
 from .records import method_section
@@ -97,7 +97,7 @@ def _purity(study: xr.Dataset, flags: Flags) -> list[Any]:
 def _results(study: xr.Dataset, flags: Flags) -> Section:
     rows, lines, count = samples(study), calibrated(study), len(labels(study, "compound"))
     left_out = [[plain(run), plain(why)] for run, why in left_out_of(study.attrs).items()]
-    missing = [Grid(["run", "reason"], left_out, 2, "Runs left out")] * bool(left_out)
+    missing = [CellGrid(["run", "reason"], left_out, 2, "Runs left out")] * bool(left_out)
     if not flags.columns:
         return Section("Results", ["No peak was found in any run.", *missing])
     blocks: list[Any] = []

@@ -12,7 +12,7 @@ from ..numerics.arrays import Array
 from ..plot.access import labels, values
 from ..plot.quantities import Amount, amount_of
 from ..plot.text import NOTHING, number, plain
-from .blocks import Cell, Grid, fixed, interval
+from .blocks import Cell, CellGrid, fixed, interval
 from .flags import Flags, peak_anchor, run_anchor
 
 Column = tuple[Cell, list[Cell]]
@@ -90,7 +90,9 @@ def percentages(flags: Flags, columns: list[int], rows: Array) -> list[Column]:
     return found
 
 
-def tables(flags: Flags, rows: Array, columns: Sequence[Column], caption: str = "") -> list[Grid]:
+def tables(
+    flags: Flags, rows: Array, columns: Sequence[Column], caption: str = ""
+) -> list[CellGrid]:
     """The `columns` beside the names of the runs, in as many tables as a page needs."""
     study = flags.result
     names, linked = labels(study, "sample"), "trace" in study
@@ -100,7 +102,7 @@ def tables(flags: Flags, rows: Array, columns: Sequence[Column], caption: str = 
     ]
     parts = (columns[start : start + _COLUMNS] for start in range(0, len(columns), _COLUMNS))
     return [
-        Grid(
+        CellGrid(
             ["run", *(top for top, _ in part)],
             list(zip(first, *(cells for _, cells in part), strict=True)),
             caption=caption,

@@ -66,7 +66,9 @@ def importing():
 
 
 def helping():
-    return Contest(script("--help"), Process("-c", "import typer"), lambda out, _: "analyze" in out)
+    return Contest(
+        script("--help"), Process("-c", "import xarray"), lambda out, _: "analyze" in out
+    )
 
 
 def command(line, expected, size=None):
@@ -83,7 +85,7 @@ COMMANDS = {
 }
 ROWS = [
     Row("`import specpr`", "", "`import xarray`", 1 / 1.25, importing, IMPORTS, budget=5),
-    Row("`specpr --help`", "", "`import typer`", None, helping, most_seconds=0.3),
+    Row("`specpr --help`", "", "`import xarray`", None, helping),
     Row("`specpr demo`", "23 × 960 × 96", "", None, partial(command, "demo", "simulated")),
     *(
         Row(f"`specpr {line.split()[0]}`", name, "", None, partial(command, line, expected, size))

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import specpr
-from specpr.core import Recipe, Step, Table, make_result, physical, replay
+from specpr.core import Recipe, Step, Table, make_result, replay
+from specpr.preprocess.physical import physical
 from tests.contract.case import cube, library, spectra
 
 DOUBLE = Step("test_double", "background", lambda table: table.with_values(2.0 * table.values))

@@ -3,7 +3,7 @@ import pytest
 
 import specpr
 from specpr.factor._kernels.purest import purest
-from specpr.numerics.subspace import Spectra
+from specpr.factor._kernels.subspace import Spectra
 from tests.factor.mixtures import SPECTRA, amounts, assert_close, mix, one_run, peaks
 
 both = pytest.mark.parametrize("method", [specpr.simplisma, specpr.ittfa])

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import specpr
 from specpr.core import Recipe
-from specpr.numerics import warping
+from specpr.preprocess._kernels import warping
 from tests.contract.case import PURE, WAVELENGTH, bands
 
 TIME = np.linspace(10, 16, 1201)

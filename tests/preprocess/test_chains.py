@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import specpr
-from specpr.core import physical
+from specpr.preprocess.physical import physical
 from tests.contract.case import bands, cube, library, run, spectra
 from tests.contract.cases_preprocess import CASES
 

@@ -4,7 +4,8 @@ import xarray as xr
 from sklearn.preprocessing import minmax_scale
 
 import specpr
-from specpr.core import Recipe, physical
+from specpr.core import Recipe
+from specpr.preprocess.physical import physical
 from tests.contract.case import cube, library, spectra
 
 

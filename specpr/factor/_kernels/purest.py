@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...numerics.arrays import Array, row_blocks
-from ...numerics.subspace import Spectra
+from .subspace import Spectra
 
 OFFSET = 0.03  # keeps rows of mere noise from looking pure
 

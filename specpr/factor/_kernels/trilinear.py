@@ -6,12 +6,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ...numerics.alternation import Factors, Fit, alternate
 from ...numerics.arrays import Array, unit_rows
 from ...numerics.nnls import nnls
-from ...numerics.subspace import Spectra
-from ...numerics.unimodal import improve_unimodal
+from .alternation import Factors, Fit, alternate
 from .purest import purest_spectra
+from .subspace import Spectra
+from .unimodal import improve_unimodal
 
 _TRIAL_ROUNDS, _TRIAL_TOL = 200, 1e-4  # for every start, before the best one goes on alone
 _SAME_MINIMUM = 2e-3  # of the misfit

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from .arrays import Array
+from ...numerics.arrays import Array
 
 _ROUNDING = 1e-11  # of the highest curve
 _THREE, _NEXT, _SIGNS = np.ones(3), np.arange(3), np.array([1.0, -1.0])

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy
 
-from .arrays import Array
-from .calibration import USUAL_FREEDOM, USUAL_SCATTER, CalibrationCurve, Form, Standards, fit_curve
+from ...numerics.arrays import Array
+from .curves import USUAL_FREEDOM, USUAL_SCATTER, CalibrationCurve, Form, Standards, fit_curve
 
 _INTERCEPT_LEVEL = 0.01  # strict, since a needless intercept spoils the lowest amounts
 _BEND_LEVEL = 0.025  # for each of the two bent forms

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from ...numerics.arrays import Array, unit_rows
+from ...numerics.nnls import nnls
 from .alternation import Factors, Fit, alternate
-from .arrays import Array, unit_rows
-from .nnls import nnls
 from .subspace import Spectra
 from .unimodal import improve_unimodal, unimodal
 

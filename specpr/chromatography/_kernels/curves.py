@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array
+from ...numerics.arrays import Array
 
 Form = Literal["line", "quadratic", "power"]
 Weighting = Literal["1/x2", "1/x", "none"]

@@ -1,11 +1,11 @@
-"""The command line's arguments. The work is in `commands`, which is imported only to do some."""
+"""The commands with their arguments and help texts. The work is in `commands`."""
 
-import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from ..chromatography._kernels.curves import Weighting
 
 app = typer.Typer(
     help="Identify and quantify compounds in HPLC-DAD runs, and apply saved models.",
@@ -49,7 +49,7 @@ def analyze(
         Option(metavar="NAME=MINUTES", help="Which peak a compound is. May be repeated."),
     ] = None,
     weighting: Annotated[
-        Literal["1/x2", "1/x", "none"] | None, Option(help="Of the calibration; by default 1/x2.")
+        Weighting | None, Option(help="Of the calibration; by default 1/x2.")
     ] = None,
     method: MethodFile = None,
     save_method: SaveMethod = None,
@@ -67,7 +67,7 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Identify and quantify the compounds in a study."""
-    from specpr import commands
+    from specpr.cli import commands
 
     source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
     outputs = commands.Outputs(out, table, report, overwrite, save_method).checked(
@@ -101,7 +101,7 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Apply a saved study or model to new data."""
-    from specpr import commands
+    from specpr.cli import commands
 
     source = commands.Source(data, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
     outputs = commands.Outputs(out, table, report, overwrite).checked(model, *data, sheet, method)
@@ -117,7 +117,7 @@ def write_report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a saved result as one HTML file."""
-    from specpr import commands
+    from specpr.cli import commands
 
     commands.report(result, out or result.with_suffix(".html"), validation, overwrite)
 
@@ -136,7 +136,7 @@ def convert(
     overwrite: Overwrite = False,
 ) -> None:
     """Write runs, with their sample sheet, to one netCDF file."""
-    from specpr import commands
+    from specpr.cli import commands
 
     source = commands.Source(runs, sheet, signal, time, wavelength, decimal, skip_bad, encoding)
     commands.convert(source, commands.Outputs(out, overwrite=overwrite).checked(*runs, sheet))
@@ -145,7 +145,7 @@ def convert(
 @app.command()
 def info(path: Annotated[Path, Argument(help="A file, a run's folder or a saved result.")]) -> None:
     """Say what a file holds."""
-    from specpr import commands
+    from specpr.cli import commands
 
     commands.info(path)
 
@@ -155,50 +155,6 @@ def demo(
     folder: Annotated[Path, Argument(help="Where to write it.")] = Path("specpr-demo"),
 ) -> None:
     """Analyse a simulated study, and show found beside true values."""
-    from specpr import commands
+    from specpr.cli import commands
 
     commands.demo(folder)
-
-
-# Messages name the way out as Python spells it.
-_AS_OPTIONS = {
-    "skip_bad=True": "--skip-bad",
-    "time=(start, end)": "--time START END",
-    "wavelength=(low, high)": "--wavelength LOW HIGH",
-    "decimal='.' or decimal=','": "--decimal . or --decimal ,",
-    "retention_times={name: minutes}": "--retention NAME=MINUTES",
-    "chunks='auto'": "--workers",
-    "internal_standard must": "--internal-standard must",
-    "overwrite=True": "--overwrite",
-    "encoding=...": "--encoding",
-}
-
-
-def _as_options(message: str) -> str:
-    for argument, option in _AS_OPTIONS.items():
-        message = message.replace(argument, option)
-    return message or "There is not enough memory."  # a MemoryError has no message
-
-
-def main(arguments: list[str] | None = None) -> None:
-    """Run a command. A user's mistake ends it with its message and a status of 1 or 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    # A name that the terminal cannot show must not lose the results.
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
-        try:
-            status = app(arguments or ["--help"], prog_name="specpr", standalone_mode=False)
-        except typer.TyperException as error:
-            print(f"Error: {error.format_message()} See specpr --help.", file=sys.stderr)
-            status = 2
-        except (ValueError, OSError, MemoryError) as error:
-            from specpr import SpecprError
-
-            if isinstance(error, ValueError) and not isinstance(error, SpecprError):
-                raise
-            print(f"Error: {_as_options(str(error))}", file=sys.stderr)
-            status = 1
-    if status:
-        sys.exit(status)

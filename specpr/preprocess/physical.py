@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
+from ..core.dims import SPECTRAL, spectral_dim
+from ..core.errors import DataError, LabelError, RecipeError, listing
+from ..core.labels import match
+from ..core.recipe import Entry, Recipe
+from ..core.step import Step
+from ..core.storage import digest, foreign
+from ..core.table import Coord, Table, as_array, axis, coords_of
 from ..numerics.arrays import Array
-from .dims import SPECTRAL, spectral_dim
-from .errors import DataError, LabelError, RecipeError, listing
-from .labels import match
-from .recipe import Entry, Recipe
-from .step import Step
-from .storage import digest, foreign
-from .table import Coord, Table, as_array, axis, coords_of
 
 _WAY_OUT = "Pass preprocessed=True to take the data, and any targets, as they are."
 

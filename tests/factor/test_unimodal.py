@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.isotonic import isotonic_regression
 
-from specpr.numerics.unimodal import unimodal
+from specpr.factor._kernels.unimodal import unimodal
 
 
 def best_of_all_splits(curve):

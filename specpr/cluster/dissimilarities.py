@@ -21,7 +21,7 @@ _BENT = 1e-3  # the share of the largest eigenvalue by which rounding can make o
 
 
 @dataclass(frozen=True)
-class Separation:
+class Dissimilarities:
     """The distances among the observations of `table`: `matrix` if `given`, else among its rows."""
 
     table: Table
@@ -33,7 +33,7 @@ class Separation:
     @classmethod
     def of(
         cls, data: Data, metric: str | None, p: float, dim: str | None, copies: float = 0
-    ) -> Separation:
+    ) -> Dissimilarities:
         """Refused at once unless `copies` square matrices fit in memory."""
         x = as_array(data)
         if rows := matrix_rows(x, metric):
@@ -46,7 +46,7 @@ class Separation:
         return cls(table, metric_input(table, metric), metric, p)
 
     @classmethod
-    def _given(cls, x: xr.DataArray, rows: str, copies: float) -> Separation:
+    def _given(cls, x: xr.DataArray, rows: str, copies: float) -> Dissimilarities:
         table = _several(Table.of(x, rows), copies)
         table = match(table, {table.dims[1]: table.labels()}, "The distance matrix")
         matrix = table.matrix("A distance matrix")

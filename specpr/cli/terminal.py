@@ -11,14 +11,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .chromatography.calibration import OWN
-from .chromatography.flags import BY_HAND
-from .chromatography.suitability import CRITERIA
-from .chromatography.variables import usual_retention
-from .core import kind_of, listing
-from .io.provenance import left_out_of
-from .plot.access import samples
-from .plot.quantities import amount_of, curve_choice, has_content, is_purity_test
+from ..chromatography.calibration import OWN
+from ..chromatography.flags import BY_HAND
+from ..chromatography.suitability import CRITERIA
+from ..chromatography.variables import usual_retention
+from ..core import kind_of, listing
+from ..io.provenance import left_out_of
+from ..plot.access import samples
+from ..plot.quantities import amount_of, curve_choice, has_content, is_purity_test
 
 _MOST_ROWS = 200
 _SPREAD_OUT = (

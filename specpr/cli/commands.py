@@ -11,17 +11,17 @@ import xarray as xr
 
 import specpr
 
+from ..chromatography.method import read_method
+from ..core import FileError, Recipe, SpecprError, kind_of
+from ..core.memory import total_memory
+from ..core.parallel import n_cores
+from ..datasets.files import write_study
+from ..io.atomic import check_target
+from ..io.export_workbook import is_edited
+from ..io.lazy import require_dask
+from ..io.netcdf import is_saved, opened, replaced_by_save
+from ..io.tables.options import Decimal
 from . import terminal
-from .chromatography.method import read_method
-from .core import FileError, Recipe, SpecprError, kind_of
-from .core.memory import total_memory
-from .core.parallel import n_cores
-from .datasets.files import write_study
-from .io.atomic import check_target
-from .io.export_workbook import is_edited
-from .io.lazy import require_dask
-from .io.netcdf import is_saved, opened, replaced_by_save
-from .io.tables.options import Decimal
 
 _CONNECT_SECONDS = 10
 _WORKER_BYTES = 500_000_000  # memory to allow for each worker process

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import Array, row_blocks
+from ...numerics.arrays import Array, row_blocks
 from .bilinear import Constraints
 
 _SMALLEST, _LARGEST, _HALVINGS = 1e-5, 1e2, 7  # t, for factors of length 1; found to 13 %

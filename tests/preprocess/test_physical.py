@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import specpr
-from specpr.core import physical
+from specpr.preprocess.physical import physical
 from tests.contract.case import cube, library
 
 

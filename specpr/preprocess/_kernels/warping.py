@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .arrays import Array, row_norms
-from .traces import quartile
+from ...numerics.arrays import Array, row_norms
+from ...numerics.traces import quartile
 
 _SIGMA_PER_WIDTH = 0.425  # of a Gaussian, with its width at half height
 _WEAKEST_SPECTRUM = 0.05  # of the strongest: weaker spectral directions are not amplified further

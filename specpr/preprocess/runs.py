@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from ..core.dims import require_dim, spectral_dim
+from ..core.errors import DataError, LabelError, listing
+from ..core.observations import map_observations
+from ..core.recipe import Recipe
+from ..core.results import make_result
+from ..core.table import Coords, Table, as_array, unclashed
 from ..numerics.arrays import Array
 from ..numerics.interpolation import interpolate
-from .dims import require_dim, spectral_dim
-from .errors import DataError, LabelError, listing
-from .observations import map_observations
 from .physical import Physical, physical
-from .recipe import Recipe
-from .results import make_result
-from .table import Coords, Table, as_array, unclashed
 
 Result = TypeVar("Result")
 
