@@ -1,9 +1,7 @@
 """Computing the chunks of dask arrays, on this machine or on the cluster of a dask client."""
 
-import pickle
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .memory import total_memory
@@ -11,7 +9,8 @@ from .parallel import n_cores, serial_blas
 
 _GROUP_BYTES = 16 << 20  # small chunks go together, since each call of the scheduler has a cost
 _MEMORY_SHARE = 1 / 32  # for one group's results; the steps that make them need several times more
-# Tasks carry blanks and statistics. Scattering those would lose them with the worker that dies.
+# Dask warns of large tasks and suggests scattering their data. But scattered data is lost when its
+# worker dies, so ours stays in the tasks and the warning is turned off.
 _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1GB"}
 
 
@@ -34,31 +33,11 @@ def computed(blocks: Sequence[Any], block_bytes: int) -> Iterator[Any]:
     size = workers * max(1, _GROUP_BYTES // (workers * block_bytes))
     size = max(1, min(size, int(_MEMORY_SHARE * total_memory() / block_bytes)))
     for start in range(0, len(blocks), size):
-        # Without a cluster, the key would make dask look for settings that were never loaded.
+        # Setting a `distributed` key without a cluster makes dask look for others that it lacks.
         with serial_blas(), dask.config.set({} if client is None else _SETTINGS):
             group = list(dask.compute(*blocks[start : start + size]))
         while group:
             yield group.pop(0)
-
-
-def loaders(values: Any) -> list[Callable[[], Any]]:
-    """For each chunk of a dask array, a function that computes it and knows of no other chunk."""
-    import dask
-    from dask.optimization import cull
-
-    blocks = values.to_delayed().ravel()
-    graph = dict(blocks[0].dask)
-    return [partial(dask.get, cull(graph, [block.key])[0], block.key) for block in blocks]
-
-
-def sent_bytes(work: Any) -> int:
-    """What it takes to send `work` to another process: endless if it is tied to this one."""
-    import cloudpickle
-
-    try:
-        return len(cloudpickle.dumps(work))
-    except (TypeError, pickle.PicklingError):
-        return sys.maxsize
 
 
 def gathered(client: Any, tasks: Sequence[Any]) -> Iterator[Any]:

@@ -1,62 +1,58 @@
-"""One piece of work for each observation of a table, wherever its values are."""
+"""One piece of work for each observation of a table: by dask for a dask array, else by joblib."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from .chunks import cluster_client, gathered, loaders, sent_bytes
-from .parallel import as_worker, n_cores, process_map, track
+from .chunks import cluster_client, computed, gathered
+from .parallel import as_worker, track
 from .table import Table
 
 Result = TypeVar("Result")
-
-_FEW_CHUNKS = 2  # for each core: too few to keep them all busy
 
 
 def map_observations(
     function: Callable[..., Result], table: Table, description: str, *arguments: Sequence[Any]
 ) -> list[Result]:
     """`function(values, *its arguments)` for each observation. It may run in another process."""
-    if table.lazy and (client := cluster_client()) is not None:
-        results = _on_cluster(client, function, table, arguments)
-    elif table.lazy and len(table.chunk_rows()) > _FEW_CHUNKS * n_cores():
-        results = _by_chunk(function, table, arguments)
-    else:
-        rows = (row for batch in table.batches("") for row in batch.values)
-        calls = zip(rows, *arguments, strict=True)
-        results = process_map(function, calls, len(table), table.values.nbytes // len(table))
+    if len(table) == 1 and not table.lazy:  # a lone observation may use all of BLAS's threads
+        return [function(table.values[0], *(each[0] for each in arguments))]
+    results = (_by_dask if table.lazy else _by_joblib)(function, table, arguments)
     return list(track(results, len(table), description))
 
 
-def _per_chunk(table: Table, arguments: Sequence[Sequence[Any]]) -> list[list[Any]]:
-    return [[each[rows] for each in arguments] for rows in table.chunk_rows()]
-
-
-def _by_chunk(
+def _by_joblib(
     function: Callable[..., Result], table: Table, arguments: Sequence[Sequence[Any]]
-) -> Iterator[Result]:
-    """Each process loads its own chunks, which is far quicker than being sent their values."""
-    calls = list(zip(loaders(table.values), _per_chunk(table, arguments), strict=True))
-    task = partial(_on_loaded, function)
-    return itertools.chain.from_iterable(process_map(task, calls, len(calls), sent_bytes(calls[0])))
+) -> Iterable[Result]:
+    """The work stays in this process unless `joblib.parallel_config` asks for more.
+
+    A run takes milliseconds, mostly in Python. Threads would wait for each other, and most studies
+    are finished before a process has started.
+    """
+    import joblib
+
+    task = joblib.delayed(partial(as_worker, function))
+    calls = zip(table.values, *arguments, strict=True)
+    pool = joblib.Parallel(return_as="generator", max_nbytes=None)
+    results: Iterable[Result] = pool(itertools.starmap(task, calls))
+    return results
 
 
-def _on_loaded(
-    function: Callable[..., Result], load: Callable[[], Any], arguments: list[Any]
-) -> list[Result]:
-    return _on_chunk(function, load(), arguments)
-
-
-def _on_cluster(
-    client: Any, function: Callable[..., Result], table: Table, arguments: Sequence[Sequence[Any]]
-) -> Iterator[Result]:
+def _by_dask(
+    function: Callable[..., Result], table: Table, arguments: Sequence[Sequence[Any]]
+) -> Iterable[Result]:
+    """One task for each chunk, so that only the results leave the worker that has loaded it."""
     import dask
 
     task = dask.delayed(partial(_on_chunk, function), pure=False)
-    chunks = zip(table.values.to_delayed().ravel(), _per_chunk(table, arguments), strict=True)
-    tasks = [task(chunk, dask.delayed(own, traverse=False)) for chunk, own in chunks]
-    return itertools.chain.from_iterable(gathered(client, tasks))
+    tasks = [
+        task(chunk, dask.delayed([each[rows] for each in arguments], traverse=False))
+        for chunk, rows in zip(table.values.to_delayed().ravel(), table.chunk_rows(), strict=True)
+    ]
+    client = cluster_client()
+    results = computed(tasks, table.chunk_bytes) if client is None else gathered(client, tasks)
+    return itertools.chain.from_iterable(results)
 
 
 def _on_chunk(function: Callable[..., Result], values: Any, arguments: list[Any]) -> list[Result]:

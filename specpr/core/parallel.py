@@ -1,6 +1,5 @@
-"""Independent pieces of work on all cores, with progress."""
+"""Progress bars, a pool of threads, and the limits that keep nested pools on one core each."""
 
-import itertools
 import os
 import sys
 import threading
@@ -15,9 +14,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PATIENCE = 0.5  # seconds before a progress bar appears
-_TRIAL = 0.5  # seconds of work from which the rest is projected
-_WORTH_A_PROCESS = 2.0  # seconds of work that repay starting one
-_SENT_PER_SECOND = 50e6  # bytes, a blank aside: work that eats them faster would wait for the pipe
 
 _BAR, _BLAS = threading.Lock(), threading.Lock()
 _THREAD = threading.local()
@@ -64,8 +60,8 @@ def _thread_pools() -> Any:
 def serial_blas() -> Iterator[None]:
     """A context in which BLAS uses one thread.
 
-    The setting may be the whole process's. A thread that finds it at 1 leaves it alone, or it would
-    restore that 1 after the thread that set it has left.
+    All threads may share this setting. So a thread that finds it already at 1 changes nothing.
+    Otherwise it could be the last to leave, and would restore 1 instead of the user's value.
     """
     with ExitStack() as stack:
         with _BLAS:
@@ -87,7 +83,10 @@ def as_worker(function: Callable[..., Result], *arguments: Any) -> Result:
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], description: str
 ) -> list[Result]:
-    """`function` of each item, on one thread per core: for work that is spent inside numpy."""
+    """`function` of each item, on one thread per core: for work that is spent inside numpy.
+
+    joblib's threads would add 10 ms to each call, which is more than many of these calls take.
+    """
     if min(len(items), n_cores()) < 2:
         quiet = getattr(_THREAD, "is_worker", False)
         return list(track(map(function, items), len(items), "" if quiet else description))
@@ -97,29 +96,3 @@ def parallel_map(
             return list(track(results, len(items), description))
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def process_map(
-    function: Callable[..., Result], calls: Iterable[Sequence[Any]], total: int, item_bytes: int
-) -> Iterator[Result]:
-    """`function(*call)` for each of `total` calls: for work that is spent in Python.
-
-    Threads would only queue for the interpreter. The work starts here, and moves to one process per
-    core once that promises to repay starting them and sending them `item_bytes` for each call.
-    """
-    remaining, spent = iter(calls), 0.0
-    for done, call in enumerate(remaining):
-        start = time.perf_counter()
-        result = as_worker(function, *call) if total > 1 else function(*call)
-        spent += (time.perf_counter() - start) * (done > 0)  # the first call pays for imports
-        yield result
-        if spent > _TRIAL and item_bytes < _SENT_PER_SECOND * spent / done:
-            left = total - done - 1
-            count = min(n_cores(), left, int(left * spent / done / _WORTH_A_PROCESS))
-            if count > 1:
-                import joblib
-
-                count = min(count, joblib.cpu_count())  # it knows of a container's quota
-                pool = joblib.Parallel(count, return_as="generator", max_nbytes=None)
-                task = joblib.delayed(partial(as_worker, function))
-                yield from pool(itertools.starmap(task, remaining))

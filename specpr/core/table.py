@@ -189,10 +189,14 @@ class Table:
         if not self.lazy:
             yield self
             return
-        chunk_bytes = self.values.nbytes // len(self) * self.values.chunksize[0]
-        chunks = computed(self.values.to_delayed().ravel(), chunk_bytes)
+        chunks = computed(self.values.to_delayed().ravel(), self.chunk_bytes)
         rows = self.chunk_rows()
         yield from track(map(self.part, rows, chunks), len(rows), description)
+
+    @property
+    def chunk_bytes(self) -> int:
+        """The size of the largest chunk of a dask array."""
+        return int(self.values.nbytes // len(self) * self.values.chunksize[0])
 
     def chunk_rows(self) -> list[slice]:
         """The observations in each chunk of a dask array."""

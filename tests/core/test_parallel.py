@@ -4,6 +4,7 @@ import os
 import threading
 
 import dask.array
+import joblib
 import numpy as np
 import pytest
 import threadpoolctl
@@ -17,14 +18,12 @@ from specpr.core.observations import map_observations
 @pytest.fixture
 def two_cores(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
 
 
 @pytest.fixture
-def eager_processes(monkeypatch, two_cores):
-    monkeypatch.setattr(parallel, "_TRIAL", 0)
-    monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 1e-12)
-    monkeypatch.setattr(parallel, "_SENT_PER_SECOND", np.inf)
+def processes():
+    with joblib.parallel_config(n_jobs=2):
+        yield
 
 
 def blas_threads():
@@ -61,21 +60,25 @@ def test_overlapping_limits_leave_blas_as_it_was():
         assert blas_threads() == before
 
 
-def test_short_work_stays_in_this_process(two_cores):
+def test_work_stays_in_this_process_by_default(two_cores):
     assert set(map_observations(lambda _: os.getpid(), Table.of(numbers()), "")) == {os.getpid()}
 
 
-@pytest.mark.parametrize("size", [None, 5, 2])
-def test_long_work_moves_to_processes_and_keeps_its_order(eager_processes, size):
-    x = numbers() if size is None else numbers().chunk(sample=size)
-    found = map_observations(lambda row, n: (row[0] + n, os.getpid()), Table.of(x), "", range(12))
-    values, processes = zip(*found, strict=True)
+def test_joblib_moves_the_work_to_processes_and_keeps_its_order(processes):
+    table = Table.of(numbers())
+    found = map_observations(lambda row, n: (row[0] + n, os.getpid()), table, "", range(12))
+    values, workers = zip(*found, strict=True)
     assert values == tuple(range(0, 48, 4))
-    assert processes[0] == os.getpid() != processes[-1]
+    assert os.getpid() not in workers
 
 
-def test_chunks_that_cannot_be_sent_are_done_here(eager_processes, monkeypatch):
-    monkeypatch.setattr(parallel, "_SENT_PER_SECOND", 1e12)
+@pytest.mark.parametrize("size", [12, 5, 1])
+def test_each_row_of_a_dask_array_gets_its_own_arguments(size):
+    table = Table.of(numbers().chunk(sample=size))
+    assert map_observations(lambda row, n: row[0] + n, table, "", range(12)) == [*range(0, 48, 4)]
+
+
+def test_chunks_that_cannot_be_pickled_are_done_here():
     lock, x = threading.Lock(), numbers().chunk(sample=1)
 
     def read(block):
@@ -86,14 +89,14 @@ def test_chunks_that_cannot_be_sent_are_done_here(eager_processes, monkeypatch):
     assert set(map_observations(lambda _: os.getpid(), Table.of(x), "")) == {os.getpid()}
 
 
-def test_processes_give_the_same_study(eager_processes, monkeypatch):
+def test_processes_give_the_same_study():
     runs = specpr.datasets.simulate_study(n_samples=2, n_times=480, n_wavelengths=24)
-    apart = runs.pr.analyze()
-    monkeypatch.setattr(parallel, "_TRIAL", np.inf)
+    with joblib.parallel_config(n_jobs=2):
+        apart = runs.pr.analyze()
     xr.testing.assert_allclose(apart, runs.pr.analyze())
 
 
-def test_a_refusal_in_a_process_reaches_the_caller(eager_processes):
+def test_a_refusal_in_a_process_reaches_the_caller(processes):
     def refuse(row):
         if row[0] > 20:
             raise specpr.DataError("too large")
@@ -120,7 +123,7 @@ def test_batches_are_computed_side_by_side_and_only_a_group_ahead(two_cores, mon
             assert len(made) == 2 * (number // 2 + 1)
 
 
-def test_a_chunk_that_cannot_be_read_stops_the_processes(eager_processes, monkeypatch):
+def test_a_chunk_that_cannot_be_read_stops_the_work(monkeypatch):
     monkeypatch.setattr(chunks, "_GROUP_BYTES", 0)
 
     def read(block):
