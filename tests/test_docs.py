@@ -1,11 +1,17 @@
-"""Every `>>>` example in the README and the manual runs, in an empty folder."""
+"""The manual's examples run, and its reference explains every parameter and returned variable."""
 
 import doctest
+import inspect
 import re
+from fnmatch import fnmatch
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+import xarray as xr
+
+import specpr
+from tests.contract.test_contract import CASES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,3 +28,71 @@ def test_examples_run(page, tmp_path, monkeypatch):
     failed = runner.run(examples).failed
     plt.close("all")
     assert not failed
+
+
+FUNCTIONS = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (specpr, specpr.plot, specpr.datasets)
+    for name in module.__all__
+    if inspect.isfunction(getattr(module, name))
+}
+
+
+# These docstrings do not yet name every parameter and variable.
+INCOMPLETE = {
+    "analyze",
+    "background",
+    "baseline",
+    "identify",
+    "peaks",
+    "purity",
+    "quantify",
+    "resolve",
+}
+
+
+def checked(value, name):
+    incomplete = pytest.mark.xfail(name in INCOMPLETE, reason="the docstring is incomplete")
+    return pytest.param(value, id=name, marks=incomplete)
+
+
+def sections(function):
+    """The sections of a numpydoc docstring, by their headings."""
+    parts = re.split(r"^(\w+)\n-{3,}\n", inspect.getdoc(function), flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def returned_names(function):
+    """The names under Returns, with those of a function to which it refers for the rest."""
+    text = sections(function).get("Returns", "")
+    names = set(re.findall(r"`([\w*]+)`", text))
+    for other in re.findall(r"(?:[Aa]ll\s+that|As)\s+`(\w+)`", text):
+        names |= returned_names(getattr(specpr, other))
+    return names
+
+
+@pytest.mark.parametrize("name", [checked(n, n.removeprefix("specpr.")) for n in FUNCTIONS])
+def test_every_parameter_is_explained(name):
+    function = FUNCTIONS[name]
+    found, signature = sections(function), inspect.signature(function)
+    entries = re.findall(r"^(\S[^:\n]*).*\n {4}\S", found.get("Parameters", ""), flags=re.MULTILINE)
+    explained = [one.strip(" *") for entry in entries for one in entry.split(",")]
+    assert sorted(explained) == sorted(signature.parameters)
+    assert "Returns" in found or signature.return_annotation in (None, "None")
+    assert ">>>" in found["Examples"]
+
+
+@pytest.mark.parametrize("case", [checked(case, case.method) for case in CASES])
+def test_every_returned_variable_is_explained(case):
+    result = case.call(case.data())
+    # A case may go on from a step to a model, which is then the one to explain the variables.
+    function = FUNCTIONS.get(f"specpr.{result.attrs.get('specpr_kind')}")
+    own = getattr(specpr, case.method)
+    is_step = sections(own).get("Returns", "").startswith("xarray.DataArray")
+    checks = [(result, returned_names(function if is_step and function else own))]
+    if case.predicts:
+        names = returned_names(specpr.predict) | checks[0][1]
+        checks.append((result.pr.predict(case.data()), names))
+    for found, patterns in checks:
+        variables = found.data_vars if isinstance(found, xr.Dataset) else ()
+        assert [v for v in variables if not any(fnmatch(v, p) for p in patterns)] == []

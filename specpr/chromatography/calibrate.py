@@ -209,8 +209,25 @@ def calibrate(
     Returns
     -------
     xarray.Dataset
-        `concentration` and `content` with their 95 % prediction intervals, `flags`, and each
-        compound's `curve` with its coefficients, `lod` and `loq`. `predict` takes further areas.
+        `predict` reads further areas on these curves.
+
+        - `concentration`, `concentration_low`, `concentration_high`: the amount in the vial, with
+          its 95 % prediction interval, in `concentration_units`.
+        - `content`, `content_low`, `content_high`: the same in the original sample, in
+          `content_units`.
+        - `flags`: what needs attention, as text that is empty when all is well.
+        - `area`, `stated`: the areas as given, and the standards' amounts.
+        - `response`, `response_per_area`: what the curve is fitted to, and its ratio to the area.
+        - `relative_injection`: each run's injection volume over the usual one.
+        - `in_calibration`: whether a standard was used.
+        - `curve`, `slope`, `intercept`, `curvature`, `exponent`, `r_squared`: each compound's
+          curve.
+        - `lod`, `loq`: the limits of detection and quantitation.
+        - `calibrated_on`, `curve_stated`: which standards the curve rests on, and the curve that
+          was asked for.
+        - `relative_to`, `response_factor`: for a compound that is read on another's curve.
+        - `line_*`: the errors, scatter and range of the fit, from which `predict` makes its
+          intervals.
 
     References
     ----------

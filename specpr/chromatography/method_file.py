@@ -138,8 +138,8 @@ def save_method(study: xr.Dataset, path: PathLike, *, overwrite: bool = False) -
     --------
     >>> study = specpr.datasets.simulate_study(n_samples=3).pr.analyze()
     >>> study.pr.save_method("method.toml")
-    >>> "[compounds.alpha]" in open("method.toml", encoding="utf-8").read()
-    True
+    >>> [line.strip() for line in open("method.toml", encoding="utf-8") if line[:5] == "[comp"][:2]
+    ['[compounds.alpha]', '[compounds.beta]']
     """
     require_result(study, "study", "area", "retention_time")
     whole = study[["area", "retention_time"]].expand_dims(list({*PER_COMPOUND} - {*study.dims}))

@@ -47,6 +47,18 @@ def covariance(x: Data, *, dim: str | None = None) -> xr.DataArray:
 
     It is Σ (x - mean x) (y - mean y) / (n - 1).
 
+    Parameters
+    ----------
+    x
+        The data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        Each dimension of the variables appears twice, so a cube gives four.
+
     Examples
     --------
     >>> specpr.datasets.serum().pr.covariance().values.round(3)
@@ -63,6 +75,18 @@ def correlation(x: Data, *, dim: str | None = None) -> xr.DataArray:
     """Pearson's correlation of each two variables: their `covariance` over s₁ s₂.
 
     For observations, see `similarity`.
+
+    Parameters
+    ----------
+    x
+        The data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        From -1 to 1, on dimensions such as `(feature, feature2)`.
 
     Examples
     --------

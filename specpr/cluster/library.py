@@ -179,12 +179,35 @@ def library_search(
 ) -> xr.Dataset:
     """The `n` library spectra most like each spectrum of `x`, by "correlation" or "cosine".
 
-    The library is interpolated to the data's axis and follows its recorded steps. Each pair is
-    compared where both were measured, which must be a share `min_overlap` of the data's points.
+    Each pair is compared where both were measured.
 
-    Along `hit` lie the name `match`, its `score`, the same as an `angle`, and that `overlap`.
-    `identified` is the best name if its score reaches `min_score` and the next one is at twice
-    the angle or more; otherwise it is empty.
+    Parameters
+    ----------
+    x
+        One spectrum, many, the `spectra` of a result, or the scans of runs.
+    library
+        Named spectra. They are interpolated to the data's axis and follow its recorded steps.
+    n
+        How many hits to list.
+    metric
+        "correlation", which ignores a constant offset, or "cosine".
+    min_score
+        The least score that identifies a spectrum.
+    min_overlap
+        The share of the data's points that a library spectrum must cover.
+    preprocessed
+        Take data and library as they are.
+
+    Returns
+    -------
+    xarray.Dataset
+        The hits lie along `hit`, best first.
+
+        - `match`, `score`: the library's name, and its correlation or cosine.
+        - `angle`: the arccosine of the score in degrees, which tells close matches apart.
+        - `overlap`: the share of the data's points that were compared.
+        - `identified`: the best name if its score reaches `min_score` and the next one is at twice
+          the angle or more; otherwise empty.
 
     Examples
     --------

@@ -112,12 +112,29 @@ def distance(
 ) -> xr.DataArray:
     """The distance between each two observations of `x`, or from each to each of `other`.
 
-    `metric` is "euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski" (with `p`),
-    "mahalanobis", "canberra" (Lance), "cosine" and "correlation" (1 less each), "angle" (degrees),
-    or, on bits, "hamming" (a count) and "tanimoto" or "jaccard" (1 - AND / OR).
+    Parameters
+    ----------
+    x
+        The data.
+    metric
+        "euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski", "mahalanobis", "canberra"
+        (Lance), "cosine" and "correlation" (1 less each), "angle" (degrees), or, on bits, "hamming"
+        (a count) and "tanimoto" or "jaccard" (1 - AND / OR).
+    other
+        A second set of observations. If one array is raw, it is put through the other's recorded
+        steps. Mahalanobis uses the covariance of `other`, or of `x` if `other` has too few rows for
+        one.
+    p
+        The power of the "minkowski" metric.
+    preprocessed
+        Take both arrays as they are.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
 
-    If one array is raw, it is put through the other's recorded steps, unless `preprocessed`.
-    Mahalanobis uses the covariance of `other`, or of `x` if `other` has too few rows for one.
+    Returns
+    -------
+    xarray.DataArray
+        On `(sample, sample2)`. The observations of `other` keep a name that does not clash.
 
     Examples
     --------
@@ -150,6 +167,26 @@ def similarity(
     - "min_max", "min_mean", "min_geometric": Σ min(x, y) over Σ max(x, y), over Σ (x + y) / 2 and
       over Σ √(x y), for data with no negative value.
     - Any other metric of `distance`: 1 - d / max(d).
+
+    Parameters
+    ----------
+    x
+        The data.
+    metric
+        One of the above.
+    other
+        A second set of observations, as in `distance`.
+    p
+        The power of the "minkowski" metric.
+    preprocessed
+        Take both arrays as they are.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        On `(sample, sample2)`.
 
     Examples
     --------

@@ -60,9 +60,29 @@ def kmeans(
 ) -> xr.Dataset:
     """The partition into `n_clusters` with the least sum of squares found from `n_starts` starts.
 
-    The result has a `cluster` number for each observation, and its `distance` to each `group`, with
-    their `centers`, `n_members` and `sum_of_squares`. `predict` gives new data the nearest centre,
-    and calls it an `outlier` beyond twice the distance of any training observation from its own.
+    Parameters
+    ----------
+    x
+        The data.
+    n_clusters
+        How many clusters to make.
+    n_starts
+        How many k-means++ starts to try.
+    seed
+        Of the random starts.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model, whose `predict` gives new data the nearest centre.
+
+        - `cluster`: each observation's cluster, from 1.
+        - `distance`: from each observation to the centre of each `group`.
+        - `centers`, `n_members`, `sum_of_squares`: each cluster's mean, size and scatter.
+        - `distance_limit`: twice the largest distance of an observation from its own centre. A new
+          sample beyond it is an outlier.
 
     Examples
     --------
@@ -142,9 +162,29 @@ def silhouette(
 ) -> xr.Dataset:
     """How well each observation sits in its cluster: (b - a) / max(a, b), from -1 to 1.
 
-    a is its mean distance to the rest of its `cluster`, and b to the `nearest` other one. A cluster
-    of one has 0. `by` is a coordinate's name, a result of `cut` or one of `kmeans`; `x` is what
-    `hca` takes. The result has `silhouette`, `group_silhouette` and `mean_silhouette`.
+    a is its mean distance to the rest of its cluster, and b to the nearest other one. A cluster of
+    one has 0.
+
+    Parameters
+    ----------
+    x
+        Data, a PCA result, or a matrix of distances.
+    by
+        The clusters: a coordinate's name, a result of `cut` or one of `kmeans`.
+    metric
+        A metric of `distance`, by default Euclidean; or "precomputed" for a matrix on any two
+        dimensions.
+    p
+        The power of the "minkowski" metric.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `silhouette`: the value of each observation.
+        - `cluster`, `nearest`: its own cluster, and the nearest other one.
+        - `group_silhouette`, `mean_silhouette`: the mean of each cluster, and of all observations.
 
     Examples
     --------

@@ -71,13 +71,35 @@ def hca(
 ) -> xr.Dataset:
     """Hierarchical clustering of data, of a PCA's scores, or of a matrix from `distance`.
 
-    `linkage` is "single", "complete", "weighted", "average", "median", "centroid", "mean_square",
-    "flexible_average", "flexible" or "ward". The median and flexible ones take `beta`, by default
-    -0.25. `metric` is one of `distance`, by default Euclidean, as Ward, centroid and median need.
+    Parameters
+    ----------
+    x
+        Data, a PCA result, or a matrix of distances.
+    linkage
+        "single", "complete", "weighted", "average", "median", "centroid", "mean_square",
+        "flexible_average", "flexible" or "ward". Ward, centroid and median need a Euclidean metric.
+    metric
+        A metric of `distance`, by default Euclidean; or "precomputed" for a matrix on any two
+        dimensions.
+    beta
+        The β of the median and flexible linkages; by default -0.25.
+    p
+        The power of the "minkowski" metric.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
 
-    Each `merge` joins the nodes `left` and `right` at a `height`, which is a distance. As in scipy,
-    the n observations are the nodes from 0 (`leaf`), and merge m makes node n + m - 1. The result
-    also has the `cophenetic_correlation`, and for Ward each new cluster's `sum_of_squares`.
+    Returns
+    -------
+    xarray.Dataset
+        A tree for `cut` and `plot.dendrogram`. As in scipy, the n observations are the nodes from
+        0, and merge m makes node n + m - 1.
+
+        - `left`, `right`, `height`: the two nodes that each `merge` joins, and their distance.
+        - `n_members`: the size of each new cluster.
+        - `sum_of_squares`: that of each new cluster, for Ward's linkage.
+        - `leaf`: each observation's node.
+        - `position`, `merge_position`: the places of observations and merges in the dendrogram.
+        - `cophenetic_correlation`: that of each pair's distance with the height at which it joins.
 
     Examples
     --------
@@ -138,9 +160,27 @@ def spanning_tree(
 ) -> xr.Dataset:
     """The minimum spanning tree: the shortest set of edges that connects all observations.
 
-    Takes what `hca` takes. Each `edge`, shortest first, has a `length` and the labels `start` and
-    `end`, whose numbers among `leaf` are `left` and `right`. `layout` holds two principal
-    coordinates to draw on. `cut` removes the longest edges.
+    Parameters
+    ----------
+    x
+        Data, a PCA result, or a matrix of distances.
+    metric
+        A metric of `distance`, by default Euclidean; or "precomputed" for a matrix on any two
+        dimensions.
+    p
+        The power of the "minkowski" metric.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A tree, from which `cut` removes the longest edges.
+
+        - `length`, `start`, `end`: each `edge`, shortest first, with the labels that it joins.
+        - `leaf`, `left`, `right`: each observation's number, and those of the two ends of each
+          edge.
+        - `layout`: two principal coordinates to draw on.
 
     Examples
     --------
@@ -173,8 +213,19 @@ def cut(
 ) -> xr.DataArray:
     """A cluster number for each observation, from 1 in order of appearance.
 
-    Cuts a result of `hca` or `spanning_tree` into exactly `n_clusters`, or keeps the merges or
-    edges up to a `height`.
+    Parameters
+    ----------
+    tree
+        A result of `hca` or `spanning_tree`.
+    n_clusters
+        Cut into exactly this many clusters.
+    height
+        Or keep the merges, or edges, up to this distance.
+
+    Returns
+    -------
+    xarray.DataArray
+        The cluster numbers, along the observations.
 
     Examples
     --------

@@ -210,6 +210,16 @@ def replayed_recipe(model: xr.Dataset) -> Recipe:
 def steps(data: xr.DataArray | xr.Dataset) -> list[str]:
     """The recorded steps of an array or a model, in order, with their parameters.
 
+    Parameters
+    ----------
+    data
+        A preprocessed array, or a model.
+
+    Returns
+    -------
+    list of str
+        One text for each step, such as "log10(offset=0.0)".
+
     Examples
     --------
     >>> specpr.datasets.hair().pr.autoscale().pr.steps()

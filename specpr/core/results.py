@@ -124,10 +124,42 @@ def predict(
     """Apply a model or a study to raw data.
 
     The model's recorded steps are replayed with the statistics of its training data, and variables
-    are matched by label. A classifier returns `predicted` with its evidence, a PCA `scores`, and a
-    study a new study. With `preprocessed=True` the data is taken as it is, except that steps which
-    its own recipe shows to be missing are applied. Where that does not tell, "partly" applies the
-    steps since the last change by hand, and "fully" applies none.
+    are matched by label.
+
+    Parameters
+    ----------
+    model
+        A classifier, a `pls` model, a study, or a result of `calibrate`, `pca`, `factor_analysis`,
+        `rotate`, `kmeans`, `mcr` or `parafac`.
+    data
+        One or more new samples or runs, as measured.
+    preprocessed
+        True takes the data as it is, except that steps which its own recipe shows to be missing are
+        applied. Where that does not tell, "partly" applies the steps since the last change by hand,
+        and "fully" applies none.
+    **options
+        For a study, the `method` and `amounts` of the new runs, as in `analyze`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A study gives a new study, and a calibration what `calibrate` returns. Otherwise:
+
+        - `predicted`: the class, the quantity, or the nearest cluster of `kmeans`.
+        - `evidence`: a classifier's support for each `group`. Its `long_name` says what it
+          measures.
+        - `outlier`, `novelty`: whether the sample is unlike anything in training, which a novelty
+          above 1 shows. Do not trust the prediction for an outlier.
+        - `predicted_low`, `predicted_high`: the prediction interval of `pls`.
+        - `scores`: from models that have components.
+        - `t2`, `q`, `t2_limit`, `q_limit`, `leverage`: the distances within and from the
+          components, as the model's own function explains them.
+        - `n_missing`: the cells that a PCA filled.
+        - `neighbors`, `neighbor_distance`: from `knn`.
+        - `accepted`, `distance`, `h`, `q`: from `simca`. `kmeans` also gives the distance to each
+          centre.
+        - `profiles`, `amounts`, `area`, `spectra`, `residual`, `lack_of_fit`, `retention_time`:
+          from `mcr` and `parafac`, as explained there.
 
     Examples
     --------

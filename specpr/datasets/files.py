@@ -14,7 +14,17 @@ _NOTE = "SIMULATED.txt"
 def write_study(runs: xr.DataArray, folder: str | Path) -> tuple[Path, Path]:
     """Write ChemStation 3D exports and a sample sheet, and return the runs' folder and the sheet.
 
-    `folder` must be new, empty, or one that this function has written before.
+    Parameters
+    ----------
+    runs
+        Simulated runs, with the columns of their sheet as coordinates.
+    folder
+        A folder that is new, empty, or was written by this function before.
+
+    Returns
+    -------
+    tuple
+        The paths of the runs' folder and of the sheet, for `read_runs`.
 
     Examples
     --------

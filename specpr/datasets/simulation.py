@@ -89,12 +89,32 @@ def simulate_study(
 ) -> xr.DataArray:
     """Simulated runs, labelled as `read_runs` labels real ones.
 
-    A blank, three standards for each of four compounds, `n_samples` samples of three classes
-    (`variety`) and a last blank. The peaks tail and are `peak_width` minutes wide at half height.
-    `beta` overlaps `gamma`, and an impurity with no standard lies on the tail of `delta`. Runs have
-    gradient drift, retention shifts and `noise` mAU of detector noise. The true concentrations are
-    the coordinates `true_alpha`, ..., `true_impurity`, which `true_concentration` gathers. With
-    `chunks`, runs are made on demand, that many at a time.
+    A blank, three standards for each of four compounds, samples of three classes (`variety`) and a
+    last blank. The peaks tail, `beta` overlaps `gamma`, and an impurity with no standard lies on
+    the tail of `delta`. Runs have gradient drift and retention shifts.
+
+    Parameters
+    ----------
+    seed
+        Of the amounts, the shifts and the noise.
+    n_samples
+        The number of samples, beside the blanks and standards.
+    peak_width
+        At half height, in minutes.
+    noise
+        Of the detector, in mAU.
+    n_times
+        The number of scans in a run.
+    n_wavelengths
+        The number of wavelengths in a scan.
+    chunks
+        Make the runs on demand, as a dask array, this many at a time.
+
+    Returns
+    -------
+    xarray.DataArray
+        `(sample, time, wavelength)`. The true concentrations are the coordinates `true_alpha` to
+        `true_impurity`, which `datasets.true_concentration` gathers.
 
     Examples
     --------
@@ -163,6 +183,16 @@ def _make(instrument: _Instrument, chunks: int | None, *per_run: Array) -> Any:
 
 def true_concentration(study: xr.DataArray | xr.Dataset) -> xr.DataArray:
     """The truth of a simulated study, or of its analysis, on `(sample, compound)`.
+
+    Parameters
+    ----------
+    study
+        Runs from `datasets.simulate_study`, or a result of `analyze` on them.
+
+    Returns
+    -------
+    xarray.DataArray
+        The concentrations that were simulated.
 
     Examples
     --------

@@ -29,6 +29,11 @@ def _table(name: str, quantity: str, units: str, columns: str = "feature") -> xr
 def hair() -> xr.DataArray:
     """Five elements in nine hair samples from three people.
 
+    Returns
+    -------
+    xarray.DataArray
+        Concentrations on `(sample, feature)`.
+
     Examples
     --------
     >>> specpr.datasets.hair().feature.values.tolist()
@@ -39,6 +44,11 @@ def hair() -> xr.DataArray:
 
 def pah() -> xr.DataArray:
     """An HPLC-DAD cluster of three polycyclic aromatic hydrocarbons.
+
+    Returns
+    -------
+    xarray.DataArray
+        Absorbance on `(time, wavelength)`.
 
     Examples
     --------
@@ -51,6 +61,11 @@ def pah() -> xr.DataArray:
 def pah_targets() -> xr.DataArray:
     """Four candidate spectra for the cluster in `pah`.
 
+    Returns
+    -------
+    xarray.DataArray
+        Absorbance on `(compound, wavelength)`.
+
     Examples
     --------
     >>> specpr.datasets.pah_targets().dims
@@ -62,6 +77,11 @@ def pah_targets() -> xr.DataArray:
 def serum() -> xr.DataArray:
     """Calcium and phosphate in six sera.
 
+    Returns
+    -------
+    xarray.DataArray
+        Concentrations on `(sample, feature)`.
+
     Examples
     --------
     >>> specpr.datasets.serum().shape
@@ -72,6 +92,11 @@ def serum() -> xr.DataArray:
 
 def thyroid() -> xr.DataArray:
     """Five autoscaled tests of 20 patients, with `diagnosis` 1 or 2 as a coordinate.
+
+    Returns
+    -------
+    xarray.DataArray
+        Test results on `(sample, feature)`.
 
     Examples
     --------

@@ -170,12 +170,33 @@ def factor_analysis(
 ) -> xr.Dataset:
     """Common factors of the correlation matrix: R = L Lᵀ + diag(specific variances).
 
-    `method` is "ml" (maximum likelihood) or "principal" (the leading principal components). By
-    default there is a factor for each eigenvalue above 1. `rotation` is a method of `rotate`.
+    Parameters
+    ----------
+    x
+        The data.
+    n_factors
+        By default one for each eigenvalue of R above 1.
+    method
+        "ml" (maximum likelihood) or "principal" (the leading principal components).
+    rotation
+        A method of `rotate`; by default none.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
 
-    The result has `loadings`, regression `scores`, and for each variable `communalities` and
-    `specific_variances`, which add up to 1. `heywood` marks a variable whose specific variance has
-    run to zero, a sign of too many factors or too few observations.
+    Returns
+    -------
+    xarray.Dataset
+        - `loadings`: L; after an oblique rotation, the pattern.
+        - `scores`: regression estimates of the factors, which carry the recipe.
+        - `communalities`: the part of each variable's variance that the factors share.
+        - `explained_variance`: each factor's part of the summed communalities.
+        - `factor_correlation`: on `(component, component2)`; the identity unless the rotation is
+          oblique.
+        - `t2_limit_new`, `q_limit_new`: the limits at 1 % by which `predict` finds outliers.
+        - `specific_variances`: each variable's own share of its variance, 1 less its communality.
+        - `heywood`: marks a variable whose specific variance has run to 0, so that a factor merely
+          copies it. There are too many factors or too few observations.
+        - `converged`: whether the search reached a maximum.
 
     Examples
     --------
@@ -238,12 +259,36 @@ def _structure(
 def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = True) -> xr.Dataset:
     """Rotate common factors or principal components, so that each variable loads on few of them.
 
-    `method` is "varimax", which keeps the factors uncorrelated, or the oblique "promax" (power 4)
-    or "oblimin" (γ = 0). With `normalize` every variable has the same say (Kaiser); turn it off
-    where many variables are only noise. Principal components enter as loading × √eigenvalue.
+    Principal components enter as loading × √eigenvalue. The product of scores and loadings stays as
+    it was.
 
-    The result has the pattern as `loadings`, `scores` and `factor_correlation`. Its product of
-    scores and loadings, and its `communalities`, are those before the rotation.
+    Parameters
+    ----------
+    result
+        A result of `factor_analysis` or `pca`.
+    method
+        "varimax", which keeps the factors uncorrelated, or the oblique "promax" (power 4) or
+        "oblimin" (γ = 0).
+    normalize
+        Give every variable the same say (Kaiser). Turn it off where many variables are only noise.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `loadings`: L; after an oblique rotation, the pattern.
+        - `scores`: regression estimates of the factors, which carry the recipe.
+        - `communalities`: the part of each variable's variance that the factors share.
+        - `explained_variance`: each factor's part of the summed communalities.
+        - `factor_correlation`: on `(component, component2)`; the identity unless the rotation is
+          oblique.
+        - `t2_limit_new`, `q_limit_new`: the limits at 1 % by which `predict` finds outliers.
+        - `specific_variances`, `heywood`, `converged`: kept from `factor_analysis`.
+
+    References
+    ----------
+    Kaiser, Psychometrika 23 (1958) 187.
+
+    Hendrickson and White, Br. J. Stat. Psychol. 17 (1964) 65.
 
     Examples
     --------

@@ -27,10 +27,44 @@ def simplisma(
 ) -> xr.Dataset:
     """Resolve from the scans, samples or wavelengths at which one compound stands most alone.
 
-    Purity is σ / (μ + α), weighted by independence from earlier picks; α is `offset` times the
-    largest mean. The picks are taken as pure, and both factors follow by least squares. They are
-    sought `along` time in a run, since UV spectra overlap everywhere, and along the variables in
-    a table. Windig and Guilment, Anal. Chem. 63 (1991) 1425.
+    Purity is σ / (μ + α), weighted by independence from earlier picks. The picks are taken as pure,
+    and both factors follow by least squares.
+
+    Parameters
+    ----------
+    x
+        A peak cluster of one run or of several, without its baseline; or a table of mixtures.
+    n_components
+        The number of compounds.
+    along
+        Where to seek the picks. By default along time in a run, since UV spectra overlap
+        everywhere, and along the variables in a table.
+    offset
+        α, as a share of the largest mean. It keeps noise from looking pure.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `spectra`, `profiles`: the model is their product. Spectra have a maximum of 1, so
+          profiles are in the data's units at that maximum.
+        - `area`, `retention_time`: given a time axis, each profile's integral and the time of its
+          highest scan.
+        - `profiles_low`, `profiles_high`, `area_low`, `area_high`: the reach of the solutions that
+          fit about as well.
+        - `lack_of_fit`: √(Σ residual² / Σ data²), a fraction.
+        - `lack_of_fit_floor`: that of the best unconstrained bilinear model with as many
+          components.
+        - `residual`: the root mean square of what is left of each scan or sample.
+        - `purity`: the purity curve behind each pick.
+        - `purest_*`: the picks, named for their dimension, as in `purest_time`.
+
+    References
+    ----------
+    Windig and Guilment, Anal. Chem. 63 (1991) 1425.
 
     Examples
     --------
@@ -89,10 +123,41 @@ def ittfa(
 ) -> xr.Dataset:
     """Iterative target transformation: grow each profile from a needle, within the factor space.
 
-    A needle at each of the purest scans is projected on the first `n_components` scores, made
-    non-negative and (by default, along time) unimodal, and projected again, until its distance
-    from that space settles to within `tol`. The spectra follow by least squares.
-    Gemperline, J. Chem. Inf. Comput. Sci. 24 (1984) 206.
+    A needle at each of the purest scans is projected on the leading scores, made non-negative, and
+    projected again until it settles. The spectra follow by least squares.
+
+    Parameters
+    ----------
+    x
+        A peak cluster of one run or of several, without its baseline; or a table of mixtures.
+    n_components
+        The number of compounds.
+    unimodal
+        Give each profile one maximum; by default if it lies along time.
+    max_iter
+        The most projections.
+    tol
+        Stop when the profile's distance from the factor space settles to within this share.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `spectra`, `profiles`: the model is their product. Spectra have a maximum of 1, so
+          profiles are in the data's units at that maximum.
+        - `area`, `retention_time`: given a time axis, each profile's integral and the time of its
+          highest scan.
+        - `profiles_low`, `profiles_high`, `area_low`, `area_high`: the reach of the solutions that
+          fit about as well.
+        - `lack_of_fit`: √(Σ residual² / Σ data²), a fraction.
+        - `lack_of_fit_floor`: that of the best unconstrained bilinear model with as many
+          components.
+        - `residual`: the root mean square of what is left of each scan or sample.
+        - `iterations`, `converged`: how many rounds were made, and whether `tol` came before
+          `max_iter`.
 
     Examples
     --------

@@ -30,12 +30,36 @@ def efa(
 ) -> xr.Dataset:
     """Evolving factor analysis: where each compound comes and goes, in each run.
 
-    `forward`, `backward` and `moving` hold the first `n_components` (by default 8) squared
-    singular values of the scans up to each time, from each time on, and in the `window` scans
-    around it. If the first of `n_factors` compounds to come is the first to go, compound k lies
-    between `appears` and `disappears`, and `profiles` = √min(forward k, backward n + 1 - k)
-    sketches it. `n_factors` is estimated unless given. A table evolves along its samples, in their
-    order. Maeder, Anal. Chem. 59 (1987) 527; Keller and Massart, Anal. Chim. Acta 246 (1991) 379.
+    It assumes that the first compound to come is the first to go.
+
+    Parameters
+    ----------
+    x
+        A run, several runs, or a table, which evolves along its samples in their order.
+    n_components
+        How many singular values to follow; by default 8.
+    n_factors
+        The number of compounds; by default it is estimated.
+    window
+        The number of scans in the moving window.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `forward`, `backward`, `moving`: the squared singular values of the scans up to each time,
+          from each time on, and in the window around it.
+        - `n_factors`: the number of compounds.
+        - `appears`, `disappears`: the ends of each compound's stretch.
+        - `profiles`: a sketch of compound k of n, √min(forward k, backward n + 1 - k), which can
+          start `mcr`.
+
+    References
+    ----------
+    Maeder, Anal. Chem. 59 (1987) 527.
 
     Examples
     --------

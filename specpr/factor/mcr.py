@@ -38,14 +38,13 @@ def mcr(
 ) -> xr.Dataset:
     """Split a run, a study or a table of spectra into `profiles` and `spectra`: X = C Sᵀ + E.
 
-    The runs of a study share their spectra, and each has its own profiles. The result is one of
-    the solutions that fit: where no scan or sample holds a compound alone, others fit as well.
-    `profiles_low` to `profiles_high`, and `area_low` to `area_high`, estimate how far they reach.
-    `predict` fits new samples or runs with these spectra.
-    MCR-ALS: Tauler, Chemom. Intell. Lab. Syst. 30 (1995) 133.
+    The runs of a study share their spectra, and each has its own profiles. The result is one of the
+    solutions that fit: where no scan or sample holds a compound alone, others fit as well.
 
     Parameters
     ----------
+    x
+        A peak cluster of one run or of several, without its baseline; or a table of mixtures.
     n_components
         How many there are, the targets included.
     nonnegative
@@ -64,6 +63,33 @@ def mcr(
         Spectra or profiles of the unknown components. By default, the purest measured spectra.
     max_iter, tol
         Stop when the residual sum of squares changes by less than `tol` of itself.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model, whose `predict` fits new samples or runs with these spectra.
+
+        - `spectra`, `profiles`: the model is their product. Spectra have a maximum of 1, so
+          profiles are in the data's units at that maximum.
+        - `area`, `retention_time`: given a time axis, each profile's integral and the time of its
+          highest scan.
+        - `profiles_low`, `profiles_high`, `area_low`, `area_high`: the reach of the solutions that
+          fit about as well.
+        - `concentration`: with `closure`, the amounts that add up to it.
+        - `lack_of_fit`: √(Σ residual² / Σ data²), a fraction.
+        - `lack_of_fit_floor`: that of the best unconstrained bilinear model with as many
+          components.
+        - `residual`: the root mean square of what is left of each scan or sample.
+        - `iterations`, `converged`: how many rounds were made, and whether `tol` came before
+          `max_iter`.
+
+    References
+    ----------
+    Tauler, Chemom. Intell. Lab. Syst. 30 (1995) 133.
 
     Examples
     --------

@@ -31,12 +31,57 @@ def parafac(
     """Fit x[sample, time, wavelength] = Σ amounts × profiles × spectra, over the components.
 
     Each compound must have the same profile in every run. The solution is then unique, unless two
-    components are proportional in a mode: `collinearity` is near 1 for those. `core_consistency`
-    is near 100 % while the model suits the data, and collapses with too many components.
-    `nonnegative` is True, False or some dimensions. Up to `n_starts` starts are tried, until two
-    have reached the best fit. Missing values, such as scatter masked with `.where`, are left out
-    of the fit. `predict` gives the `amounts` of new samples.
+    components are proportional in a mode.
+
+    Parameters
+    ----------
+    x
+        Two or more runs, or any other cube. Missing values, such as scatter masked with `.where`,
+        are left out of the fit.
+    n_components
+        The number of compounds.
+    nonnegative
+        True, False, or the dimensions whose factors cannot be negative.
+    unimodal
+        Give each profile one maximum.
+    n_starts
+        The most starts to try. The search ends when two have reached the best fit.
+    seed
+        Of the random starts.
+    max_iter
+        The most iterations.
+    tol
+        Stop when the residual sum of squares changes by less than this share of itself.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model, whose `predict` gives the amounts in new samples.
+
+        - `amounts`, `profiles`, `spectra`: the model is their product. Profiles and spectra have a
+          maximum of 1.
+        - `area`, `retention_time`: given a time axis, the integral at the spectrum's maximum, and
+          the time of the highest scan.
+        - `core_consistency`: near 100 % while the components are distinct, and far below with too
+          many.
+        - `collinearity`: a component's largest cosine with another in any mode. Near 1, the two are
+          not separated.
+        - `lack_of_fit`: √(Σ residual² / Σ data²), a fraction.
+        - `lack_of_fit_floor`: that of the best unconstrained bilinear model with as many
+          components.
+        - `residual`: the root mean square of what is left of each scan or sample.
+        - `iterations`, `converged`: how many rounds were made, and whether `tol` came before
+          `max_iter`.
+
+    References
+    ----------
     Bro, Chemom. Intell. Lab. Syst. 38 (1997) 149.
+
+    Bro and Kiers, J. Chemom. 17 (2003) 274, for the core consistency.
 
     Examples
     --------
@@ -99,9 +144,50 @@ def parafac2(
 ) -> xr.Dataset:
     """PARAFAC in which each run has profiles of its own, so that peaks may move between runs.
 
-    The profiles' cross-products must be the same in every run, as when a cluster shifts as a
-    whole. Non-negativity holds for `amounts` and `spectra` only. The arguments and the result are
-    those of `parafac`. Kiers, ten Berge and Bro, J. Chemom. 13 (1999) 275.
+    The profiles' cross-products must be the same in every run, as when a cluster shifts as a whole.
+
+    Parameters
+    ----------
+    x
+        Runs of one peak cluster. A unique solution needs four or more.
+    n_components
+        The number of compounds.
+    nonnegative
+        True, False or some dimensions. It holds for amounts and spectra only.
+    n_starts
+        The most starts to try. The search ends when two have reached the best fit.
+    seed
+        Of the random starts.
+    max_iter
+        The most iterations.
+    tol
+        Stop when the residual sum of squares changes by less than this share of itself.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `amounts`, `profiles`, `spectra`: the model is their product. Profiles and spectra have a
+          maximum of 1.
+        - `area`, `retention_time`: given a time axis, the integral at the spectrum's maximum, and
+          the time of the highest scan.
+        - `core_consistency`: near 100 % while the components are distinct, and far below with too
+          many.
+        - `collinearity`: a component's largest cosine with another in any mode. Near 1, the two are
+          not separated.
+        - `lack_of_fit`: √(Σ residual² / Σ data²), a fraction.
+        - `lack_of_fit_floor`: that of the best unconstrained bilinear model with as many
+          components.
+        - `residual`: the root mean square of what is left of each scan or sample.
+        - `iterations`, `converged`: how many rounds were made, and whether `tol` came before
+          `max_iter`.
+
+    References
+    ----------
+    Kiers, ten Berge and Bro, J. Chemom. 13 (1999) 275.
 
     Examples
     --------

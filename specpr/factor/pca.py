@@ -140,16 +140,44 @@ def pca(
 ) -> xr.Dataset:
     """Principal components: X = center + T Lᵀ + E, with orthonormal loadings L.
 
-    The data is always centred, and scaled only by the steps before. `n_components` is a count, a
-    share of the variance such as 0.9, or a rule of `component_rules` such as "kaiser"; by default
-    every component is kept. Missing values are fitted, and counted in `n_missing`.
+    The data is always centred, and scaled only by the steps before.
 
-    The result has `scores`, `loadings`, `eigenvalues` (variances, with n - 1),
-    `explained_variance_ratio` and `center`. Each observation has `t2` = Σ score² / eigenvalue and
-    `q` = Σ E², and is an `outlier` if either is above its limit at the level `alpha`.
+    Parameters
+    ----------
+    x
+        A table, a run or a cube of runs. Missing values are fitted.
+    n_components
+        A count, a share of the variance such as 0.9, or a rule of `component_rules` such as
+        "kaiser". By default every component that has variance is kept. One beyond the rank of the
+        data is all 0.
+    alpha
+        The share of sound observations that may exceed each limit.
+    groups
+        Replicates, which are left out together: a coordinate's name, or labels. By default, samples
+        of one name; False for none.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
 
-    The limits for new observations allow for the model lying closer to its own. Replicates, which
-    share a label in `groups` or by default a name, are left out together for that.
+    Returns
+    -------
+    xarray.Dataset
+        A model for `predict`, `reconstruct`, `contributions` and `rotate`.
+
+        - `scores`: T. It carries the recipe, so a model fitted to it predicts from raw data.
+        - `loadings`: L, of unit length, with the largest of each component positive.
+        - `eigenvalues`, `explained_variance_ratio`: the variance of the scores (with n - 1), and
+          its share of the total.
+        - `center`: the mean, in the units that PCA saw.
+        - `t2`, `q`: each observation's Σ score² / eigenvalue, and its Σ E².
+        - `t2_limit`, `q_limit`, `outlier`: the limits for the training data, and who is above
+          either.
+        - `t2_limit_new`, `q_limit_new`: the limits for new data, which allow for a model lying
+          closer to its own.
+        - `t2_limit_by_count`, `q_limit_by_count`: with replicates, those limits for each count of
+          components.
+        - `sum_of_squares`: each observation's squared distance from the mean.
+        - `n_missing`, `signal_share`: the cells filled in each observation, and each component's
+          weight in filling them.
 
     Examples
     --------

@@ -72,15 +72,26 @@ def reconstruct(
 ) -> xr.DataArray:
     """The data as a PCA describes it: center + T Lᵀ, with missing values filled.
 
-    `data` is raw data, or scores of this model such as `predict` returns; by default it is the
-    training data. Scaling that came directly before the PCA is undone, unless `scaled`. Other steps
-    stay applied, and the result's recipe lists them.
+    Parameters
+    ----------
+    model
+        A result of `pca`.
+    data
+        Raw data, or scores of this model such as `predict` returns; by default the training data.
+    scaled
+        Keep the scaling that came directly before the PCA, which is otherwise undone.
+
+    Returns
+    -------
+    xarray.DataArray
+        The fitted data. Other steps stay applied, and its recipe lists them.
 
     Examples
     --------
     >>> hair = specpr.datasets.hair()
-    >>> bool(abs(hair.pr.autoscale().pr.pca().pr.reconstruct() - hair).max() < 1e-9)
-    True
+    >>> fitted = hair.pr.autoscale().pr.pca(2).pr.reconstruct()
+    >>> fitted.sel(sample=1).to_series().round(1).to_dict()
+    {'Cu': 9.5, 'Mn': 0.3, 'Cl': 1577.8, 'Br': 22.5, 'I': 4.4}
     """
     recipe = replace(Recipe.parse(require_result(model, "pca").attrs), grid=None)
     scores = None if data is None else as_array(data)
@@ -116,17 +127,32 @@ def contributions(
 ) -> xr.Dataset:
     """Each variable's part in the T² and Q of raw `data`, which they add up to.
 
-    `q_contribution` is the squared `residual`. For a PCA, `t2_contribution` is the square of
-    Σ score × loading / √eigenvalue over the components, and a missing cell has a residual of 0.
-    For `pls` and `plsda` it is (x - center) × Σ score × rotation / variance, and may be negative.
+    A fault in one variable also raises the contributions of those that it correlates with.
+
+    Parameters
+    ----------
+    model
+        A result of `pca`, `pls` or `plsda`.
+    data
+        The samples to explain, as measured.
+    preprocessed
+        As in `predict`.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `residual`: what the components leave of each cell; 0 for a missing one.
+        - `q_contribution`: the squared residual.
+        - `t2_contribution`: for a PCA, the square of Σ score × loading / √eigenvalue over the
+          components. For PLS it is (x - center) × Σ score × rotation / variance, and may be
+          negative.
 
     Examples
     --------
     >>> hair = specpr.datasets.hair()
-    >>> model = hair.pr.autoscale().pr.pca(2)
-    >>> parts = model.pr.contributions(hair)
-    >>> bool(np.allclose(parts.q_contribution.sum("feature"), model.q))
-    True
+    >>> parts = hair.pr.autoscale().pr.pca(2).pr.contributions(hair)
+    >>> parts.q_contribution.sel(sample=1).to_series().round(3).to_dict()
+    {'Cu': 0.014, 'Mn': 0.076, 'Cl': 0.037, 'Br': 0.102, 'I': 0.24}
     """
     table = replay(require_result(model, ("pca", "pls", "plsda")), data, preprocessed)
     require_memory(24 * table.values.size, "The table of contributions")

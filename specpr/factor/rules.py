@@ -54,8 +54,28 @@ def component_rules(
     - "cross_validation": the least error in predicting left-out cells.
     - "detector", for one peak cluster: the compounds above a real detector's noise and artefacts.
 
-    The evidence lies along `component`: `eigenvalues`, `explained_variance_ratio`,
-    `cumulative_variance_ratio`, `indicator`, `f_test_p` and `q2` = 1 - PRESS / PRESS of the mean.
+    Parameters
+    ----------
+    x
+        The data.
+    rules
+        The rules to apply; by default all that suit the data.
+    share
+        The share of the variance for the rule "share".
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A value that a rule does not define is NaN.
+
+        - `n_components`: the count of each `rule`, which may be 0.
+        - `eigenvalues`, `explained_variance_ratio`, `cumulative_variance_ratio`: each component's
+          variance, its share of the total, and the running sum of the shares.
+        - `indicator`, `f_test_p`: Malinowski's IND, and the p-value of his F test.
+        - `q2`: the share of the variance that cross-validation predicts, 1 - PRESS / PRESS of the
+          mean.
 
     Examples
     --------

@@ -157,16 +157,40 @@ def ttfa(
 ) -> xr.Dataset:
     """Test which `targets` are in a peak cluster, a run, each run of a cube, or a PCA of these.
 
-    A target l is predicted from the loadings L as L (LᵀL)⁻¹ Lᵀ l (Malinowski, Factor Analysis in
-    Chemistry, 3rd ed.). `angle` lies between the two, and `relative_deviation` is
-    Σ|predicted - l| / Σ|l|. The `verdict` is "present", "absent" or "undecided": it compares the
-    angle with `expected_angle`, which grows as the factors that the target needs get weaker.
-    `spoil`, `f_ratio` and `p_value` assume white noise, and are too strict for real detectors.
-    `profiles` are the least-squares elution profiles of the targets that are present.
+    A target l is predicted from the loadings L as L (LᵀL)⁻¹ Lᵀ l.
 
-    Recorded scaling is undone, so targets are given as measured. A run is tested cluster by
-    cluster, unless `n_factors` is given. `method="textbook"` regresses the targets on the loadings
-    of the autoscaled data and a column of ones, which is for teaching and can be badly wrong.
+    Parameters
+    ----------
+    x
+        A cluster, a run, a cube, a table of mixtures, or a PCA of these. Recorded scaling is
+        undone.
+    targets
+        Spectra along `compound`, as measured, on any grid that covers the data's.
+    n_factors
+        The number of factors. By default it is estimated, and a run is tested cluster by cluster.
+    method
+        "physical", or "textbook", which regresses the targets on the loadings of the autoscaled
+        data and a column of ones. That is for teaching and can be badly wrong.
+    preprocessed
+        Take the data as it is, without undoing or refusing its recorded steps.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `verdict`: "present" near the expected angle, "absent" far beyond it, else "undecided".
+        - `predicted`, `targets`: each target as predicted, and as given on the data's grid.
+        - `angle`, `relative_deviation`: between the two, in degrees; and `Σ|predicted - l| / Σ|l|`.
+        - `expected_angle`: what a compound that is present would show: 1.5°, and more as the
+          factors that it needs get weaker.
+        - `n_factors`: that of the cluster where the target fitted best.
+        - `spoil`, `f_ratio`, `p_value`: Malinowski's statistics. They assume white noise, and
+          reject true targets on real data.
+        - `profiles`: the least-squares profiles of the targets that are present. A neighbour
+          without a target biases them; `resolve` allows for it.
+
+    References
+    ----------
+    Malinowski, Factor Analysis in Chemistry, 3rd ed., Wiley, 2002.
 
     Examples
     --------

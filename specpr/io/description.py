@@ -18,7 +18,17 @@ _FACTS = ("format", "sample_name", "acquired", "signals")
 def describe(path: PathLike, *, variables: bool = True) -> str:
     """What an instrument's file, a table, a folder or a saved result holds, as text.
 
-    Without `variables`, a saved result is described only by its kind and its steps.
+    Parameters
+    ----------
+    path
+        The file or folder.
+    variables
+        False describes a saved result only by its kind and its steps.
+
+    Returns
+    -------
+    str
+        The description, ready to print.
 
     Examples
     --------

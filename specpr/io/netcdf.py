@@ -112,9 +112,9 @@ def load(path: PathLike, chunks: Chunks | None = None) -> Any:
 
     Examples
     --------
-    >>> specpr.datasets.hair().pr.save("hair.nc")
-    >>> specpr.load("hair.nc", chunks=4).chunks
-    ((4, 4, 1), (5,))
+    >>> specpr.datasets.hair().pr.autoscale().pr.save("hair.nc")
+    >>> specpr.load("hair.nc").pr.steps()
+    ['autoscale()']
     """
     if chunks is not None:
         require_dask()

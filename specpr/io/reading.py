@@ -143,6 +143,16 @@ def _saved_array(path: Path) -> xr.DataArray:
 def signals(path: PathLike) -> list[str]:
     """The names of a file's signals, for `read(path, signal)`. The first is the default.
 
+    Parameters
+    ----------
+    path
+        A file, or a run's folder.
+
+    Returns
+    -------
+    list of str
+        The names of its channels, blocks or worksheets.
+
     Examples
     --------
     >>> _ = open("run.csv", "w").write("time,220,254\\n0,1,2\\n0.1,3,4\\n")

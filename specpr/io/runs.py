@@ -48,12 +48,13 @@ def read_runs(
 ) -> xr.DataArray:
     """Read runs as `(sample, time, wavelength)`, or `(sample, time)` for single channels.
 
-    `paths` is a folder, a pattern such as `"runs/*.D"`, several paths, or a file of saved runs.
     Runs come in order of acquisition if each file states its time, else in the order of the sheet,
     else of their names. They land on one even time grid, with the areas of their peaks preserved.
 
     Parameters
     ----------
+    paths
+        A folder, a pattern such as `"runs/*.D"`, several paths, or a file of saved runs.
     sheet
         A CSV, TSV or xlsx file, or a DataFrame, with `sample` and `kind` columns. Its columns
         become coordinates.

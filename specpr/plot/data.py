@@ -94,10 +94,25 @@ def chromatograms(
 ) -> Axes:
     """Overlay runs, at the nearest `wavelength` or as the mean over all wavelengths.
 
+    Parameters
+    ----------
+    x
+        Runs or traces.
+    wavelength
+        In nm; by default the mean over all.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.pah().pr.plot.chromatograms(265).get_xlabel()
-    'time (min)'
+    >>> ax = specpr.datasets.pah().pr.plot.chromatograms(265)
     """
     require_dim(x, "time")
     trace, note = _trace(x, wavelength)
@@ -110,10 +125,23 @@ def chromatograms(
 def spectra(x: Data, *, color: Color = None, ax: Axes | None = None) -> Axes:
     """Overlay spectra, the rows of a table, or the `spectra` of a result.
 
+    Parameters
+    ----------
+    x
+        Spectra, a table, or a result that has `spectra`.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.pah_targets().pr.plot.spectra().get_ylabel()
-    'absorbance (mAU)'
+    >>> ax = specpr.datasets.pah_targets().pr.plot.spectra()
     """
     if isinstance(x, xr.Dataset):
         x = x["spectra"].drop_vars("known", errors="ignore")
@@ -133,11 +161,28 @@ def compare(
 ) -> Axes:
     """Chromatograms or spectra before a step, such as `baseline` or `align`, and after it.
 
+    Parameters
+    ----------
+    before
+        The data before the step.
+    after
+        The data after it.
+    wavelength
+        For runs, the wavelength to draw; by default the mean over all.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> raw = specpr.datasets.pah_targets()
-    >>> len(raw.pr.plot.compare(raw.pr.snv()).figure.axes)
-    2
+    >>> ax = raw.pr.plot.compare(raw.pr.snv())
     """
     if not isinstance(after, xr.DataArray):
         raise DataError("compare takes the DataArray that a step has returned.")
@@ -196,10 +241,21 @@ def write_cells(ax: Axes, mesh: Any, texts: Any) -> None:
 def run(x: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     """A run as a map of time by wavelength, with its trace and spectrum through the highest point.
 
+    Parameters
+    ----------
+    x
+        One run, on `(time, wavelength)`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.pah().pr.plot.run().get_ylabel()
-    'wavelength (nm)'
+    >>> ax = specpr.datasets.pah().pr.plot.run()
     """
     from matplotlib.colors import PowerNorm
 
@@ -238,12 +294,24 @@ def run(x: xr.DataArray, *, ax: Axes | None = None) -> Axes:
 def heatmap(x: xr.DataArray, order: xr.Dataset | None = None, *, ax: Axes | None = None) -> Axes:
     """A matrix, such as distances or correlations, as a map; in the `order` of a tree from `hca`.
 
+    Parameters
+    ----------
+    x
+        An array of two dimensions.
+    order
+        A result of `hca`, by whose leaves to sort the labels.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> hair = specpr.datasets.hair().pr.autoscale()
     >>> ax = hair.pr.distance().pr.plot.heatmap(order=hair.pr.hca())
-    >>> len(ax.get_yticklabels())
-    9
     """
     if x.ndim != 2:
         raise LabelError(f"A map has two dimensions, not {listing(x.dims)}. Use .sel() first.")

@@ -81,15 +81,31 @@ def scores(
 ) -> Axes:
     """The observations on two `components` of a PCA, a factor analysis, an LDA or a PLS.
 
-    Each class of four or more gets an ellipse at a Mahalanobis distance of √χ²(2, 0.95) from its
-    mean. A single component is drawn against the observations. `names` labels the points, by
-    default if there are up to 30.
+    Parameters
+    ----------
+    result
+        A model that has scores, or its prediction.
+    components
+        Two component numbers; by default the first two. One is drawn against the observations.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ellipses
+        Give each class of four or more an ellipse, at a Mahalanobis distance of √χ²(2, 0.95) from
+        its mean.
+    names
+        Whether to name the points; by default if there are up to 30.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
     >>> model = specpr.datasets.thyroid().pr.lda("diagnosis")
-    >>> model.pr.plot.scores().get_ylabel()
-    'LD 1'
+    >>> ax = model.pr.plot.scores()
     """
     x = result if isinstance(result, xr.DataArray) else result["scores"]
     dim, chosen = other_dim(x, "component"), _plane(result, components)
@@ -120,10 +136,23 @@ def scree(result: xr.Dataset, n_components: int = 15, *, ax: Axes | None = None)
 
     For a result of `component_rules`, the rules are named at the count that each one keeps.
 
+    Parameters
+    ----------
+    result
+        A result of `pca` or `component_rules`.
+    n_components
+        The most components to draw.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.hair().pr.autoscale().pr.pca().pr.plot.scree().get_ylabel()
-    'explained variance (%)'
+    >>> ax = specpr.datasets.hair().pr.autoscale().pr.pca().pr.plot.scree()
     """
     count = require_count("n_components", n_components)
     numbers = labels(result, "component")[:count]
@@ -193,12 +222,23 @@ def loadings(
 ) -> Axes:
     """Loadings as curves over an axis, as maps over two, or as points for named features.
 
-    By default the first three `components` are drawn, or two as points.
+    Parameters
+    ----------
+    result
+        A result that has loadings.
+    components
+        Their numbers; by default the first three, or two as points.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
-    >>> specpr.datasets.pah().pr.pca(3).pr.plot.loadings().get_xlabel()
-    'wavelength (nm)'
+    >>> ax = specpr.datasets.pah().pr.pca(3).pr.plot.loadings()
     """
     x, headings = result["loadings"].assign_attrs(long_name="loading"), _component_names(result)
     if kind_of(result) == "simca" and "group" in x.dims:
@@ -245,10 +285,27 @@ def biplot(
     The arrows are stretched to the scores, each axis by itself, and are read on the upper and
     right scales.
 
+    Parameters
+    ----------
+    result
+        A result of `pca`, `factor_analysis`, `rotate`, `lda`, `pls` or `plsda`.
+    components
+        Two component numbers; by default the first two.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    names
+        Whether to name the points; by default if there are up to 15.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.hair().pr.autoscale().pr.pca().pr.plot.biplot().get_xlabel()
-    'PC 1 (... %)'
+    >>> ax = specpr.datasets.hair().pr.autoscale().pr.pca().pr.plot.biplot()
     """
     chosen = _plane(result, components)
     if len(chosen) < 2:
@@ -282,10 +339,23 @@ def biplot(
 def influence(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None) -> Axes:
     """Hotelling's T² against the residual Q, with their limits. Outliers are named.
 
+    Parameters
+    ----------
+    result
+        A result of `pca`, `pls` or `plsda`, or its prediction.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.thyroid().pr.pca(2).pr.plot.influence().get_xlabel()
-    "Hotelling's T²"
+    >>> ax = specpr.datasets.thyroid().pr.pca(2).pr.plot.influence()
     """
     dim, ax = other_dim(result["t2"]), canvas(ax)
     t2, q = values(result["t2"], dim), values(result["q"], dim)
@@ -310,11 +380,24 @@ def influence(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None
 def contributions(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> Axes:
     """Each variable's part in the T² and Q of one observation, by default that of the largest Q.
 
+    Parameters
+    ----------
+    result
+        A result of `contributions`.
+    sample
+        The label of the observation.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> hair = specpr.datasets.hair()
-    >>> hair.pr.pca(2).pr.contributions(hair).pr.plot.contributions(3).get_title("left")
-    'sample 3'
+    >>> ax = hair.pr.pca(2).pr.contributions(hair).pr.plot.contributions(3)
     """
     dim = "sample" if "sample" in result.coords else other_dim(result["q_contribution"])
     if dim in result.dims:

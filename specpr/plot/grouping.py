@@ -31,11 +31,24 @@ def _whole_tree(result: xr.Dataset, links: str) -> xr.Dataset:
 def dendrogram(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None) -> Axes:
     """The tree of `hca`. A branch has the colour of its leaves while they are of one class.
 
+    Parameters
+    ----------
+    result
+        A result of `hca`.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> tree = specpr.datasets.hair().pr.autoscale().pr.hca()
-    >>> tree.pr.plot.dendrogram(color=tree.pr.cut(3)).get_xlabel()
-    'euclidean distance'
+    >>> ax = tree.pr.plot.dendrogram(color=tree.pr.cut(3))
     """
     from matplotlib.collections import LineCollection
 
@@ -74,10 +87,23 @@ def dendrogram(result: xr.Dataset, *, color: Color = None, ax: Axes | None = Non
 def spanning_tree(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None) -> Axes:
     """The minimum spanning tree on its two principal coordinates, with the lengths of few edges.
 
+    Parameters
+    ----------
+    result
+        A result of `spanning_tree`.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.serum().pr.spanning_tree().pr.plot.spanning_tree().get_xlabel()
-    'principal coordinate 1 (mg/100 mL)'
+    >>> ax = specpr.datasets.serum().pr.spanning_tree().pr.plot.spanning_tree()
     """
     from matplotlib.collections import LineCollection
 
@@ -128,10 +154,21 @@ def _bars_by_cluster(ax: Axes | None, lengths: xr.DataArray, clusters: xr.DataAr
 def silhouette(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """Each observation's silhouette, cluster by cluster, and their mean.
 
+    Parameters
+    ----------
+    result
+        A result of `silhouette`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.thyroid().pr.silhouette("diagnosis").pr.plot.silhouette().get_xlabel()
-    'silhouette'
+    >>> ax = specpr.datasets.thyroid().pr.silhouette("diagnosis").pr.plot.silhouette()
     """
     ax = _bars_by_cluster(ax, result["silhouette"], result["cluster"])
     mean = float(result["mean_silhouette"])
@@ -145,10 +182,21 @@ def silhouette(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
 def clusters(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """Each observation's distance from the centre of its cluster in `kmeans`.
 
+    Parameters
+    ----------
+    result
+        A result of `kmeans`, or its prediction.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.hair().pr.kmeans(3).pr.plot.clusters().get_xlabel()
-    'distance from the centre (µg/g)'
+    >>> ax = specpr.datasets.hair().pr.kmeans(3).pr.plot.clusters()
     """
     nearest = result["distance"].min("group", keep_attrs=True)
     nearest = nearest.assign_attrs(long_name="distance from the centre")
@@ -159,11 +207,22 @@ def clusters(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
 def matches(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """The angle from each spectrum to its hits in `library_search`, named by the best.
 
+    Parameters
+    ----------
+    result
+        A result of `library_search`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> library = specpr.datasets.pah_targets()
-    >>> library.pr.library_search(library).pr.plot.matches().get_xlabel()
-    'angle to the library spectrum (degree)'
+    >>> ax = library.pr.library_search(library).pr.plot.matches()
     """
     dim = other_dim(result["angle"], "hit")
     angles, best = values(result["angle"], dim, "hit"), values(result["match"], dim, "hit")[:, 0]

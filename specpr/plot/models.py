@@ -43,10 +43,21 @@ def as_names(x: xr.DataArray) -> xr.DataArray:
 def evidence(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """A classifier's evidence for each sample and class. Marks show the decisions.
 
+    Parameters
+    ----------
+    result
+        A classifier, its prediction or its validation.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.thyroid().pr.knn("diagnosis").pr.plot.evidence().get_xlabel()
-    'diagnosis'
+    >>> ax = specpr.datasets.thyroid().pr.knn("diagnosis").pr.plot.evidence()
     """
     dim = other_dim(result["evidence"], "group")
     decided = values(result["predicted"], dim)
@@ -97,13 +108,28 @@ def acceptance(
 ) -> Axes:
     """For each class of a SIMCA model, ln(1 + h / h0) against ln(1 + q / q0), and its limit.
 
-    A prediction is drawn within the limits of its `model`.
+    Parameters
+    ----------
+    result
+        A `simca` model, or its prediction.
+    groups
+        The classes to draw; by default the first 24.
+    model
+        The model, if `result` is a prediction.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
     >>> model = specpr.datasets.thyroid().pr.simca("diagnosis", 1)
-    >>> len(model.pr.plot.acceptance().figure.axes)
-    2
+    >>> ax = model.pr.plot.acceptance()
     """
     model, dim = _simca(result, model), other_dim(result["h"], "group")
     names = labels(result, "group")
@@ -143,12 +169,29 @@ def coomans(
 ) -> Axes:
     """The distances from two SIMCA classes, by default the first two, as multiples of their limits.
 
-    A sample below 1 on an axis is accepted by that class. A prediction needs its `model`.
+    A sample below 1 on an axis is accepted by that class.
+
+    Parameters
+    ----------
+    result
+        A `simca` model, or its prediction.
+    groups
+        The two classes.
+    model
+        The model, if `result` is a prediction.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
-    >>> specpr.datasets.thyroid().pr.simca("diagnosis", 1).pr.plot.coomans().get_xlabel()
-    'distance from 1 / limit'
+    >>> ax = specpr.datasets.thyroid().pr.simca("diagnosis", 1).pr.plot.coomans()
     """
     from matplotlib.ticker import LogLocator
 
@@ -179,10 +222,21 @@ def coomans(
 def coefficients(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """The coefficients of a PLS model, or the weights of a learning machine.
 
+    Parameters
+    ----------
+    result
+        A result of `pls`, `plsda` or `llm`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.thyroid().pr.llm("diagnosis").pr.plot.coefficients().get_ylabel()
-    'weights'
+    >>> ax = specpr.datasets.thyroid().pr.llm("diagnosis").pr.plot.coefficients()
     """
     name = next((name for name in ("coefficients", "weights") if name in result), None)
     if name is None:

@@ -46,10 +46,21 @@ def modes(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     It suits `mcr` of a table of mixtures, where lines show how far other solutions reach, and
     `parafac` of any cube, such as excitation-emission matrices.
 
+    Parameters
+    ----------
+    result
+        A result of `mcr`, `simplisma`, `ittfa` or `parafac`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.simulate_nir(n_samples=8).pr.mcr(2).pr.plot.modes().get_ylabel()
-    'amount (AU)'
+    >>> ax = specpr.datasets.simulate_nir(n_samples=8).pr.mcr(2).pr.plot.modes()
     """
     amounts = next(name for name in ("amounts", "concentration", "profiles") if name in result)
     shapes = ("profiles", "spectra") if amounts == "amounts" else ("spectra",)

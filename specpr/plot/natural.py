@@ -54,10 +54,21 @@ _BY_VARIABLE: dict[str, View] = {
 def series(x: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     """One value for each label: a curve along an axis, or bars.
 
+    Parameters
+    ----------
+    x
+        An array of one dimension.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.hair().sel(feature="Cu").pr.plot.series().get_xlabel()
-    'sample'
+    >>> ax = specpr.datasets.hair().sel(feature="Cu").pr.plot.series()
     """
     ax = canvas(ax, (7.2, 4.2))
     data.profile(ax, x)
@@ -100,10 +111,21 @@ def natural_view(result: xr.Dataset) -> View | None:
 def plot(x: Data, /, **options: Any) -> Axes:
     """Draw data or a result in its natural view, which gets the `options`, such as `ax`.
 
+    Parameters
+    ----------
+    x
+        An array, or any result.
+    **options
+        The arguments of the view that is chosen.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.hair().pr.autoscale().pr.pca().pr.plot().get_xlabel()
-    'PC 1 (... %)'
+    >>> ax = specpr.datasets.hair().pr.autoscale().pr.pca().pr.plot()
     """
     draw = natural_view(x) if isinstance(x, xr.Dataset) else None
     if draw is None:

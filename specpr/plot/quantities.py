@@ -131,13 +131,26 @@ def calibration(result: xr.Dataset, compounds: Any = None, *, ax: Axes | None = 
 
     Standards that were left out are crosses. Ticks on the horizontal axis are the samples.
 
+    Parameters
+    ----------
+    result
+        A result of `analyze` or `calibrate`.
+    compounds
+        One or several names; by default the first 24 that have a curve.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> labels = {"sample": ["low", "high", "juice"], "compound": ["caffeine"]}
     >>> areas = xr.DataArray([[20.0], [80.0], [50.0]], labels)
     >>> fitted = areas.pr.calibrate(xr.DataArray([[10.0], [40.0], [np.nan]], labels))
-    >>> fitted.pr.plot.calibration().get_title("left")
-    'caffeine'
+    >>> ax = fitted.pr.plot.calibration()
     """
     chosen = _chosen(result, compounds)
     panels = tiles(ax, len(chosen), "compounds=", (3.9, 3.9))
@@ -185,14 +198,28 @@ def concentrations(
 ) -> Axes:
     """The concentrations in the samples with their 95 % intervals. Flagged values are ringed.
 
-    Blanks and standards are left out, unless there is nothing else. Of more than eight compounds,
-    the first eight are drawn.
+    Blanks and standards are left out, unless there is nothing else.
+
+    Parameters
+    ----------
+    result
+        A result of `analyze` or `calibrate`.
+    compounds
+        One or several names; by default the first eight.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
     >>> study = specpr.datasets.simulate_study(n_samples=3).pr.analyze()
-    >>> study.pr.plot.concentrations("beta").get_ylabel()
-    'beta\\n(mg/L)'
+    >>> ax = study.pr.plot.concentrations("beta")
     """
     chosen, rows = _chosen(result, compounds)[: 8 if compounds is None else None], samples(result)
     shown = result.isel(sample=rows) if "sample" in result.dims else result

@@ -48,12 +48,25 @@ def _each_response(
 def predicted(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None) -> Axes:
     """A regression's predictions against the actual values; without these, with their intervals.
 
+    Parameters
+    ----------
+    result
+        A `pls` model, its prediction or its validation.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> hair = specpr.datasets.hair()
     >>> model = hair.drop_sel(feature="Br").pr.pls(hair.sel(feature="Br", drop=True), 2)
-    >>> "RMSE" in model.pr.plot.predicted().get_title("left")
-    True
+    >>> ax = model.pr.plot.predicted()
     """
     if "evidence" in result or result["predicted"].dtype.kind != "f":
         raise DataError("plot.predicted is for a regression. Draw confusion or evidence instead.")
@@ -93,10 +106,21 @@ def predicted(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None
 def error_curve(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """The left-out error of a PLS model for each number of components. The model's is ringed.
 
+    Parameters
+    ----------
+    result
+        A result of `pls` or `plsda`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.simulate_nir().pr.pls("oil").pr.plot.error_curve().get_xlabel()
-    'components'
+    >>> ax = specpr.datasets.simulate_nir().pr.pls("oil").pr.plot.error_curve()
     """
 
     def draw(ax: Axes, result: xr.Dataset) -> None:
@@ -117,10 +141,23 @@ def error_curve(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
 def residuals(result: xr.Dataset, *, color: Color = False, ax: Axes | None = None) -> Axes:
     """Studentised residuals against leverage. Beyond ±3, check the reference value.
 
+    Parameters
+    ----------
+    result
+        A `pls` model, or its result of `evaluate`.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.simulate_nir().pr.pls("oil").pr.plot.residuals().get_xlabel()
-    'leverage'
+    >>> ax = specpr.datasets.simulate_nir().pr.pls("oil").pr.plot.residuals()
     """
 
     def draw(ax: Axes, result: xr.Dataset) -> None:
@@ -144,10 +181,21 @@ def residuals(result: xr.Dataset, *, color: Color = False, ax: Axes | None = Non
 def vip(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """Each variable's importance in a PLS model. Above 1 is more than average.
 
+    Parameters
+    ----------
+    result
+        A result of `pls` or `plsda`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.simulate_nir().pr.pls("oil").pr.plot.vip().get_ylabel()
-    'VIP'
+    >>> ax = specpr.datasets.simulate_nir().pr.pls("oil").pr.plot.vip()
     """
     profile(ax := canvas(ax, (7.5, 4.2)), result["vip"].assign_attrs(long_name="VIP"))
     if result["vip"].ndim == 1:

@@ -47,13 +47,26 @@ def targets(
 ) -> Axes:
     """Each target of a `ttfa` as known and as predicted, with its verdict and angle.
 
-    Of a library of more than 24, those with the smallest angles are drawn.
+    Parameters
+    ----------
+    result
+        A result of `ttfa`.
+    compounds
+        One or several names; by default the 24 with the smallest angles.
+    sample
+        The run to draw; by default the first that is no blank or standard.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
     >>> tested = specpr.datasets.pah().pr.ttfa(specpr.datasets.pah_targets())
-    >>> len(tested.pr.plot.targets().figure.axes)
-    4
+    >>> ax = tested.pr.plot.targets()
     """
     run = one_run(result, sample)
     dim, names = other_dim(run["targets"], "compound"), labels(run, "compound")
@@ -81,10 +94,23 @@ def targets(
 def efa(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> Axes:
     """The forward and backward eigenvalues of `efa`. Those beyond `n_factors` are grey.
 
+    Parameters
+    ----------
+    result
+        A result of `efa`.
+    sample
+        The run to draw; by default the first that is no blank or standard.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
-    >>> specpr.datasets.pah().pr.efa().pr.plot.efa().get_yscale()
-    'log'
+    >>> ax = specpr.datasets.pah().pr.efa().pr.plot.efa()
     """
     run = one_run(result, sample) if "time" in result.dims else result
     dim, ax = other_dim(run["forward"], "component"), canvas(ax, (7.5, 4.4))
@@ -173,13 +199,26 @@ def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) 
 
     For `resolve` and `analyze`, the compounds stand on the baseline under the raw signal, with
     their sum, and the view is narrowed to the known ones and those above 5 % of the highest. For
-    `mcr` and its kin, bands show where other solutions lie. By default `sample` is the first that
-    is no blank or standard. Mixtures without a time axis are drawn by `modes`.
+    `mcr` and its kin, bands show where other solutions lie. Mixtures without a time axis are drawn
+    by `plot.modes`.
+
+    Parameters
+    ----------
+    result
+        A result of `analyze`, `resolve`, or a method of curve resolution.
+    sample
+        The run to draw; by default the first that is no blank or standard.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
 
     Examples
     --------
-    >>> specpr.datasets.pah().pr.mcr(3).pr.plot.resolved().get_ylabel()
-    'profile (mAU)'
+    >>> ax = specpr.datasets.pah().pr.mcr(3).pr.plot.resolved()
     """
     if not is_chromatographic(result):
         return modes(result, ax=ax)
@@ -222,11 +261,24 @@ def resolved(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) 
 def peaks(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> Axes:
     """A run's trace with the retention times from `peaks`, or the verdicts from `purity`.
 
+    Parameters
+    ----------
+    result
+        A result of `peaks` or `purity`.
+    sample
+        The run to draw; by default the first that is no blank or standard.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> run = specpr.datasets.simulate_study(n_samples=1).sel(sample="sample_01")
-    >>> run.pr.peaks().pr.plot.peaks().get_title("left")
-    'sample_01: 5 peaks'
+    >>> ax = run.pr.peaks().pr.plot.peaks()
     """
     run, ax = one_run(result, sample).sortby("time"), canvas(ax, (8, 4.2))
     time, trace = along(ax, run, "time"), values(run["trace"], "time")
@@ -267,11 +319,24 @@ def peaks(result: xr.Dataset, sample: Any = None, *, ax: Axes | None = None) -> 
 def warps(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None) -> Axes:
     """How far an alignment moves each point of each run.
 
+    Parameters
+    ----------
+    result
+        A result of `warps`.
+    color
+        The name of a coordinate or variable to colour by, a DataArray, or False for one colour.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> runs = specpr.datasets.simulate_study(n_samples=3, n_wavelengths=8)[-4:-1]
-    >>> runs.pr.warps(runs.pr.align("shift")).pr.plot.warps().get_ylabel()
-    'displacement (min)'
+    >>> ax = runs.pr.warps(runs.pr.align("shift")).pr.plot.warps()
     """
     x = result["displacement"]
     ax = overlay(canvas(ax, (7.5, 4.2)), x, other_dim(x, "sample"), color)

@@ -82,8 +82,7 @@ def trend(
     >>> runs = specpr.datasets.simulate_study(n_samples=3)
     >>> hours = [np.nan] * 13 + [0.5, 2, 24, np.nan]
     >>> study = runs.assign_coords(hours=("sample", hours)).pr.analyze()
-    >>> study.pr.plot.trend("hours", "beta").get_xlabel()
-    'hours'
+    >>> ax = study.pr.plot.trend("hours", "beta")
     """
     against = against or next(iter(numeric_labels(result)), "")
     if against not in (numbers := _numbers(result)):

@@ -30,11 +30,22 @@ if TYPE_CHECKING:
 def confusion(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """The counts of a validation by actual and predicted class, shaded by the share of each row.
 
+    Parameters
+    ----------
+    result
+        A classifier's result of `cross_validate`, `evaluate`, `permutation_test` or `search`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> checked = specpr.datasets.thyroid().pr.cross_validate(lambda x: x.pr.lda("diagnosis"))
-    >>> checked.pr.plot.confusion().get_ylabel()
-    'actual diagnosis'
+    >>> ax = checked.pr.plot.confusion()
     """
     counts = as_names(result["confusion"].transpose(..., "predicted_group"))
     side = float(np.clip(2.8 + 0.4 * max(counts.shape), 4, 10))
@@ -69,11 +80,22 @@ def _merit(result: xr.Dataset) -> tuple[str, float, str]:
 def permutations(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """What shuffled labels achieve in `permutation_test`, beside what the real ones do.
 
+    Parameters
+    ----------
+    result
+        A result of `permutation_test`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> x = specpr.datasets.thyroid()
-    >>> x.pr.permutation_test(lambda x: x.pr.lda("diagnosis"), 19).pr.plot().get_title("left")
-    'p = 0.05'
+    >>> ax = x.pr.permutation_test(lambda x: x.pr.lda("diagnosis"), 19).pr.plot()
     """
     (name, factor, words), ax = _merit(result), canvas(ax, (6.8, 4))
     chance = factor * result["permuted"].values
@@ -90,11 +112,22 @@ def permutations(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
 def search(result: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """The figure that `search` found for each value, and the honest one from its outer loop.
 
+    Parameters
+    ----------
+    result
+        A result of `search`.
+    ax
+        The axes to draw in; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The main panel. Any others are in `ax.figure.axes`.
+
     Examples
     --------
     >>> found = specpr.datasets.thyroid().pr.search(lambda x, k: x.pr.knn("diagnosis", k), [1, 3])
-    >>> found.pr.plot.search().get_ylabel()
-    'prediction rate (%)'
+    >>> ax = found.pr.plot.search()
     """
     (name, factor, words), ax = _merit(result), canvas(ax, (7, 4))
     curve = factor * values(result["curve"], "value")

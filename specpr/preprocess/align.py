@@ -223,12 +223,42 @@ def align(
 ) -> xr.DataArray:
     """Move the peaks of each run onto those of a reference, with one warp for all wavelengths.
 
-    `method` is "shift", "ptw" (a polynomial of `degree`; Eilers, 2004) or "cow" (correlation-
-    optimised warping, in which each `segment` may change in length by `slack`; Nielsen et al.,
-    1998). Lengths are in the units of the axis `along`, and by default follow the peak width.
-    `reference` is a sample's label or an array; by default, the most typical sample.
+    Parameters
+    ----------
+    x
+        Runs or spectra along `sample`, with blanks and baselines removed.
+    method
+        "shift" (one shift for a run), "ptw" (a polynomial) or "cow" (correlation-optimised warping,
+        which is straight within each segment).
+    reference
+        A sample's label, or an array; by default the most typical of up to 32 runs. The best holds
+        every compound, as a pooled sample does.
+    max_shift
+        The farthest that a peak moves, at most a quarter of the axis. By default 5 % of the axis,
+        within 3 to 20 peak widths.
+    segment
+        The length of a segment for "cow", and for the start of "ptw"; by default 5 peak widths.
+    slack
+        By how much that length may change; by default a fifth.
+    degree
+        Of the polynomial for "ptw".
+    preserve
+        With "area" a peak that is squeezed grows taller. With "height" it loses area.
+    along
+        The axis to warp, whose units all lengths have; by default time, else the spectral axis.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
 
-    A peak that is squeezed grows taller and keeps its area, unless `preserve` is "height".
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
+
+    References
+    ----------
+    Nielsen, Carstensen and Smedsgaard, J. Chromatogr. A 805 (1998) 17.
+
+    Eilers, Anal. Chem. 76 (2004) 404.
 
     Examples
     --------
@@ -250,9 +280,20 @@ def align(
 def warps(x: xr.DataArray, aligned: xr.DataArray | xr.Dataset) -> xr.Dataset:
     """What the alignment recorded in `aligned`, an array or a model, does to the runs `x`.
 
-    `x` is the data as it was just before `align`. The aligned run at t is the original at
-    t + `displacement`; `stretch` is the factor by which a peak's width is divided. The
-    `correlation_before` and `correlation_after` are those of its peak pattern with the reference's.
+    Parameters
+    ----------
+    x
+        The data as it was just before `align`.
+    aligned
+        The result of `align`, or a model whose chain has that step.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `displacement`: the aligned run at t is the original at t + displacement.
+        - `stretch`: the factor by which a peak's width is divided.
+        - `correlation_before`, `correlation_after`: of the run's pattern of peaks with the
+          reference's.
 
     Examples
     --------

@@ -66,8 +66,17 @@ _GIVEN = Step("subtract_given_blank", "background", _subtract_given, pointwise=T
 def subtract_blank(x: xr.DataArray, blank: xr.DataArray | None = None) -> xr.DataArray:
     """Subtract from each run the nearest blank in run order, and drop the blanks.
 
-    Blanks are the samples whose `kind` is "blank", and run order is the order along `sample`. Or
-    pass one `blank` run, which is interpolated to the grid of `x`.
+    Parameters
+    ----------
+    x
+        Runs, in their order along `sample`. The blanks are those whose `kind` is "blank".
+    blank
+        One run to subtract instead. It is interpolated to the grid of `x`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The corrected runs, with this step added to the recipe.
 
     Examples
     --------

@@ -102,8 +102,22 @@ def combine(
 ) -> xr.DataArray:
     """Add named features, each a sum, difference, product or ratio of others.
 
-    A formula holds labels, numbers, `+ - * /` and brackets. A label that is not a plain word goes
-    in backticks. The result lies along `feature`, without the old features unless `keep`.
+    Parameters
+    ----------
+    x
+        The data.
+    formulas
+        `{name: formula}`. A formula holds labels, numbers, `+ - * /` and brackets. A label that is
+        not a plain word goes in backticks.
+    keep
+        Keep the old features beside the new ones.
+    along
+        The dimension that has the labels; by default `feature`, else the spectral axis.
+
+    Returns
+    -------
+    xarray.DataArray
+        The values along `feature`, without units.
 
     Examples
     --------

@@ -131,9 +131,24 @@ def normalize(
 ) -> xr.DataArray:
     """Divide each observation by its `"length"`, `"sum"`, `"area"` or `"max"`.
 
-    The length is √Σx², and the area the trapezoid integral over the coordinates. An observation is
-    a whole sample, a scan of a single run, or a lone trace. With `along`, each line along that
-    dimension is divided by itself.
+    An observation is a whole sample, a scan of a single run, or a lone trace.
+
+    Parameters
+    ----------
+    x
+        The data.
+    norm
+        "length" is √Σx², "sum" Σx, "area" the trapezoid integral over the coordinates, and "max"
+        the largest value.
+    along
+        Treat each line along this dimension by itself, in place of each observation.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------
@@ -151,7 +166,23 @@ def snv(
 ) -> xr.DataArray:
     """The standard normal variate: (x - mean) / s within each observation, with n - `ddof` in s.
 
-    Observations and `along` are those of `normalize`.
+    An observation is a whole sample, a scan of a single run, or a lone trace.
+
+    Parameters
+    ----------
+    x
+        The data.
+    along
+        Treat each line along this dimension by itself, in place of each observation.
+    ddof
+        s has n - ddof degrees of freedom. 0 gives the values of chemotools.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------
@@ -167,7 +198,19 @@ def msc(
 ) -> xr.DataArray:
     """Multiplicative scatter correction: (x - a) / b, from the fit x = a + b reference.
 
-    The reference is by default the mean observation, which is learned and used again for new data.
+    Parameters
+    ----------
+    x
+        The data.
+    reference
+        By default the mean observation, which is learned and used again for new data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------

@@ -74,6 +74,16 @@ _TO_ABSORBANCE = Step(
 def sqrt(x: xr.DataArray) -> xr.DataArray:
     """The square root of each value, which evens out the noise of counts.
 
+    Parameters
+    ----------
+    x
+        Data with no negative value.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
+
     Examples
     --------
     >>> specpr.datasets.serum().pr.sqrt().sel(sample=5).values.round(3)
@@ -86,6 +96,18 @@ def sqrt(x: xr.DataArray) -> xr.DataArray:
 def log10(x: xr.DataArray, offset: float = 0) -> xr.DataArray:
     """log10(x + `offset`) of each value.
 
+    Parameters
+    ----------
+    x
+        The data.
+    offset
+        What to add first, so that every value is positive.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
+
     Examples
     --------
     >>> xr.DataArray([0, 9, 99], dims="feature").pr.log10(offset=1).values
@@ -97,6 +119,18 @@ def log10(x: xr.DataArray, offset: float = 0) -> xr.DataArray:
 @method
 def binarize(x: xr.DataArray, threshold: float = 0) -> xr.DataArray:
     """1 where x > `threshold` and 0 elsewhere, for the Hamming and Tanimoto distances.
+
+    Parameters
+    ----------
+    x
+        The data.
+    threshold
+        The largest value that becomes 0.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------
@@ -111,7 +145,17 @@ def binarize(x: xr.DataArray, threshold: float = 0) -> xr.DataArray:
 def to_absorbance(x: xr.DataArray, percent: bool | None = None) -> xr.DataArray:
     """Transmittance or reflectance T as absorbance in AU: -log10(T).
 
-    T is in percent if its units say so or `percent` is true, and otherwise a fraction.
+    Parameters
+    ----------
+    x
+        Transmittance or reflectance.
+    percent
+        Whether T is in percent, not a fraction; by default as its units say.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------

@@ -79,9 +79,20 @@ def subtract_reference(
 ) -> xr.DataArray:
     """Subtract a measured reference, or each spectrum's own level in a reference band.
 
-    A DataArray, such as the solvent's spectrum, is interpolated to the data's axes and subtracted
-    from every observation. `(low, high)` or one number is a band of the spectral axis, whose mean
-    is subtracted from its spectrum, as with a diode-array detector's reference wavelength.
+    Parameters
+    ----------
+    x
+        The data.
+    reference
+        A DataArray, such as the solvent's spectrum, is interpolated to the data's axes and
+        subtracted from every observation. `(low, high)` or one number is a band of the spectral
+        axis, whose mean is subtracted from its spectrum, as with a diode-array detector's reference
+        wavelength.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------
@@ -108,6 +119,8 @@ def divide_by_band(
 
     Parameters
     ----------
+    x
+        Spectra, or runs.
     band
         `(low, high)` on the spectral axis, or one measured point.
     size

@@ -86,7 +86,21 @@ def bin(x: xr.DataArray, width: float | None = None, **widths: float) -> xr.Data
     """Average the points in bins of a `width` in the axis's units: `bin(wavelength=4)`.
 
     Bins start at multiples of the width. Each is labelled by the mean position of its points, in
-    ascending order, and empty ones are left out. With one axis, it need not be named.
+    ascending order, and empty ones are left out.
+
+    Parameters
+    ----------
+    x
+        The data.
+    width
+        The width, for data with one axis.
+    **widths
+        A width for each axis that is named.
+
+    Returns
+    -------
+    xarray.DataArray
+        The means, with this step added to the recipe.
 
     Examples
     --------
@@ -108,6 +122,20 @@ def regrid(x: xr.DataArray, grid: ArrayLike | None = None, **grids: ArrayLike) -
 
     Nothing is extrapolated, and gaps in the axis are not filled. A model that starts with this step
     takes new data on any grid that covers its own. To coarsen an axis, `bin` keeps more signal.
+
+    Parameters
+    ----------
+    x
+        The data.
+    grid
+        A step or labels, for data with one axis.
+    **grids
+        A step or labels for each axis that is named.
+
+    Returns
+    -------
+    xarray.DataArray
+        The data on the new grid, with this step added to the recipe.
 
     Examples
     --------

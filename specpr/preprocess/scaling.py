@@ -86,6 +86,18 @@ _WEIGHT = _scaling("weight", apply_weights, lambda table: {})
 def center(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
     """Subtract each variable's mean: x - mean. Missing values are skipped and stay missing.
 
+    Parameters
+    ----------
+    x
+        The data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
+
     Examples
     --------
     >>> specpr.datasets.serum().pr.center().sel(sample=1).values.round(3)
@@ -100,6 +112,18 @@ def autoscale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
 
     A constant variable becomes 0. Missing values are skipped and stay missing.
 
+    Parameters
+    ----------
+    x
+        The data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
+
     Examples
     --------
     >>> specpr.datasets.hair().pr.autoscale().std("sample", ddof=1).values.round(6)
@@ -111,6 +135,18 @@ def autoscale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
 @method
 def pareto_scale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
     """(x - mean) / √s for each variable: strong ones count for less, and noise is lifted little.
+
+    Parameters
+    ----------
+    x
+        The data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------
@@ -125,6 +161,18 @@ def range_scale(x: xr.DataArray, *, dim: str | None = None) -> xr.DataArray:
     """Bring each variable to 0..1: (x - min) / (max - min). A constant variable becomes 0.
 
     New data is scaled by the training range, and may fall outside 0..1.
+
+    Parameters
+    ----------
+    x
+        The data.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------
@@ -144,9 +192,24 @@ def weight(
 ) -> xr.DataArray:
     """Multiply each variable by its weight, matched by label. Every variable needs one.
 
-    An array of weights may have been computed from these samples or their classes, so validation
-    refuses it unless it is the fold's own `feature_scores`, or `fixed` says that it was not. A dict
-    counts as fixed. `weight_by` weights by a selection score, and is repeated in each fold.
+    `weight_by` weights by a selection score, and is repeated in each fold of a validation.
+
+    Parameters
+    ----------
+    x
+        The data.
+    weights
+        A dict or a DataArray. An array may have been computed from these samples or their classes,
+        so validation refuses it unless it is the fold's own `feature_scores`.
+    fixed
+        Declare that the array comes from elsewhere. A dict counts as fixed.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------

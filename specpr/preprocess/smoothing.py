@@ -44,9 +44,28 @@ def smooth(
 ) -> xr.DataArray:
     """Replace each value by a polynomial fitted to its `window` nearest points.
 
-    Works along time if the data has it, else along the spectrum. The fit uses the coordinate, so
-    the axis may be uneven, descending or have gaps. On an even axis this is the filter of Savitzky
-    and Golay, Anal. Chem. 36 (1964) 1627. Keep the window under a peak's width at half height.
+    The fit uses the coordinate, so the axis may be uneven, descending or have gaps. On an even axis
+    this is the Savitzky-Golay filter.
+
+    Parameters
+    ----------
+    x
+        The data.
+    window
+        An odd number of points. Keep it under the narrowest peak's width at half height.
+    polyorder
+        The degree of the polynomial.
+    along
+        The axis; by default time, else the spectral axis.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
+
+    References
+    ----------
+    Savitzky and Golay, Anal. Chem. 36 (1964) 1627.
 
     Examples
     --------
@@ -68,7 +87,23 @@ def derivative(
 ) -> xr.DataArray:
     """The Savitzky-Golay derivative with respect to the coordinate, in its units.
 
-    The axis and the window are those of `smooth`. `polyorder` is 2, or `order` if that is higher.
+    Parameters
+    ----------
+    x
+        The data.
+    order
+        1 for the slope, 2 for the curvature, and so on.
+    window
+        An odd number of points. Keep it under the narrowest peak's width at half height.
+    polyorder
+        The degree of the polynomial; by default 2, or `order` if that is higher.
+    along
+        The axis; by default time, else the spectral axis.
+
+    Returns
+    -------
+    xarray.DataArray
+        The derivative per unit of the axis, with this step added to the recipe.
 
     Examples
     --------

@@ -98,10 +98,24 @@ def fourier(
 ) -> xr.DataArray:
     """The real Fourier coefficients along the spectrum (or else time); the lowest `n_terms`.
 
-    They lie along `term`, with the coordinates `frequency` (cycles per unit of the axis) and `wave`
-    (`"cos"` or `"sin"`, from the lowest label). The basis is orthonormal, so all terms together
-    keep Euclidean distances. With `amplitude`, the result is each wave's amplitude along
-    `frequency`, which a shift of the signal leaves alone. The axis must be even.
+    The basis is orthonormal, so all terms together keep Euclidean distances.
+
+    Parameters
+    ----------
+    x
+        The data.
+    n_terms
+        How many of the slowest terms to keep; by default all.
+    amplitude
+        Give each wave's amplitude, which a cyclic shift of the signal leaves alone.
+    along
+        The axis, which must be even; by default the spectral axis, else time.
+
+    Returns
+    -------
+    xarray.DataArray
+        Coefficients along `term`, with the coordinates `frequency` (cycles per unit of the axis)
+        and `wave` ("cos" or "sin", from the lowest label); or amplitudes along `frequency`.
 
     Examples
     --------
@@ -122,9 +136,21 @@ def hadamard(
 ) -> xr.DataArray:
     """H x / √n along the spectrum (or else time), with Sylvester's matrix H of 1 and -1.
 
-    The data is padded with zeros at its high end to a power of two, n. Terms are in the order of
-    the rows of H, labelled by their `sequency`, the number of sign changes. `n_terms` keeps those
-    of the lowest sequencies.
+    The data is padded with zeros at its high end to a power of two, n.
+
+    Parameters
+    ----------
+    x
+        The data.
+    n_terms
+        How many terms of the lowest sequencies to keep; by default all.
+    along
+        The axis; by default the spectral axis, else time.
+
+    Returns
+    -------
+    xarray.DataArray
+        The terms in the order of the rows of H, labelled by `sequency`, the number of sign changes.
 
     Examples
     --------
@@ -137,6 +163,20 @@ def hadamard(
 @method
 def walsh(x: xr.DataArray, n_terms: int | None = None, *, along: str | None = None) -> xr.DataArray:
     """The terms of `hadamard` in order of `sequency`; the lowest `n_terms`.
+
+    Parameters
+    ----------
+    x
+        The data.
+    n_terms
+        How many terms of the lowest sequencies to keep; by default all.
+    along
+        The axis; by default the spectral axis, else time.
+
+    Returns
+    -------
+    xarray.DataArray
+        The terms along `sequency`, the number of sign changes.
 
     Examples
     --------

@@ -118,8 +118,9 @@ def report(
     Examples
     --------
     >>> specpr.datasets.hair().pr.autoscale().pr.hca().pr.report("hair.html")
-    >>> "Hierarchical clustering" in open("hair.html", encoding="utf-8").read()
-    True
+    >>> page = open("hair.html", encoding="utf-8").read()
+    >>> page.split("<title>")[1].split("</title>")[0]
+    'Hierarchical clustering'
     """
     import jinja2
 

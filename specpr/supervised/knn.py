@@ -161,11 +161,45 @@ def knn(
     """Classify by the majority of the `k` nearest samples, with any `metric` of `distance`.
 
     Samples tied for the last place share its vote. Of classes with equal votes, the one with the
-    nearest sample wins, then the first in sorted order. Predictions name their `neighbors`.
-    A training sample is its own nearest neighbour, so the recognition rate for k = 1 says nothing.
+    nearest sample wins, then the first in sorted order. A training sample is its own nearest
+    neighbour, so the recognition rate for k = 1 says nothing.
 
-    A new sample is an `outlier` if its nearest neighbour is much farther than that of any training
-    sample. Replicates, which share a label in `groups` or by default a name, do not count for that.
+    Parameters
+    ----------
+    x
+        The training data, or a PCA of it.
+    by
+        The classes: a coordinate's name or a DataArray.
+    k
+        The number of neighbours that vote.
+    metric
+        Any metric of `distance`.
+    p
+        The power of the "minkowski" metric.
+    groups
+        Replicates, which are left out together: a coordinate's name, or labels. By default, samples
+        of one name; False for none.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model for `predict`. Its evidence is the share of the votes.
+
+        - `actual`, `predicted`, `evidence`: the training samples' classes, and what the model makes
+          of them.
+        - `recognition_rate`: the share of them that it gets right. This flatters: validate the
+          model.
+        - `samples_per_feature`: aim for 3 at least, better 10.
+        - `group_size`, `class_balance`: the size of each class, and the smallest over the largest.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
+        - `neighbors`, `neighbor_distance`: the names and distances of each sample's nearest.
+        - `training`, `training_group`, `training_name`: the training data, its classes and its
+          names.
+        - `distance_limit`: a new sample is an outlier if its nearest neighbour is farther than
+          this.
 
     Examples
     --------

@@ -150,20 +150,57 @@ def lda(
 ) -> xr.Dataset:
     """Fisher's linear discriminant of the classes `by`: a coordinate's name or a DataArray.
 
-    The canonical `scores` lie along the `loadings` that maximise between-class over within-class
-    scatter, with variance 1 within classes. A sample goes to the class of the highest posterior
-    probability, prior × exp(-d² / 2), d being its distance from the class's centroid.
+    A sample goes to the class of the highest posterior probability, prior × exp(-d² / 2), where d
+    is its distance from the class's centroid among the canonical scores.
 
-    `priors` is "proportional" to the class sizes, "equal", or a number for each class. The pooled
-    covariance S can be shrunk to (1 - γ) S + γ mean(diag S) I: `shrinkage` is γ, or "auto" for
-    Ledoit and Wolf's estimate. By default it is shrunk where there are fewer than 2 samples for
-    each feature, by the γ that suits left-out samples best. `cutoff="weighted_mean"` cuts two
-    classes at (n1 Z1 + n2 Z2) / N instead, which favours the smaller class.
+    Parameters
+    ----------
+    x
+        The training data, or a PCA of it.
+    by
+        The classes: a coordinate's name or a DataArray.
+    priors
+        "proportional" to the class sizes, "equal", or a dict with a number for each class.
+    shrinkage
+        The γ that shrinks the pooled covariance S to (1 - γ) S + γ mean(diag S) I, or "auto" for
+        Ledoit and Wolf's estimate. By default S is shrunk where there are fewer than 2 samples for
+        each feature, by the γ that suits left-out samples best.
+    cutoff
+        "bayes", or "weighted_mean", which cuts two classes at (n₁Z₁ + n₂Z₂) / N and so favours the
+        smaller one.
+    groups
+        Replicates, which are left out together: a coordinate's name, or labels. By default, samples
+        of one name; False for none.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
 
-    With fewer than 5 samples for each feature that probability is too sure, even on noise. Its
-    logarithm is then divided by the `temperature` that suits left-out samples best, which changes
-    no prediction. Replicates, which share a label in `groups` or by default a name, are left out
-    together.
+    Returns
+    -------
+    xarray.Dataset
+        A model for `predict`. Its evidence is the posterior probability.
+
+        - `actual`, `predicted`, `evidence`: the training samples' classes, and what the model makes
+          of them.
+        - `recognition_rate`: the share of them that it gets right. This flatters: validate the
+          model.
+        - `samples_per_feature`: aim for 3 at least, better 10.
+        - `group_size`, `class_balance`: the size of each class, and the smallest over the largest.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
+        - `scores`: the canonical scores, (x - `center`) · `rotations`, with variance 1 within
+          classes.
+        - `loadings`: the directions that maximise between-class over within-class scatter. Straight
+          after a PCA they are traced back to its variables.
+        - `eigenvalues`: those ratios of scatter.
+        - `centroids`, `log_priors`: each class's mean score, and the logarithm of its prior.
+        - `shrinkage`: the γ that was used.
+        - `temperature`: with fewer than 5 samples for each feature the probabilities are too sure,
+          even on noise. Their logarithms are divided by this, which changes no prediction.
+        - `envelope_*`: a plane through the training data, from which `predict` measures novelty.
+
+    References
+    ----------
+    Ledoit and Wolf, J. Multivar. Anal. 88 (2004) 365.
 
     Examples
     --------
@@ -203,6 +240,26 @@ def stepwise_lda(
     """Stepwise discriminant analysis: `select("stepwise")`, then `lda`.
 
     Features enter and leave by their partial F on Wilks' lambda, and collinear ones stay out.
+
+    Parameters
+    ----------
+    x
+        The training data, or a PCA of it.
+    by
+        The classes: a coordinate's name or a DataArray.
+    f_enter
+        The partial F from which a feature enters.
+    f_remove
+        The partial F below which it leaves again.
+    priors
+        As in `lda`.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        All that `lda` returns, for the chosen features.
 
     Examples
     --------

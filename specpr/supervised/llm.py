@@ -67,9 +67,38 @@ def llm(
     s is positive for the first of two classes in sorted order. More classes have weights each, the
     largest s wins, and a correction is shared between the true class and the winner.
 
-    All weights begin at `start`, by default at the class means. With an intercept the training runs
-    on autoscaled features; the weights returned apply to the data as given. If no plane separates
-    the classes within `max_iter` corrections, the best weights are kept and `converged` is false.
+    Parameters
+    ----------
+    x
+        The training data, or a PCA of it.
+    by
+        The classes: a coordinate's name or a DataArray.
+    intercept
+        Fit an intercept. The training then runs on autoscaled features.
+    start
+        The value at which all weights begin; by default they begin at the class means.
+    max_iter
+        The most corrections. If no plane is found by then, the best weights seen are kept.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model for `predict`. Its evidence is the weighted sum s.
+
+        - `actual`, `predicted`, `evidence`: the training samples' classes, and what the model makes
+          of them.
+        - `recognition_rate`: the share of them that it gets right. This flatters: validate the
+          model.
+        - `samples_per_feature`: aim for 3 at least, better 10.
+        - `group_size`, `class_balance`: the size of each class, and the smallest over the largest.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
+        - `weights`, `intercept`: the plane, for the data as given.
+        - `n_corrections`, `converged`: how many corrections were made, and whether the plane
+          separates the classes.
+        - `envelope_*`: a plane through the training data, from which `predict` measures novelty.
 
     Examples
     --------

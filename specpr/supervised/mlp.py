@@ -84,8 +84,42 @@ def mlp(
 ) -> xr.Dataset:
     """A perceptron with one layer of `hidden` tanh neurons and a softmax output.
 
-    Scikit-learn trains it on autoscaled features, by L-BFGS on the cross-entropy plus `penalty`
-    times half the squared weights. The model holds the weights, for the data as given.
+    Scikit-learn trains it on autoscaled features, by L-BFGS on the cross-entropy.
+
+    Parameters
+    ----------
+    x
+        The training data, or a PCA of it.
+    by
+        The classes: a coordinate's name or a DataArray.
+    hidden
+        The number of hidden neurons.
+    penalty
+        The loss also has this times half the squared weights.
+    max_iter
+        The most iterations.
+    seed
+        Of the random starts.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model for `predict`. Its evidence is the softmax output.
+
+        - `actual`, `predicted`, `evidence`: the training samples' classes, and what the model makes
+          of them.
+        - `recognition_rate`: the share of them that it gets right. This flatters: validate the
+          model.
+        - `samples_per_feature`: aim for 3 at least, better 10.
+        - `group_size`, `class_balance`: the size of each class, and the smallest over the largest.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
+        - `center`, `hidden_weights`, `hidden_bias`, `output_weights`, `output_bias`: the network,
+          for the data as given.
+        - `converged`: whether the training ended before `max_iter`.
+        - `envelope_*`: a plane through the training data, from which `predict` measures novelty.
 
     Examples
     --------

@@ -292,9 +292,38 @@ def pls(
     Returns
     -------
     xarray.Dataset
-        A model with the error curve `rmse_cv`, and each sample's `t2`, `q`, `leverage` and
-        `studentized_residual`. `vip` is each variable's importance, √(p Σ SS_a w_a² / Σ SS_a),
-        where component a has weights w_a and explains the sum of squares SS_a.
+        A model for `predict`.
+
+        - `actual`, `predicted`, `predicted_low`, `predicted_high`: the training samples' values,
+          and their predictions with intervals.
+        - `rmse_calibration`, `r2_calibration`: the fit to the training data, which flatters.
+        - `residual_sd`, `coverage_factor`: the s and t of the intervals.
+        - `studentized_residual`: predicted - actual, over s √(1 - leverage) with the s of the fit
+          for a training sample, and over s √(1 + leverage) for a new one. Beyond ±3, check the
+          reference value.
+        - `coefficients`, `center`, `y_center`: the regression.
+        - `scores`, `rotations`: the scores are (x - center) · rotations.
+        - `loadings`: the rotations, traced back to the variables of a PCA just before.
+        - `x_loadings`, `y_loadings`: the regression of the data and of the response on the scores.
+        - `score_variances`, `explained_y_ratio`: each component's variance, and its share of the
+          response's.
+        - `vip`: the importance of each of p variables, √(p Σ SSₐ wₐ² / Σ SSₐ), where component a
+          has weights wₐ and explains SSₐ. Above 1 is more than average.
+        - `rmse_cv`: the left-out error for each of `n_components`.
+        - `at_component_limit`: true if that error was still falling where the search ended.
+        - `t2`, `leverage`: how extreme a sample is within the model, Σ score² / variance; and 1 / n
+          + T² / (n - 1).
+        - `q`: the sum of squares that the components leave of a spectrum, as from a foreign band, a
+          spike or another instrument.
+        - `t2_limit`, `q_limit`, `outlier`: the limits, and who is above either.
+        - `n_calibration`, `samples_per_feature`: the number of training samples, and that over the
+          number of features.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
+
+    References
+    ----------
+    Dayal and MacGregor, J. Chemom. 11 (1997) 73.
 
     Examples
     --------
@@ -322,7 +351,36 @@ def plsda(
 ) -> xr.Dataset:
     """PLS discriminant analysis: `pls` of a column of 0 and 1 for each class. The largest wins.
 
-    `n_components`, `groups` and `alpha` are those of `pls`.
+    Parameters
+    ----------
+    x
+        The training data, or a PCA of it.
+    by
+        The classes: a coordinate's name or a DataArray.
+    n_components
+        By default chosen as `pls` does.
+    groups
+        Replicates, which are left out together: a coordinate's name, or labels. By default, samples
+        of one name; False for none.
+    alpha
+        The share of sound new samples that may exceed each of the limits of T² and Q.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A model for `predict`, whose evidence is the fitted membership, about 0 to 1. It has all
+        that `pls` returns but the intervals, the residuals and the fit of a quantity, and:
+
+        - `actual`, `predicted`, `evidence`: the training samples' classes, and what the model makes
+          of them.
+        - `recognition_rate`: the share of them that it gets right. This flatters: validate the
+          model.
+        - `samples_per_feature`: aim for 3 at least, better 10.
+        - `group_size`, `class_balance`: the size of each class, and the smallest over the largest.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
 
     Examples
     --------

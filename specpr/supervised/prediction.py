@@ -135,9 +135,38 @@ def evaluate(
 ) -> xr.Dataset:
     """The figures of `cross_validate` for a model's predictions of a labelled test set.
 
-    `by` gives the right answers, by default from the coordinate that the model was trained by.
-    On the training samples themselves the figures are `recognition_rate`, or `rmse_calibration`
-    and `r2_calibration`. A mixture of those and new samples is refused.
+    Parameters
+    ----------
+    model
+        A classifier or a `pls` model.
+    data
+        The test set, as measured. A mixture of training samples and new ones is refused.
+    by
+        The right answers; by default the coordinate that the model was trained by.
+    preprocessed
+        As in `predict`.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `actual`, `predicted`: for each sample, with a classifier's `evidence`, SIMCA's
+          `accepted`, or the interval `predicted_low` to `predicted_high`.
+        - `prediction_rate`: the share of classes predicted right.
+        - `prediction_rate_low`, `prediction_rate_high`: Wilson's 95 % interval, counting each group
+          of replicates once.
+        - `sensitivity`, `specificity`: for each class, the share of its members called so, and of
+          the others not called so. For SIMCA they go by acceptance.
+        - `confusion`: counts on `(group, predicted_group)`; on `actual_group` if some classes are
+          not modelled.
+        - `rmse`, `bias`, `r2`: for a regression, the root mean square and the mean of predicted -
+          actual, and R².
+        - `sep`, `rpd`: the standard deviation of the errors about their bias, and that of the
+          actual values over it.
+        - `outlier`: whether a sample is unlike anything in training.
+        - `t2`, `q`, `t2_limit`, `q_limit`, `leverage`, `studentized_residual`: as `pls` explains
+          them.
+        - `recognition_rate`, `rmse_calibration`, `r2_calibration`: what the figures are called if
+          the data is the training data.
 
     Examples
     --------

@@ -200,6 +200,26 @@ def feature_scores(
 ) -> xr.DataArray:
     """Each variable's score by a `method` of `select`, on the dimensions of the variables.
 
+    Parameters
+    ----------
+    x
+        The data.
+    method
+        A method of `select`.
+    by
+        The classes or the quantity: a coordinate's name or a DataArray.
+    groups
+        Replicates, which "vip" and "intervals" leave out together.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    **options
+        The method's settings, as in `select`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The scores. A feature that the method drops has 0.
+
     Examples
     --------
     >>> specpr.datasets.thyroid().pr.feature_scores("fisher", "diagnosis").values.round(3)
@@ -243,8 +263,28 @@ def select(
       the validated error of `pls` most is added, while its square falls by 5 %. `n` counts
       intervals.
 
-    All but the first two stop by themselves if `n` is not given. The last two leave the replicates
-    in `groups` out together, and record by how much a later `pls` must widen its intervals.
+    Parameters
+    ----------
+    x
+        The data.
+    method
+        One of the above.
+    n
+        How many to keep. All methods but "variance" and "fisher" stop by themselves without it.
+    by
+        The classes or the quantity: a coordinate's name or a DataArray.
+    groups
+        Replicates, which "vip" and "intervals" leave out together.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    **options
+        The method's settings, which are named above with their defaults.
+
+    Returns
+    -------
+    xarray.DataArray
+        The variables that are kept, with this step added to the recipe. "vip" and "intervals" also
+        record by how much a later `pls` must widen its intervals.
 
     Examples
     --------
@@ -270,6 +310,26 @@ def weight_by(
     **options: float,
 ) -> xr.DataArray:
     """Multiply each variable by the size of its score by a `method` of `select`.
+
+    Parameters
+    ----------
+    x
+        The data.
+    method
+        A method of `select`.
+    by
+        The classes or the quantity: a coordinate's name or a DataArray.
+    groups
+        Replicates, which "vip" and "intervals" leave out together.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+    **options
+        The method's settings, as in `select`.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new values under the same labels, with this step added to the recipe.
 
     Examples
     --------

@@ -270,7 +270,26 @@ def simca(
     Returns
     -------
     xarray.Dataset
-        A model. `sensitivity_left_out` estimates the share of new members that it will accept.
+        A model for `predict`. Its evidence is the p-value of membership.
+
+        - `actual`, `predicted`, `evidence`: the training samples' classes, and what the model makes
+          of them.
+        - `recognition_rate`: the share of them that it gets right. This flatters: validate the
+          model.
+        - `samples_per_feature`: aim for 3 at least, better 10.
+        - `group_size`, `class_balance`: the size of each class, and the smallest over the largest.
+        - `replicate_set`: with replicates, the set that each sample belongs to.
+        - `checksum`: lets `evaluate` recognise the training samples.
+        - `accepted`, `distance`, `limit`: for each class, whether it accepts a sample, the sample's
+          distance, and the most that is accepted.
+        - `h`, `q`: the sample's score distance and squared residual in each class.
+        - `h0`, `q0`, `n_h`, `n_q`: their scales and degrees of freedom.
+        - `center`, `scale`, `loadings`, `eigenvalues`, `n_components`: the PCA of each class.
+        - `sensitivity_left_out`: the estimated share of new members that a class will accept.
+
+    References
+    ----------
+    Kucheryavskiy, Rodionova and Pomerantsev, J. Chemom. 38 (2024) e3556.
 
     Examples
     --------

@@ -40,11 +40,35 @@ def split(
 ) -> tuple[xr.DataArray, xr.DataArray]:
     """A training set and a test set that holds the share `test_size` of each class `by`.
 
-    "stratified" draws at random; if `by` is a quantity, evenly over its range. "kennard_stone"
-    trains on the two samples farthest apart, then always on the one farthest from those taken, by
-    Euclidean distance, after autoscaling if `scale`. Samples with the same label in `groups`, or by
-    default the same name, stay together and count as one. Blanks and standards without a label go
-    in both sets.
+    Blanks and standards without a label go in both sets.
+
+    Parameters
+    ----------
+    x
+        The data to divide.
+    method
+        "stratified" draws at random; if `by` is a quantity, evenly over its range. "kennard_stone"
+        trains on the two samples farthest apart, then always on the one farthest from those taken,
+        by Euclidean distance.
+    test_size
+        The share to set aside.
+    by
+        The classes or the quantity: a coordinate's name or a DataArray.
+    groups
+        Replicates, which stay together and count as one. By default, samples of one name.
+    scale
+        Autoscale before the distances of "kennard_stone".
+    seed
+        Of the random starts.
+    preprocessed
+        Accept data that has been through a step that learns, if it learned from other samples.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    tuple
+        The training set and the test set.
 
     Examples
     --------

@@ -226,17 +226,19 @@ def transfer(
     Returns
     -------
     xarray.Dataset
-        The model with the step `transfer` before its own. For `pls`, `transfer_rmse` is what the
-        transfer adds to the error. Intervals, and the limits of `pls`, `plsda` and `simca`, allow
-        for it.
+        The model with the step `transfer` before its own. It has all that `pls`, or the classifier,
+        returns. Intervals, and the limits of `pls`, `plsda` and `simca`, allow for the transfer.
+
+        - `transfer_rmse`: for `pls`, how far the left-out samples' predictions lay from the first
+          instrument's.
 
     Examples
     --------
-    >>> x = specpr.datasets.simulate_nir()
-    >>> other = specpr.datasets.simulate_nir(instrument=2)
-    >>> model = x[:45].pr.pls("protein").pr.transfer(x[:12], other[:12])
-    >>> bool(model.pr.evaluate(other[45:]).rmse < 0.2)
-    True
+    >>> x, other = (specpr.datasets.simulate_nir(instrument=number) for number in (1, 2))
+    >>> model = x[:45].pr.pls("protein")
+    >>> moved = model.pr.transfer(x[:12], other[:12])
+    >>> [round(each.pr.evaluate(other[45:]).rmse.item(), 1) for each in (model, moved)]
+    [1.2, 0.1]
     """
     require_option("method", method, ("auto", "direct", "piecewise", "slope_bias"))
     fitted, recipe = read_model(model), Recipe.parse(model.attrs)

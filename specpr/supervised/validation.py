@@ -34,13 +34,46 @@ def cross_validate(
     """Predict each sample by a model that never saw it. `fit` is a function from data to a model.
 
     Every step in `fit` is learned again in each fold, and data that has been through such a step
-    already is refused. `folds` is a number of stratified folds, or "loo" to leave one out. Samples
-    with the same label in `groups`, such as replicates, stay together. By default those are the
-    groups of the model in `fit`, or else samples of one name; `groups=False` parts even those.
+    already is refused.
 
-    A classifier gets `predicted`, `prediction_rate` with a 95 % interval, `recognition_rate`,
-    `sensitivity`, `specificity` and `confusion`. A regression gets `rmse`, `bias`, `sep`, `rpd`
-    and `r2`.
+    Parameters
+    ----------
+    x
+        The data, before any step that learns.
+    fit
+        A function from data to a model.
+    folds
+        A number of folds, with each class or range of a quantity spread evenly; or "loo" to leave
+        out one sample, or one group, at a time.
+    groups
+        Replicates, which stay together: a coordinate's name, or labels. By default those of the
+        model in `fit`, or else samples of one name. False parts even those.
+    seed
+        Of the shuffling.
+    preprocessed
+        Accept data that has been through a step that learns, if it learned from other samples.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `actual`, `predicted`: for each sample, with a classifier's `evidence`, SIMCA's
+          `accepted`, or the interval `predicted_low` to `predicted_high`.
+        - `prediction_rate`: the share of classes predicted right.
+        - `prediction_rate_low`, `prediction_rate_high`: Wilson's 95 % interval, counting each group
+          of replicates once.
+        - `sensitivity`, `specificity`: for each class, the share of its members called so, and of
+          the others not called so. For SIMCA they go by acceptance.
+        - `confusion`: counts on `(group, predicted_group)`; on `actual_group` if some classes are
+          not modelled.
+        - `rmse`, `bias`, `r2`: for a regression, the root mean square and the mean of predicted -
+          actual, and R².
+        - `sep`, `rpd`: the standard deviation of the errors about their bias, and that of the
+          actual values over it.
+        - `fold`: the fold in which each sample was left out.
+        - `recognition_rate`, `rmse_calibration`, `r2_calibration`: the fit of a model of all the
+          data.
 
     Examples
     --------
@@ -100,9 +133,37 @@ def permutation_test(
 ) -> xr.Dataset:
     """`cross_validate`, and the same again with the labels shuffled: could chance do as well?
 
-    `permuted` holds the prediction rates, or RMSEs, by chance. `p_value` is (1 + the number at
-    least as good as the real one) / (1 + `n_permutations`). Where each of the `groups` has one
-    label, whole groups exchange labels; otherwise labels are shuffled within each group.
+    Where each of the `groups` has one label, whole groups exchange labels; otherwise labels are
+    shuffled within each group.
+
+    Parameters
+    ----------
+    x
+        The data, before any step that learns.
+    fit
+        A function from data to a model.
+    n_permutations
+        How often to shuffle.
+    folds
+        A number of folds, with each class or range of a quantity spread evenly; or "loo" to leave
+        out one sample, or one group, at a time.
+    groups
+        Replicates, which stay together: a coordinate's name, or labels. By default those of the
+        model in `fit`, or else samples of one name. False parts even those.
+    seed
+        Of the shuffling.
+    preprocessed
+        Accept data that has been through a step that learns, if it learned from other samples.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        All that `cross_validate` returns, and:
+
+        - `permuted`: the prediction rates, or RMSEs, by chance.
+        - `p_value`: (1 + the number at least as good as the real one) / (1 + `n_permutations`).
 
     Examples
     --------
@@ -160,10 +221,40 @@ def search(
 ) -> xr.Dataset:
     """Choose the parameter of `fit(x, value)` among `values`, and validate the choosing too.
 
-    `best` is the value that cross-validates best on all the data, the earliest among equals, and
-    `curve` has that figure for each `value`. The top of the curve flatters, since it was picked for
-    being the top. So the figures of `cross_validate` come from an outer loop: each of its `folds`
-    is predicted with the value `chosen` by `inner_folds` of the other samples.
+    The top of a curve flatters, since it was picked for being the top. So each outer fold is
+    predicted with a value that was chosen on the other samples alone.
+
+    Parameters
+    ----------
+    x
+        The data, before any step that learns.
+    fit
+        A function from data and one value to a model.
+    values
+        The candidates.
+    folds
+        A number of folds, with each class or range of a quantity spread evenly; or "loo" to leave
+        out one sample, or one group, at a time.
+    groups
+        Replicates, which stay together: a coordinate's name, or labels. By default those of the
+        model in `fit`, or else samples of one name. False parts even those.
+    inner_folds
+        The folds that choose the value within each outer fold.
+    seed
+        Of the shuffling.
+    preprocessed
+        Accept data that has been through a step that learns, if it learned from other samples.
+    dim
+        The dimension of the observations; by default `sample`, else `time`.
+
+    Returns
+    -------
+    xarray.Dataset
+        All that `cross_validate` returns, from the outer folds, and:
+
+        - `best`: the value that cross-validates best on all the data, the earliest among equals.
+        - `curve`: that figure for each `value`.
+        - `chosen`: the value used in each outer fold.
 
     Examples
     --------
