@@ -3,10 +3,11 @@
 Every method is a free function, `specpr.pca(x)`, and an accessor method, `x.pr.pca()`.
 """
 
+from typing import TYPE_CHECKING
+
 from . import accessor as accessor
 from . import chromatography, cluster, factor, io, preprocess, supervised
 from . import datasets as datasets
-from . import plot as plot
 from .chromatography import *
 from .chromatography import MethodError as MethodError
 from .cluster import *
@@ -24,6 +25,13 @@ from .preprocess import *
 from .report import report as report
 from .report import summary as summary
 from .supervised import *
+
+if TYPE_CHECKING:
+    from .plot import PlotFunctions
+
+    plot: PlotFunctions
+else:
+    from . import plot
 
 __all__ = ["DataError", "FileError", "LabelError", "MethodError", "RecipeError", "SpecprError"]
 __all__ += ["datasets", "plot", "predict", "report", "steps", "summary"]

@@ -18,7 +18,7 @@ from ..core.parallel import n_cores
 from ..datasets.files import write_study
 from ..io.atomic import check_target
 from ..io.export_workbook import is_edited
-from ..io.lazy import require_dask
+from ..io.lazy import Chunks, require_dask
 from ..io.netcdf import is_saved, opened, replaced_by_save
 from ..io.tables.options import Decimal
 from . import terminal
@@ -40,7 +40,7 @@ class Source:
     skip_bad: bool = False
     encoding: str | None = None
 
-    def runs(self, chunks: str | None = None) -> xr.DataArray:
+    def runs(self, chunks: Chunks | None = None) -> xr.DataArray:
         """The files as runs."""
         options = {name: value for name, value in vars(self).items() if name != "paths"}
         return specpr.read_runs(self.paths, chunks=chunks, **options)
@@ -110,7 +110,7 @@ def retention_times(entries: list[str]) -> dict[str, float]:
 
 
 @contextmanager
-def cluster(workers: int | None, scheduler: str | None) -> Iterator[str | None]:
+def cluster(workers: int | None, scheduler: str | None) -> Iterator[Chunks | None]:
     """A dask cluster if one is asked for, giving the `chunks` to read with."""
     if workers is None and scheduler is None:
         yield None
@@ -139,7 +139,7 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[str | None]:
 
 def analyze(
     source: Source,
-    chunks: str | None,
+    chunks: Chunks | None,
     targets: Path | None,
     library: Path | None,
     outputs: Outputs,
@@ -157,7 +157,7 @@ def analyze(
 
 
 def predict(
-    path: Path, source: Source, chunks: str | None, outputs: Outputs, method: Path | None
+    path: Path, source: Source, chunks: Chunks | None, outputs: Outputs, method: Path | None
 ) -> None:
     """`specpr predict`."""
     model = specpr.load(path)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import xarray as xr
 
 from ..core import Data, DataError, LabelError, SpecprError, Table, as_array, listing, match
 from ..numerics.arrays import Array, row_blocks
-from ..numerics.distances import Block, distance_block
+from ..numerics.distances import Block, Metric, distance_block
 from ._kernels.linkage import inner_products
 from .metrics import metric_input, require_metric, require_pairs
 from .pairs import METRIC, distance_units, metric_name
+
+MetricOrGiven = Metric | Literal["precomputed"] | None
 
 GIVEN = "precomputed"
 _EUCLIDEAN = ("euclidean", "mahalanobis", "minkowski")  # the last is named with its p unless 2

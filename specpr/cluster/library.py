@@ -1,7 +1,7 @@
 """The best matches for unknown spectra in a library."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import xarray as xr
@@ -37,6 +37,8 @@ from ..preprocess.axes import axis_points, measured_at
 from ..preprocess.physical import Physical, as_library, physical, step_mark
 from ._kernels.similarities import distinct_rows, largest, partial_cosines
 
+MatchMetric = Literal["correlation", "cosine"]
+
 _FEWEST_POINTS = 4
 _LEAD = 2  # the runner-up's angle must be this many times the best one's
 _SAME = 1e-3  # degrees within which two spectra are equal but for rounding
@@ -59,7 +61,7 @@ def best_matches(
     unknowns: Table,
     library: Table,
     n: int = 1,
-    metric: str = "correlation",
+    metric: MatchMetric = "correlation",
     min_score: float = _MIN_SCORE,
     min_overlap: float = _MIN_OVERLAP,
 ) -> Hits:
@@ -172,7 +174,7 @@ def library_search(
     library: Data,
     n: int = 5,
     *,
-    metric: str = "correlation",
+    metric: MatchMetric = "correlation",
     min_score: float = _MIN_SCORE,
     min_overlap: float = _MIN_OVERLAP,
     preprocessed: bool = False,
@@ -216,7 +218,7 @@ def library_search(
     >>> unknown.pr.library_search(library).identified.item()
     'perylene'
     """
-    require_option("metric", metric, ("correlation", "cosine"))
+    require_option("metric", metric, get_args(MatchMetric))
     for name, share in (("min_score", min_score), ("min_overlap", min_overlap)):
         if not 0 <= require_number(name, share) <= 1:
             raise SpecprError(f"{name} must lie from 0 to 1, not {share!r}.")

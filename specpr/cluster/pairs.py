@@ -1,5 +1,7 @@
 """Labelled matrices of distance and similarity."""
 
+from typing import Literal
+
 import numpy as np
 import xarray as xr
 
@@ -18,8 +20,8 @@ from ..core import (
 from ..core.storage import PREFIX
 from ..factor.diagnostics import squared
 from ..numerics.arrays import Array
-from ..numerics.distances import BINARY, DIRECTIONAL, distance_block, fill, pairwise
-from ._kernels.similarities import OVERLAPS, exponential_block, overlap_block
+from ..numerics.distances import BINARY, DIRECTIONAL, Metric, distance_block, fill, pairwise
+from ._kernels.similarities import OVERLAPS, Overlap, exponential_block, overlap_block
 from .metrics import metric_input, require_metric, require_pairs
 
 METRIC = f"{PREFIX}metric"
@@ -103,7 +105,7 @@ def _labelled(
 @method
 def distance(
     x: Data,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     other: Data | None = None,
     *,
     p: float = 2,
@@ -152,7 +154,7 @@ def distance(
 @method
 def similarity(
     x: Data,
-    metric: str = "correlation",
+    metric: Metric | Overlap | Literal["exponential"] = "correlation",
     other: Data | None = None,
     *,
     p: float = 2,

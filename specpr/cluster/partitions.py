@@ -23,11 +23,12 @@ from ..core import (
     require_result,
     unclashed,
 )
+from ..core.recipe import Preprocessed
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import BLOCK_ROWS, pairwise
 from ..numerics.svd import principal_axes
 from ._kernels.linkage import numbered_in_order
-from .dissimilarities import Dissimilarities, matrix_rows
+from .dissimilarities import Dissimilarities, MetricOrGiven, matrix_rows
 from .metrics import require_pairs
 
 _FAR = 2  # times the farthest training observation from its centre
@@ -120,7 +121,7 @@ def kmeans(
 
 
 @predicts("kmeans")
-def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) -> xr.Dataset:
+def _predict(model: xr.Dataset, data: Data, preprocessed: Preprocessed = False) -> xr.Dataset:
     require_result(model, "kmeans", "centers", "distance_limit")
     table = replay(model, data, preprocessed)
     axes = {dim: table.labels(dim) for dim in table.variable_dims}
@@ -155,7 +156,7 @@ def _summed_distances(apart: Dissimilarities, codes: Array, n_groups: int) -> Ar
 def silhouette(
     x: Data,
     by: str | Data,
-    metric: str | None = None,
+    metric: MetricOrGiven = None,
     *,
     p: float = 2,
     dim: str | None = None,

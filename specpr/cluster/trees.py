@@ -24,8 +24,8 @@ from ..numerics.arrays import Array
 from ..numerics.distances import condensed, fill
 from ..numerics.svd import signs
 from ._kernels import linkage as kernels
-from ._kernels.linkage import BETA, LINKAGES
-from .dissimilarities import Dissimilarities
+from ._kernels.linkage import BETA, LINKAGES, LinkageName
+from .dissimilarities import Dissimilarities, MetricOrGiven
 
 _CACHED = 1500  # observations whose distances fit a processor's cache
 _BETAS = {"median": (-0.25, 0.0), "flexible": (-10.0, 1.0), "flexible_average": (-10.0, 1.0)}
@@ -62,8 +62,8 @@ def _grow(apart: Dissimilarities, linkage: str, beta: float) -> tuple[Array, flo
 @method
 def hca(
     x: Data,
-    linkage: str = "average",
-    metric: str | None = None,
+    linkage: LinkageName = "average",
+    metric: MetricOrGiven = None,
     *,
     beta: float | None = None,
     p: float = 2,
@@ -156,7 +156,7 @@ def _layout(matrix: Array) -> Array:
 
 @method
 def spanning_tree(
-    x: Data, metric: str | None = None, *, p: float = 2, dim: str | None = None
+    x: Data, metric: MetricOrGiven = None, *, p: float = 2, dim: str | None = None
 ) -> xr.Dataset:
     """The minimum spanning tree: the shortest set of edges that connects all observations.
 

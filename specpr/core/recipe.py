@@ -16,6 +16,7 @@ from .storage import PREFIX, decode, digest, encode, foreign, store_axes, to_jso
 from .table import Table, numbering
 from .witnesses import take_witnesses, testimony
 
+Preprocessed = bool | Literal["partly", "fully"]
 Effect = Literal["background", "scaling", "linear", "derivative", "nonlinear", "linearizing"]
 """What a step does to Beer's law, which tells the curve resolvers how to treat it.
 

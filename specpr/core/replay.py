@@ -10,7 +10,7 @@ from ..numerics.arrays import Array
 from .dims import CONTINUOUS, SPECTRAL
 from .errors import DataError, LabelError, RecipeError, listing, require_option
 from .labels import locate, match
-from .recipe import Entry, Grid, Recipe, same_span
+from .recipe import Entry, Grid, Preprocessed, Recipe, same_span
 from .registry import method
 from .step import Step
 from .table import Coord, Table, as_array, is_unlabelled, numbering
@@ -21,7 +21,7 @@ _SAME_CHANNEL = 0.5  # nm or 1/cm: the nearest channel differs a little between 
 def replay(
     model: xr.Dataset,
     data: xr.DataArray | xr.Dataset,
-    preprocessed: bool | str = False,
+    preprocessed: Preprocessed = False,
     free: Sequence[str] = (),
 ) -> Table:
     """`data` as the model's training data was. It keeps its labels along the dimensions `free`."""
@@ -48,7 +48,7 @@ def replay(
     return run_entries(table, remaining, recipe.grid, free)
 
 
-def steps_vouched_for(recipe: Recipe, x: xr.DataArray, preprocessed: bool | str) -> int:
+def steps_vouched_for(recipe: Recipe, x: xr.DataArray, preprocessed: Preprocessed) -> int:
     """How many of the model's steps `x` has had, given that the user calls it `preprocessed`."""
     if isinstance(preprocessed, str):
         require_option("preprocessed", preprocessed, (False, True, "partly", "fully"))

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from .errors import SpecprError, listing
-from .recipe import INFORMED
+from .recipe import INFORMED, Preprocessed
 from .registry import Function, method
 from .storage import PREFIX
 from .table import Coords, unclashed
@@ -115,10 +115,10 @@ def require_consistent(result: object) -> None:
 
 @method
 def predict(
-    model: xr.Dataset,
+    model: xr.DataArray | xr.Dataset,
     data: xr.DataArray | xr.Dataset,
     *,
-    preprocessed: bool | str = False,
+    preprocessed: Preprocessed = False,
     **options: Any,
 ) -> xr.Dataset:
     """Apply a model or a study to raw data.

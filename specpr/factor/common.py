@@ -1,7 +1,7 @@
 """Common factor analysis, and the rotation of its factors or of principal components."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -25,12 +25,12 @@ from ..core import (
     require_result,
     unclashed,
 )
-from ..core.recipe import Entry, Grid
+from ..core.recipe import Entry, Grid, Preprocessed
 from ..core.table import coords_of
 from ..numerics.arrays import ROUNDING, Array, moments
 from ..numerics.svd import principal_axes, signs, svd
 from ._kernels import common_factors
-from ._kernels.common_factors import ROTATIONS
+from ._kernels.common_factors import ROTATIONS, Rotation
 from .decomposition import decompose, require_unfoldable
 from .diagnostics import diagnostics, new_limits, squared
 from .pca import (
@@ -42,6 +42,8 @@ from .pca import (
     score_table,
     with_components,
 )
+
+Extraction = Literal["ml", "principal"]
 
 
 @dataclass(frozen=True)
@@ -164,8 +166,8 @@ def factor_analysis(
     x: xr.DataArray,
     n_factors: int | None = None,
     *,
-    method: str = "ml",
-    rotation: str | None = None,
+    method: Extraction = "ml",
+    rotation: Rotation | None = None,
     dim: str | None = None,
 ) -> xr.Dataset:
     """Common factors of the correlation matrix: R = L Lᵀ + diag(specific variances).
@@ -204,7 +206,7 @@ def factor_analysis(
     >>> factors.communalities.values.round(2)
     array([0.92, 0.81, 0.93, 0.94, 0.93])
     """
-    require_option("method", method, ("ml", "principal"))
+    require_option("method", method, get_args(Extraction))
     require_option("rotation", rotation, (None, *ROTATIONS))
     x = as_input(x, dim)
     table, recipe = Table.of(x, dim).loaded("factor_analysis"), Recipe.of(x)
@@ -256,7 +258,9 @@ def _structure(
 
 
 @method
-def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = True) -> xr.Dataset:
+def rotate(
+    result: xr.Dataset, method: Rotation = "varimax", *, normalize: bool = True
+) -> xr.Dataset:
     """Rotate common factors or principal components, so that each variable loads on few of them.
 
     Principal components enter as loading × √eigenvalue. The product of scores and loadings stays as
@@ -342,7 +346,7 @@ def rotate(result: xr.Dataset, method: str = "varimax", *, normalize: bool = Tru
 
 @predicts("factor_analysis")
 def _predict(
-    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool | str = False
+    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: Preprocessed = False
 ) -> xr.Dataset:
     require_result(result, "factor_analysis", "scores", "t2_limit_new", "q_limit_new")
     table, recipe = replay(result, data, preprocessed), recipe_of_scores(result)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import Literal
 
 import numpy as np
 
@@ -24,7 +25,8 @@ from ..numerics.svd import Axes, NotFiniteError, principal_axes
 from ._kernels import component_rules as rules
 from ._kernels.imputation import fill, filling_count, signal_shares
 
-Components = int | float | str | None
+Rule = Literal["kaiser", "scree", "indicator", "f_test", "cross_validation"]
+Components = int | float | Rule | None
 
 
 def longer_side(table: Table) -> int:

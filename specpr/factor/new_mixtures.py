@@ -15,6 +15,7 @@ from ..core import (
     replay,
     require_result,
 )
+from ..core.recipe import Preprocessed
 from ..core.replay import replayed_recipe
 from ..numerics.arrays import Array
 from ..numerics.left_out import margin
@@ -57,7 +58,7 @@ def _result(model: xr.Dataset, mixture: Mixture, variables: Variables) -> xr.Dat
 
 
 @predicts("mcr")
-def _predict_mcr(model: xr.Dataset, data: Data, preprocessed: bool | str = False) -> xr.Dataset:
+def _predict_mcr(model: xr.Dataset, data: Data, preprocessed: Preprocessed = False) -> xr.Dataset:
     require_result(model, "mcr", "spectra", "profiles", "residual")
     mixture = _mixture(model, replay(model, data, preprocessed, free=("time",)), "mcr")
     columns = mixture.table.take(0, "time") if len(mixture.row_dims) > 1 else mixture.table
@@ -76,7 +77,9 @@ def _predict_mcr(model: xr.Dataset, data: Data, preprocessed: bool | str = False
 
 
 @predicts("parafac")
-def _predict_parafac(model: xr.Dataset, data: Data, preprocessed: bool | str = False) -> xr.Dataset:
+def _predict_parafac(
+    model: xr.Dataset, data: Data, preprocessed: Preprocessed = False
+) -> xr.Dataset:
     require_result(model, "parafac", "spectra", "profiles", "residual")
     mixture = _mixture(model, replay(model, data, preprocessed), "parafac")
     table = mixture.table.require_finite("predict", allow_missing=True)

@@ -26,7 +26,7 @@ from ..core import (
     require_result,
     unclashed,
 )
-from ..core.recipe import Entry, Grid
+from ..core.recipe import Entry, Grid, Preprocessed
 from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
 from ..preprocess.replicates import Groups, replicates
@@ -310,7 +310,7 @@ def recipe_of_scores(model: xr.Dataset) -> Recipe:
 
 @predicts("pca")
 def _predict(
-    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: bool | str = False
+    result: xr.Dataset, data: xr.DataArray | xr.Dataset, preprocessed: Preprocessed = False
 ) -> xr.Dataset:
     table = replay(result, data, preprocessed)
     model = PCAModel.of(result, table)

@@ -18,6 +18,7 @@ from ..core import (
     require_memory,
     require_result,
 )
+from ..core.recipe import Preprocessed
 from ..numerics.arrays import Array
 from ..numerics.limits import inverse, residual_squares
 from ..preprocess.physical import unscale
@@ -123,7 +124,7 @@ def reconstruct(
 
 @method
 def contributions(
-    model: xr.Dataset, data: xr.DataArray | xr.Dataset, *, preprocessed: bool | str = False
+    model: xr.Dataset, data: xr.DataArray | xr.Dataset, *, preprocessed: Preprocessed = False
 ) -> xr.Dataset:
     """Each variable's part in the T² and Q of raw `data`, which they add up to.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -15,6 +16,7 @@ from ..preprocess.runs import Runs
 from ._kernels import component_rules as numerics
 from .decomposition import (
     RULES,
+    Rule,
     above_rounding,
     completed,
     longer_side,
@@ -24,6 +26,8 @@ from .decomposition import (
 )
 from .diagnostics import squared
 from .pca import numbered
+
+AnyRule = Rule | Literal["share", "detector"]
 
 
 def _is_run(table: Table) -> bool:
@@ -40,7 +44,7 @@ def _compounds(x: xr.DataArray, table: Table) -> int:
 @method
 def component_rules(
     x: xr.DataArray,
-    rules: Sequence[str] | None = None,
+    rules: AnyRule | Sequence[AnyRule] | None = None,
     *,
     share: float = 0.9,
     dim: str | None = None,
@@ -90,17 +94,19 @@ def component_rules(
     table = Table.of(x, dim)
     require_unfoldable(table)
     counts: dict[str, int] = {}
+    names: list[str]
     if rules is None:
         with suppress(SpecprError):  # it applies only to a complete run in additive units
             counts["detector"] = _compounds(x, table)
         usable = (rule for rule in RULES if rule != "cross_validation" or len(table) > 3)
-        rules = ["share", *usable, *counts]
-    rules = [rules] if isinstance(rules, str) else list(rules)
-    for rule in rules:
+        names = ["share", *usable, *counts]
+    else:
+        names = [rules] if isinstance(rules, str) else list(rules)
+    for rule in names:
         require_option("Each rule", rule, ["share", *RULES, "detector"])
-    if "detector" in rules and not counts:
+    if "detector" in names and not counts:
         counts["detector"] = _compounds(x, table)
-    if "cross_validation" in rules:
+    if "cross_validation" in names:
         table = table.loaded("Leave 'cross_validation' out of rules=: it")
     try:
         with strips_of(table) as strips:
@@ -122,11 +128,11 @@ def component_rules(
         "indicator": padded(numerics.indicator(above_rounding(squares), longer_side(table))),
         "f_test_p": padded(numerics.f_test(above_rounding(squares), longer_side(table))),
     }
-    if "cross_validation" in rules:
+    if "cross_validation" in names:
         errors = validation_errors(table)
         counts["cross_validation"] = numerics.by_press(errors)
         evidence["q2"] = padded(1 - errors[1:] / errors[0])
-    chosen = [counts[rule] if rule in counts else RULES[rule](squares, table) for rule in rules]
-    coords = table.coords_on() | numbered(len(squares)) | axis("rule", rules)
+    chosen = [counts[rule] if rule in counts else RULES[rule](squares, table) for rule in names]
+    coords = table.coords_on() | numbered(len(squares)) | axis("rule", names)
     variables = {"n_components": ("rule", np.array(chosen, int)), **evidence}
     return make_result("component_rules", variables, coords, {"share": share})

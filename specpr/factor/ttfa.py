@@ -1,7 +1,7 @@
 """Target transformation factor analysis: which of these spectra are in the data?"""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import xarray as xr
@@ -37,6 +37,8 @@ from ..numerics.traces import quartile
 from ..preprocess.physical import physical
 from ..preprocess.runs import Runs
 from .reconstruction import discarded, fitted
+
+Method = Literal["physical", "textbook"]
 
 _CROWDED = 3  # with more factors than this, most smooth spectra fit, so narrower windows are tested
 _DRIFT = 0.025  # of a cluster: what an autoscaled PCA may discard as drift at short wavelengths
@@ -152,7 +154,7 @@ def ttfa(
     targets: xr.DataArray,
     n_factors: int | None = None,
     *,
-    method: str = "physical",
+    method: Method = "physical",
     preprocessed: bool = False,
 ) -> xr.Dataset:
     """Test which `targets` are in a peak cluster, a run, each run of a cube, or a PCA of these.
@@ -198,7 +200,7 @@ def ttfa(
     >>> pah.pr.ttfa(targets, method="textbook").verdict.values.tolist()
     ['present', 'present', 'present', 'absent']
     """
-    require_option("method", method, ("physical", "textbook"))
+    require_option("method", method, get_args(Method))
     model = x if isinstance(x, xr.Dataset) and kind_of(x) == "pca" else None
     if model is None:
         data, recipe = as_array(x), None

@@ -2,11 +2,11 @@
 
 import importlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from ..core import SpecprError, require_count
 
-Chunks = int | str | Mapping[str, int]
+Chunks = int | Literal["auto"] | Mapping[str, int]
 
 _CHUNK_BYTES = 32 << 20  # steps make float64 copies, several at once on every core
 

@@ -94,7 +94,7 @@ def _opened(path: PathLike) -> Iterator[tuple[xr.Dataset, Any]]:
                 raise FileError(str(error)) from error
 
 
-def load(path: PathLike, chunks: Chunks | None = None) -> Any:
+def load(path: PathLike, chunks: Chunks | None = None) -> xr.DataArray | xr.Dataset:
     """Read back the DataArray or Dataset that `save` or `to_netcdf` wrote.
 
     Parameters

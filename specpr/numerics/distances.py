@@ -4,6 +4,7 @@ Nothing here checks its input: `specpr.cluster.metrics` does, by label.
 """
 
 from collections.abc import Callable
+from typing import Literal, get_args
 
 import numpy as np
 import scipy
@@ -17,7 +18,22 @@ Block = Callable[[slice, slice], Array]
 BINARY = ("hamming", "tanimoto", "jaccard")
 DIRECTIONAL = ("cosine", "correlation", "angle")
 _ELEMENTWISE = ("cityblock", "chebyshev", "minkowski", "canberra")
-METRICS = ("euclidean", "sqeuclidean", "mahalanobis", *_ELEMENTWISE, *DIRECTIONAL, *BINARY)
+Metric = Literal[
+    "euclidean",
+    "sqeuclidean",
+    "mahalanobis",
+    "cityblock",
+    "chebyshev",
+    "minkowski",
+    "canberra",
+    "cosine",
+    "correlation",
+    "angle",
+    "hamming",
+    "tanimoto",
+    "jaccard",
+]
+METRICS: tuple[str, ...] = get_args(Metric)
 
 BLOCK_ROWS = 192  # enough for a matrix product to reach its full speed
 _CANCELLED = 1e-5  # a squared distance below this share of a squared length has lost digits

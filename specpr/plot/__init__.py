@@ -57,6 +57,50 @@ __all__ = [
 ]
 
 
+class PlotFunctions:
+    """What type checkers are shown in place of this module, since they cannot call a module."""
+
+    __call__ = staticmethod(plot)
+    acceptance = staticmethod(acceptance)
+    biplot = staticmethod(biplot)
+    calibration = staticmethod(calibration)
+    chromatograms = staticmethod(chromatograms)
+    clusters = staticmethod(clusters)
+    coefficients = staticmethod(coefficients)
+    compare = staticmethod(compare)
+    concentrations = staticmethod(concentrations)
+    confusion = staticmethod(confusion)
+    contributions = staticmethod(contributions)
+    coomans = staticmethod(coomans)
+    dendrogram = staticmethod(dendrogram)
+    efa = staticmethod(efa)
+    error_curve = staticmethod(error_curve)
+    evidence = staticmethod(evidence)
+    heatmap = staticmethod(heatmap)
+    influence = staticmethod(influence)
+    loadings = staticmethod(loadings)
+    matches = staticmethod(matches)
+    modes = staticmethod(modes)
+    peaks = staticmethod(peaks)
+    permutations = staticmethod(permutations)
+    plot = staticmethod(plot)
+    predicted = staticmethod(predicted)
+    residuals = staticmethod(residuals)
+    resolved = staticmethod(resolved)
+    run = staticmethod(run)
+    scores = staticmethod(scores)
+    scree = staticmethod(scree)
+    search = staticmethod(search)
+    series = staticmethod(series)
+    silhouette = staticmethod(silhouette)
+    spanning_tree = staticmethod(spanning_tree)
+    spectra = staticmethod(spectra)
+    targets = staticmethod(targets)
+    trend = staticmethod(trend)
+    vip = staticmethod(vip)
+    warps = staticmethod(warps)
+
+
 class _CallableModule(ModuleType):
     __call__ = staticmethod(plot)
 

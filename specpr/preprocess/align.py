@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -37,6 +37,9 @@ from ..numerics.peak_width import clear_peaks, usual_width
 from ..numerics.traces import pool, to_bands
 from ._kernels import warping
 from ._kernels.filters import is_even
+
+Method = Literal["shift", "ptw", "cow"]
+Preserved = Literal["area", "height"]
 
 _FEWEST_POINTS = 16
 _CANDIDATES = 32  # runs among which the reference is chosen
@@ -172,8 +175,8 @@ def _prepare(
     x: xr.DataArray, reference: Any, along: str | None, dim: str | None, **params: Any
 ) -> tuple[Table, dict[str, Any], dict[str, Array] | None]:
     """The checked table and parameters, and the statistics of a reference that is given."""
-    require_option("method", params["method"], ("shift", "ptw", "cow"))
-    require_option("preserve", params["preserve"], ("area", "height"))
+    require_option("method", params["method"], get_args(Method))
+    require_option("preserve", params["preserve"], get_args(Preserved))
     require_count("degree", params["degree"], 1, 5)
     along = require_dim(x, along or ("time" if "time" in x.dims else spectral_dim(x)))
     table = Table.of(x, dim or free_dim(x, along, *SPECTRAL))
@@ -210,14 +213,14 @@ def _prepare(
 @method
 def align(
     x: xr.DataArray,
-    method: str = "cow",
+    method: Method = "cow",
     *,
     reference: xr.DataArray | str | int | None = None,
     max_shift: float | None = None,
     segment: float | None = None,
     slack: float | None = None,
     degree: int = 2,
-    preserve: str = "area",
+    preserve: Preserved = "area",
     along: str | None = None,
     dim: str | None = None,
 ) -> xr.DataArray:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -26,6 +26,8 @@ from ..numerics.arrays import Array
 from ..numerics.interpolation import trapezoid_weights
 from ._kernels.scatter import correct_scatter, lengths, net_totals, rescale_rows
 from .axes import axis_points, axis_units, choose_axis, reference_values
+
+Norm = Literal["length", "sum", "area", "max"]
 
 
 def _rescale(
@@ -127,7 +129,7 @@ def _run(
 
 @method
 def normalize(
-    x: xr.DataArray, norm: str = "length", *, along: str | None = None, dim: str | None = None
+    x: xr.DataArray, norm: Norm = "length", *, along: str | None = None, dim: str | None = None
 ) -> xr.DataArray:
     """Divide each observation by its `"length"`, `"sum"`, `"area"` or `"max"`.
 
@@ -156,7 +158,7 @@ def normalize(
     >>> mass_spectrum.pr.normalize("max").values
     array([0.25, 1.  , 0.5 ])
     """
-    require_option("norm", norm, ("length", "sum", "area", "max"))
+    require_option("norm", norm, get_args(Norm))
     return _run(_NORMALIZE, x, along, dim, norm=norm)
 
 

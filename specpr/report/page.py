@@ -62,25 +62,25 @@ def _chain(result: xr.Dataset) -> Section:
     return Section("Chain", blocks)
 
 
-def _check(result: xr.Dataset, validation: xr.Dataset | None) -> str:
-    """The kind of `result`, which is refused unless it can be reported with this `validation`."""
+def _checked(result: object, validation: object) -> tuple[xr.Dataset, xr.Dataset | None]:
+    """Both as Datasets, refused unless `result` can be reported with this `validation`."""
     if not (kind := kind_of(result)):
         raise SpecprError(
             "A report is made of a result, such as that of analyze, pca or cross_validate. "
             "Draw plain data with plot()."
         )
-    require_result(result, kind, *_STUDIES.get(kind, "").split())
+    result = require_result(result, kind, *_STUDIES.get(kind, "").split())
     require_consistent(result)
     empty = {dim for dim, size in result.sizes.items() if not size} - {"compound", "peak"}
     require_some(not empty, f"the result has no {listing(empty)}")
     if validation is not None:
-        theirs = _about(require_result(validation, _VALIDATIONS))
+        theirs = _about(validation := require_result(validation, _VALIDATIONS))
         if (theirs["model"], theirs["by"]) != (kind, _about(result)["by"]):
             raise SpecprError(
                 f"The validation is of {theirs['model']} by {theirs['by']!r}, so it says nothing "
                 f"of this {kind} result. Validate the function that fitted it."
             )
-    return kind
+    return result, validation
 
 
 def _is_report(path: Path) -> bool:
@@ -90,10 +90,10 @@ def _is_report(path: Path) -> bool:
 
 @method
 def report(
-    result: xr.Dataset,
+    result: xr.DataArray | xr.Dataset,
     path: PathLike,
     *,
-    validation: xr.Dataset | None = None,
+    validation: xr.DataArray | xr.Dataset | None = None,
     title: str | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -128,7 +128,8 @@ def report(
     from .results import result_sections
     from .study import notices, study_sections, summary
 
-    kind = _check(result, validation)
+    result, validation = _checked(result, validation)
+    kind = kind_of(result)
     warnings = ["The data is simulated, not measured."] * _is_simulated(result)
     with atomic_write(path, None if overwrite else _is_report) as temporary:
         if kind in _STUDIES:

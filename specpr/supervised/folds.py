@@ -1,10 +1,14 @@
 """Deal observations into folds, with replicates kept together."""
 
+from typing import Literal
+
 import numpy as np
 
 from ..core import DataError, listing, require_count
 from ..numerics.arrays import Array
 from .target import Target
+
+FoldCount = int | Literal["loo"]
 
 _NOT_REPLICATES = "If samples of one name are not replicates, pass groups=False."
 
@@ -23,7 +27,7 @@ def levels_of(target: Target) -> Array:
     return np.unique(target.values, return_inverse=True, axis=several)[1].reshape(-1)
 
 
-def make_folds(target: Target, units: Array, folds: int | str, seed: int) -> list[Array]:
+def make_folds(target: Target, units: Array, folds: FoldCount, seed: int) -> list[Array]:
     """The rows of each fold. Every class, or range of values, is spread evenly over them."""
     n_units = len(np.unique(units))
     if n_units < 2:

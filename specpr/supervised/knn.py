@@ -10,7 +10,7 @@ from ..cluster.metrics import metric_input, require_metric
 from ..core import Table, method, require_count
 from ..core.labels import Labels, plain
 from ..numerics.arrays import Array, row_blocks
-from ..numerics.distances import pairwise
+from ..numerics.distances import Metric, pairwise
 from ..numerics.left_out import margin
 from ..preprocess.replicates import Groups
 from ._kernels.neighbors import rescaled_squares, vote
@@ -153,7 +153,7 @@ def knn(
     by: Labels,
     k: int = 3,
     *,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     p: float = 2,
     groups: Groups = None,
     dim: str | None = None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -27,6 +27,8 @@ from .model import Training, fit_model
 from .selection import select
 from .target import Target
 
+Cutoff = Literal["bayes", "weighted_mean"]
+PriorRule = Literal["proportional", "equal"]
 Priors = str | list[float]
 
 _SHRINKAGES = np.append(np.geomspace(1e-7, 0.1, 13), [0.3, 0.6, 0.9])
@@ -142,9 +144,9 @@ def lda(
     x: xr.DataArray | xr.Dataset,
     by: Labels,
     *,
-    priors: str | Mapping[Any, float] = "proportional",
-    shrinkage: float | str | None = None,
-    cutoff: str = "bayes",
+    priors: PriorRule | Mapping[Any, float] = "proportional",
+    shrinkage: float | Literal["auto"] | None = None,
+    cutoff: Cutoff = "bayes",
     groups: Groups = None,
     dim: str | None = None,
 ) -> xr.Dataset:
@@ -208,7 +210,7 @@ def lda(
     >>> thyroid[:16].pr.lda("diagnosis").pr.predict(thyroid[16:]).predicted.values
     array([1, 1, 2, 2])
     """
-    require_option("cutoff", cutoff, ("bayes", "weighted_mean"))
+    require_option("cutoff", cutoff, get_args(Cutoff))
     if isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1:
         shrinkage = float(shrinkage)
     elif shrinkage not in (None, "auto"):
@@ -223,7 +225,7 @@ def lda(
         if not all(isinstance(share, Real) and 0 < float(share) < np.inf for share in stated):
             raise SpecprError(f"priors needs a positive number for each of {listing(classes)}.")
     else:
-        require_option("priors", stated := priors, ("proportional", "equal"))
+        require_option("priors", stated := priors, get_args(PriorRule))
     return fit_model(_LDA, training, priors=stated, shrinkage=shrinkage, cutoff=cutoff)
 
 
@@ -234,7 +236,7 @@ def stepwise_lda(
     *,
     f_enter: float = 3.84,
     f_remove: float = 2.71,
-    priors: str | Mapping[Any, float] = "proportional",
+    priors: PriorRule | Mapping[Any, float] = "proportional",
     dim: str | None = None,
 ) -> xr.Dataset:
     """Stepwise discriminant analysis: `select("stepwise")`, then `lda`.

@@ -23,6 +23,7 @@ from ..core import (
     unclashed,
 )
 from ..core.labels import Labels
+from ..core.recipe import Preprocessed
 from ..core.replay import run_entries, steps_vouched_for
 from ..core.table import numbering
 from ..numerics.arrays import Array
@@ -42,7 +43,7 @@ _ONLY_FOR_NEW = ["prediction_rate_low", "prediction_rate_high", "sep", "rpd"]
 
 
 def apply_model(
-    model: xr.Dataset, data: Data, preprocessed: bool | str = False
+    model: xr.Dataset, data: Data, preprocessed: Preprocessed = False
 ) -> tuple[Fitted, Table, Arrays]:
     """The model's arrays, a table with the labels of the observations, and the outputs for them.
 
@@ -77,7 +78,7 @@ def apply_model(
 
 
 @predicts(*LEARNERS)
-def _predict(model: xr.Dataset, data: Data, preprocessed: bool | str = False) -> xr.Dataset:
+def _predict(model: xr.Dataset, data: Data, preprocessed: Preprocessed = False) -> xr.Dataset:
     fitted, table, outputs = apply_model(model, data, preprocessed)
     variables = label_outputs(fitted, outputs, table.dim, model["actual"].attrs)
     if "novelty" in outputs:
@@ -131,7 +132,7 @@ def per_group(fitted: Fitted, outputs: Arrays) -> Arrays:
 
 @method
 def evaluate(
-    model: xr.Dataset, data: Data, by: Labels | None = None, *, preprocessed: bool | str = False
+    model: xr.Dataset, data: Data, by: Labels | None = None, *, preprocessed: Preprocessed = False
 ) -> xr.Dataset:
     """The figures of `cross_validate` for a model's predictions of a labelled test set.
 

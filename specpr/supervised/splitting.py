@@ -1,6 +1,7 @@
 """Set a test set aside."""
 
 from numbers import Real
+from typing import Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -24,11 +25,13 @@ from .chain import unlearned
 from .folds import levels_of, shuffled_by_level
 from .target import read_target, references
 
+Method = Literal["stratified", "kennard_stone"]
+
 
 @method
 def split(
     x: xr.DataArray | xr.Dataset,
-    method: str = "stratified",
+    method: Method = "stratified",
     test_size: float = 0.25,
     by: Labels | None = None,
     groups: Groups = None,
@@ -76,7 +79,7 @@ def split(
     >>> test.diagnosis.values
     array([1, 1, 2, 2])
     """
-    require_option("method", method, ("stratified", "kennard_stone"))
+    require_option("method", method, get_args(Method))
     if not isinstance(test_size, Real) or not 0 < test_size < 1:
         raise SpecprError(f"test_size is a share between 0 and 1, not {test_size!r}.")
     if by is None and method == "stratified":

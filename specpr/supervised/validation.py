@@ -13,7 +13,7 @@ from ..numerics.arrays import Array
 from ..preprocess.replicates import Groups
 from .chain import Chain, Fit, validation_data
 from .figures import merit
-from .folds import levels_of, make_folds
+from .folds import FoldCount, levels_of, make_folds
 from .learner import Arrays, Folds, joined
 from .prediction import validation_result
 
@@ -24,7 +24,7 @@ _TRAINING_FIGURES = ("recognition_rate", "rmse_calibration", "r2_calibration")
 def cross_validate(
     x: Data,
     fit: Fit,
-    folds: int | str = 5,
+    folds: FoldCount = 5,
     groups: Groups = None,
     *,
     seed: int = 0,
@@ -105,7 +105,7 @@ def _result(
     return validation_result(chain.fitted, labels, chain.target, outputs, n_units, more, kind)
 
 
-def _merit(chain: Chain, among: Array, units: Array, folds: int | str, seed: int) -> float:
+def _merit(chain: Chain, among: Array, units: Array, folds: FoldCount, seed: int) -> float:
     """How well the rows `among` are predicted from each other."""
     tests = [
         among[rows] for rows in make_folds(chain.target.take(among), units[among], folds, seed)
@@ -124,7 +124,7 @@ def permutation_test(
     x: Data,
     fit: Fit,
     n_permutations: int = 199,
-    folds: int | str = 5,
+    folds: FoldCount = 5,
     groups: Groups = None,
     *,
     seed: int = 0,
@@ -211,10 +211,10 @@ def search(
     x: Data,
     fit: Callable[[xr.DataArray, Any], xr.Dataset],
     values: Iterable[Any],
-    folds: int | str = 5,
+    folds: FoldCount = 5,
     groups: Groups = None,
     *,
-    inner_folds: int | str = 5,
+    inner_folds: FoldCount = 5,
     seed: int = 0,
     preprocessed: bool = False,
     dim: str | None = None,

@@ -1,7 +1,7 @@
 """Agglomerative trees. A tree is scipy's matrix of (left, right, height, size) for each merge."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy
@@ -27,6 +27,18 @@ def _by_size(p: float, q: float, beta: float = 0, share: float = 1) -> tuple[Any
     return share * p / (p + q), share * q / (p + q), beta, 0
 
 
+LinkageName = Literal[
+    "single",
+    "complete",
+    "weighted",
+    "average",
+    "median",
+    "centroid",
+    "mean_square",
+    "flexible_average",
+    "flexible",
+    "ward",
+]
 LINKAGES = {
     "single": Linkage(lambda p, q, i, b: (0.5, 0.5, 0, -0.5)),
     "complete": Linkage(lambda p, q, i, b: (0.5, 0.5, 0, 0.5)),

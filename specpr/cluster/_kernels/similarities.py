@@ -1,13 +1,15 @@
 """Similarities between rows that are not a function of a distance."""
 
 from collections.abc import Callable
+from typing import Literal, get_args
 
 import numpy as np
 
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.distances import Block
 
-OVERLAPS = ("min_max", "min_mean", "min_geometric")
+Overlap = Literal["min_max", "min_mean", "min_geometric"]
+OVERLAPS: tuple[str, ...] = get_args(Overlap)
 _FLAT = 1e-12  # a row that varies by this share of its size is constant but for rounding
 
 

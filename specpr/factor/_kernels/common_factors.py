@@ -5,6 +5,7 @@ Loadings are (factors, variables). A rotation is the matrix M of the new loading
 
 from collections.abc import Callable
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -127,4 +128,5 @@ def oblimin(loadings: Array) -> Array:
     return _of_unit_variance(np.linalg.inv(axes))
 
 
+Rotation = Literal["varimax", "promax", "oblimin"]
 ROTATIONS = {"varimax": varimax, "promax": promax, "oblimin": oblimin}
