@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks.__main__ import DOCS, write
+from tests.benchmarks.__main__ import DOCS, HEADLINES, short_table, write
 from tests.benchmarks.features import FEATURES, require_every_method
 
 
@@ -15,6 +15,14 @@ def test_every_method_has_a_benchmark():
 def test_both_sides_agree_on_the_small_input(feature):
     contest = feature.contest(0)
     assert contest.agree(contest.ours(), contest.peer())
+
+
+def test_the_speed_page_has_the_headline_rows():
+    text = (DOCS / "speed.md").read_text(encoding="utf-8")
+    table = text.split("<!-- peers -->\n\n")[1].split("\n<!-- end -->")[0]
+    listing = f"{table}| Another | 1 | peer | 1 | 2 | 2× |\n".replace(" |\n", " | more |\n")
+    assert short_table(listing) == table
+    assert len(table.splitlines()) == 2 + len(HEADLINES)
 
 
 @pytest.mark.parametrize(("page", "name"), [("speed.md", "peers"), ("scale.md", "scale")])

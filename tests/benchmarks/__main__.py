@@ -8,6 +8,24 @@ import warnings
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
+# The manual's rows, as (work, size, peer). The command prints all the others too.
+HEADLINES = {
+    ("Whole study, `analyze`", "26 runs of 2,400 × 241", "MOCCA2"),
+    ("Baseline of a run", "6,000 × 200", "pybaselines arPLS"),
+    ("Correlation-optimised warping", "6,000 points", "cowarp"),
+    ("Read ChemStation CSV", "3,000 × 200", "MOCCA2"),
+    ("MCR-ALS, non-negative, unimodal", "1 × 600 × 200", "pyMCR, NNLS, 50 iterations"),
+    ("Non-negative PARAFAC", "30 × 200 × 150", "TensorLy, HALS"),
+    ("PCA, wide", "100 × 600,000", "scikit-learn, randomized"),
+    ("PCA, tall", "12,000 × 200", "scikit-learn, covariance"),
+    ("Euclidean distance", "3,000 × 500", "scipy pdist"),
+    ("Hierarchical clustering, ward", "5,000 × 200", "fastcluster"),
+    ("K-means, 10 starts", "5,000 × 200", "scikit-learn"),
+    ("SNV", "5,000 × 1,000", "chemotools"),
+    ("Selection by VIP", "1,000 × 351", "chemotools"),
+    ("Leave-one-out LDA", "600 × 50", "scikit-learn"),
+    ("PLS, fit and predict", "4,000 × 500", "scikit-learn"),
+}
 
 
 def limit_threads(count):
@@ -22,6 +40,13 @@ def shown(lines):
     for line in itertools.chain(lines, [""]):
         print(line, flush=True)
         yield line
+
+
+def short_table(table):
+    """The `HEADLINES` of the table of peers, with the columns up to the ratio."""
+    rows = [line.removeprefix("| ").split(" | ")[:6] for line in table.splitlines()]
+    kept = rows[:2] + [cells for cells in rows[2:] if tuple(cells[:3]) in HEADLINES]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in kept)
 
 
 def write(page, sections):
@@ -55,8 +80,11 @@ def main():
         parts = {"peers": tables.beside_peers(words), "methods": tables.every_method(words)}
     parts = {"hardware": tables.hardware()} | parts
     sections = {name: "\n".join(shown(lines)) for name, lines in parts.items()}
-    if options.write:
+    if options.write and options.scale:
         write(DOCS / page, sections)
+    elif options.write:
+        short = short_table(sections["peers"])
+        write(DOCS / page, {"hardware": sections["hardware"], "peers": short})
     if any("| NO |" in section for section in sections.values()):
         sys.exit("Some answers differ: see the rows with NO.")
 
