@@ -15,7 +15,7 @@ exclude_patterns = ["_build"]
 
 default_role = "literal"
 myst_heading_anchors = 3
-smartquotes = False  # It would turn the two hyphens of an option into a dash.
+smartquotes_action = "D"  # Dashes only: quoted options must stay fit to copy.
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False

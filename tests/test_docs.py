@@ -1,6 +1,7 @@
 """The manual's examples run, and its reference explains every parameter and returned variable."""
 
 import doctest
+import importlib
 import inspect
 import re
 from fnmatch import fnmatch
@@ -11,6 +12,7 @@ import pytest
 import xarray as xr
 
 import specpr
+from specpr.core import METHODS
 from tests.contract.test_contract import CASES
 
 ROOT = Path(__file__).parent.parent
@@ -96,3 +98,13 @@ def test_every_returned_variable_is_explained(case):
     for found, patterns in checks:
         variables = found.data_vars if isinstance(found, xr.Dataset) else ()
         assert [v for v in variables if not any(fnmatch(v, p) for p in patterns)] == []
+
+
+def test_the_reference_lists_every_function_once(monkeypatch):
+    pytest.importorskip("sphinx")
+    monkeypatch.syspath_prepend(ROOT / "docs" / "_ext")
+    reference = importlib.import_module("reference")
+    monkeypatch.setitem(reference.TASKS, "Find factors", "pca")  # the others need no entry
+    listed = [name for items in reference.public().values() for name in items]
+    assert len(listed) == len(set(listed))
+    assert {*FUNCTIONS, *(f"specpr.{name}" for name in METHODS)} <= set(listed)

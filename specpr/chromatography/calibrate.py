@@ -204,7 +204,7 @@ def calibrate(
         Whether the curve has one; by default only if it is significant at 1 %.
     curve
         By default a line, unless the standards reject it. A quadratic adds `curvature` × amount²
-        to `intercept` + `slope` × amount, and a power curve is `slope` × amount^`exponent`.
+        to `intercept` + `slope` × amount, and a power curve is `slope × amount^exponent`.
 
     Returns
     -------
@@ -223,8 +223,8 @@ def calibrate(
         - `curve`, `slope`, `intercept`, `curvature`, `exponent`, `r_squared`: each compound's
           curve.
         - `lod`, `loq`: the limits of detection and quantitation.
-        - `calibrated_on`, `curve_stated`: which standards the curve rests on, and the curve that
-          was asked for.
+        - `calibrated_on`, `curve_stated`: which standards the curve rests on, and whether its
+          form was asked for.
         - `relative_to`, `response_factor`: for a compound that is read on another's curve.
         - `line_*`: the errors, scatter and range of the fit, from which `predict` makes its
           intervals.

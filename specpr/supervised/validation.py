@@ -254,7 +254,7 @@ def search(
 
         - `best`: the value that cross-validates best on all the data, the earliest among equals.
         - `curve`: that figure for each `value`.
-        - `chosen`: the value used in each outer fold.
+        - `chosen`: the value with which each sample was predicted.
 
     Examples
     --------
