@@ -40,10 +40,14 @@ from .text import label_of, number, plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_CROWD_CURVES, _CROWD_POINTS = 500, 300_000  # from both, the curves are drawn as one image
+
 
 def overlay(ax: Axes, x: xr.DataArray, dim: str, color: Color = None, key: bool = True) -> Axes:
     """One curve along `dim` for each observation."""
     from matplotlib.collections import LineCollection
+
+    from .crowd import Crowd
 
     rows = other_dim(x, dim)
     x = x.sortby(dim) if is_continuous(x, dim) and dim in x.coords else x
@@ -51,15 +55,21 @@ def overlay(ax: Axes, x: xr.DataArray, dim: str, color: Color = None, key: bool 
     at, count, coloring = along(ax, x, dim), len(y), Coloring.of(x, rows, color)
     if coloring.is_plain and color is None and 1 < count <= 2 * len(PALETTE):
         coloring = Coloring(np.arange(count), [plain(n) for n in labels(x, rows)], rows)
-    curves = LineCollection(
-        [np.column_stack([at, row]) for row in y],
-        colors=coloring.each(),
-        linestyles=[line_style(code)["linestyle"] for code in coloring.codes],
-        linewidths=1.3 if count <= 16 else 0.7,
-        alpha=float(np.clip(6 / count**0.5, 0.2, 1)),
-        rasterized=y.size > 50_000,
-    )
-    ax.add_collection(curves)
+    linewidth, opacity = 1.3 if count <= 16 else 0.7, float(np.clip(6 / count**0.5, 0.2, 1))
+    dashes = [line_style(code)["linestyle"] for code in coloring.codes]
+    is_crowd = count >= _CROWD_CURVES and y.size >= _CROWD_POINTS and set(dashes) == {"-"}
+    if is_crowd and is_continuous(x, dim) and np.isfinite(y).all():
+        ax.add_image(Crowd(ax, at, y, coloring.each(), opacity, linewidth))
+    else:
+        curves = LineCollection(
+            [np.column_stack([at, row]) for row in y],
+            colors=coloring.each(),
+            linestyles=dashes,
+            linewidths=linewidth,
+            alpha=opacity,
+            rasterized=y.size > 50_000,
+        )
+        ax.add_collection(curves)
     if len(at) <= 15 and count <= 50:
         ax.scatter(np.tile(at, count), y, 14, [c for c in coloring.each() for _ in at], zorder=3)
     if not is_continuous(x, dim) and (y > 0).all() and np.ptp(np.log10(y.max(axis=0))) > 1.5:

@@ -41,11 +41,16 @@ def _distances(matrix: Array, rows: Array | slice, training: Array, metric: str,
     return pairwise(matrix[rows], training, metric, p)
 
 
+def _screens(metric: str, n_training: int, k: int) -> bool:
+    """Whether the far neighbours can be ruled out first."""
+    return metric == "euclidean" and n_training >= FEWEST_ROWS and k <= MOST_NEIGHBORS
+
+
 def _candidates(
     matrix: Array, training: Array, k: int, metric: str, p: float
 ) -> Iterator[tuple[Array, Array]]:
     """For blocks of rows, distances among which are the `k` least, and whom each is to."""
-    screens = metric == "euclidean" and len(training) >= FEWEST_ROWS and k <= MOST_NEIGHBORS
+    screens = _screens(metric, len(training), k)
     for rows in row_blocks(len(matrix), len(training), 8 * _PAIRS if screens else _PAIRS):
         part, found = matrix[rows], None
         if screens and len(part) >= _SCREENED:
@@ -99,6 +104,16 @@ def _limits(
     return {"distance_limit": np.maximum(limit, _LEAST_LIMIT), "own outputs": joined(outputs)}
 
 
+def _screened_fold(matrix: Array, target: Target, test: Array, k: int) -> Arrays:
+    """The votes for the rows `test` by all the others."""
+    training, codes = np.delete(matrix, test, axis=0), np.delete(target.y, test)
+    votes = (
+        vote(distances, codes[columns], len(target.classes), k)
+        for distances, columns in _candidates(matrix[test], training, k, "euclidean", 2)
+    )
+    return joined({"evidence": evidence, "choice": choice} for evidence, choice, _ in votes)
+
+
 def _held_out(
     table: Table, target: Target, folds: Folds, k: int, metric: str, p: float
 ) -> Arrays | None:
@@ -106,9 +121,12 @@ def _held_out(
     scaled = folds.spreads is not None
     if metric == "mahalanobis" or (scaled and metric not in ("euclidean", "sqeuclidean")):
         return None
-    if k > len(table) - max(map(len, folds.tests)):
+    n_training = len(table) - max(map(len, folds.tests))
+    if k > n_training:
         return None
     matrix, tested, owners = metric_input(table, metric), np.concatenate(folds.tests), folds.owners
+    if not scaled and _screens(metric, n_training, k) and min(map(len, folds.tests)) >= _SCREENED:
+        return joined(_screened_fold(matrix, target, test, k) for test in folds.tests)
     fold, squares = folds.of_rows(len(matrix)), matrix**2 if scaled else matrix
 
     def assess(block: slice) -> Arrays:

@@ -191,6 +191,5 @@ FEATURES = [
         "scikit-learn",
         grid_search,
         similar_rate,
-        why="Each value and outer fold finds all distances anew, and shares tied votes",
     ),
 ]

@@ -332,3 +332,15 @@ def test_split_covers_the_range_of_a_quantity():
     x = clouds(40)
     ranks = np.searchsorted(np.sort(x.amount), x.pr.split(by="amount")[1].amount)
     assert sorted(ranks // 4) == list(range(10))
+
+
+def test_large_folds_of_knn_are_those_of_scikit_learn():
+    from sklearn.neighbors import KNeighborsClassifier
+
+    rng, y = np.random.default_rng(3), np.arange(900) % 2
+    x = xr.DataArray(rng.normal(size=(900, 6)) + y[:, None], {"y": ("sample", y)}, ("sample", "f"))
+    found = x.pr.cross_validate(lambda x: x.pr.knn("y", 3))
+    for fold in np.unique(found.fold):
+        test = found.fold.values == fold
+        theirs = KNeighborsClassifier(3).fit(x.values[~test], y[~test])
+        np.testing.assert_allclose(found.evidence[test], theirs.predict_proba(x.values[test]))

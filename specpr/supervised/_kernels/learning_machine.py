@@ -8,6 +8,8 @@ from ...numerics.arrays import Array
 from .spreads import mean_and_spread
 
 _CACHED_CELLS = 1 << 23
+_ON_THE_PLANE = 1e-9  # of the largest margin: a smaller one counts as wrong, however it was rounded
+_LEAST_STEP = 1e-3  # of the largest margin, so that a correction moves the plane off a sample
 
 
 def train_machine(
@@ -34,33 +36,47 @@ def train_machine(
 
 
 def _correct(rows: Array, codes: Array, weights: Array, max_iter: int) -> tuple[Array, int, bool]:
-    """Visit the rows in turn, again and again, and keep the weights with the fewest errors."""
+    """Visit the rows in turn, again and again, and keep the weights with the fewest errors.
+
+    Only the rows' weighted sums are kept up to date. The weights follow from the steps at the end.
+    """
     n, lengths = len(rows), np.vecdot(rows, rows)
-    own = codes * n + np.arange(n)
-    best, fewest, position = weights, n + 1, 0
+    correctable, is_member = lengths > 0, codes == np.arange(len(weights))[:, None]
     sums = weights @ rows.T
+    own, rivals = sums[codes, np.arange(n)], np.where(is_member, -np.inf, sums)
+    steps: list[tuple[int, int, float]] = []
+    best, fewest, position = 0, n + 1, 0
 
-    @lru_cache(_CACHED_CELLS // n)  # the same few rows are wrong again and again
-    def overlaps(row: int) -> Array:
-        return np.asarray(rows @ rows[row])
+    @lru_cache(_CACHED_CELLS // (2 * n))  # the same few rows are wrong again and again
+    def effects(row: int, rival: int) -> tuple[Array, Array]:
+        """What a step of 1 adds to the sums of the row's class, and to each row's own sum."""
+        overlaps = rows @ rows[row]
+        return overlaps, overlaps * is_member[codes[row]] - overlaps * is_member[rival]
 
-    for corrections in range(max_iter + 1):
-        scores = sums.copy()
-        margins = scores.take(own)
-        scores.put(own, -np.inf)
-        margins -= scores.max(axis=0)
-        tiny = 1e-9 * (np.abs(margins).max() or 1)  # on the plane is wrong, however it is rounded
-        errors = margins < tiny
+    while True:
+        margins = own - np.maximum.reduce(rivals)
+        largest = max(margins[margins.argmax()], -margins[margins.argmin()]) or 1.0
+        errors = margins < _ON_THE_PLANE * largest
         if (count := np.count_nonzero(errors)) < fewest:
-            best, fewest = weights.copy(), int(count)
-        wrong = np.flatnonzero(errors & (lengths > 0))
-        if not wrong.size or corrections == max_iter:
+            best, fewest = len(steps), int(count)
+        errors &= correctable
+        row = position + int(errors[position:].argmax())
+        row = row if errors[row] else int(errors.argmax())
+        if not errors[row] or len(steps) == max_iter:
             break
-        row = wrong[wrong.searchsorted(position) % wrong.size]
         # The difference of two classes' weights changes by -2 s x / (x·x).
-        step = max(-margins[row], 1e6 * tiny) / lengths[row]
-        for code, change in ((codes[row], step), (scores[:, row].argmax(), -step)):
-            weights[code] += change * rows[row]
-            sums[code] += change * overlaps(row)
-        position = row + 1
-    return best, corrections, not fewest
+        step = max(-margins[row], _LEAST_STEP * largest) / lengths[row]
+        rival = int(rivals[:, row].argmax())
+        overlaps, on_own = effects(row, rival)
+        change = step * overlaps
+        rivals[codes[row]] += change
+        rivals[rival] -= change
+        own += step * on_own
+        steps.append((row, rival, step))
+        position = (row + 1) % n
+
+    multiples = np.zeros(sums.shape)
+    for row, rival, step in steps[:best]:
+        multiples[codes[row], row] += step
+        multiples[rival, row] -= step
+    return weights + multiples @ rows, len(steps), not fewest
