@@ -131,7 +131,8 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[Chunks | Non
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # or it would want port 8787
+            # The scheduler serves HTTP even without a dashboard. Port 0 means any free one.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         )
     with client:
         yield "auto"
@@ -146,7 +147,7 @@ def analyze(
     **options: Any,
 ) -> None:
     """`specpr analyze`. The `options` are further arguments of `specpr.analyze`."""
-    read_method(options.get("method"))  # a mistake in it need not wait for the runs
+    read_method(options.get("method"))  # report a mistake in it before the slow reading
     wanted, known = (
         specpr.read(path, library=True, encoding=source.encoding) if path else None
         for path in (targets, library)

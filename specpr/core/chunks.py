@@ -7,8 +7,10 @@ from typing import Any
 from .memory import total_memory
 from .parallel import n_cores, serial_blas
 
-_GROUP_BYTES = 16 << 20  # small chunks go together, since each call of the scheduler has a cost
-_MEMORY_SHARE = 1 / 32  # for one group's results; the steps that make them need several times more
+# Each call of dask's scheduler takes time, so small chunks are computed in groups of this size.
+_GROUP_BYTES = 16 << 20
+# A group may fill this share of the memory. Computing it takes several times as much.
+_MEMORY_SHARE = 1 / 32
 # Dask warns of large tasks and suggests scattering their data. But scattered data is lost when its
 # worker dies, so ours stays in the tasks and the warning is turned off.
 _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1GB"}

@@ -16,8 +16,8 @@ from .table import Coord, Table, coords_of, is_unlabelled, numbering
 
 Labels = str | xr.DataArray | Sequence[Any] | Array
 
-_TOLERANCE = 1e-3  # of a grid step
-_COARSEST_ROUNDING = 0.05  # of a grid step: labels with fewer decimals are taken as exact
+_TOLERANCE = 1e-3  # in grid steps: labels this close to each other are the same label
+_COARSEST_ROUNDING = 0.05  # in grid steps: the most that rounding may have moved a label
 _WIDEST_GAP = 5  # in grid steps: a wider hole is missing data, not an uneven axis
 
 

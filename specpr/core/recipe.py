@@ -27,9 +27,11 @@ destroys additivity. `linearizing` establishes it, so that earlier steps no long
 """
 
 _RECIPE = f"{PREFIX}recipe"
-# Combining arrays drops the attributes that they disagree on. These two are constant, so they stay.
+# xarray drops the recipe when it combines arrays whose recipes differ. These two attributes have
+# the same value on every array, so they survive and show that a recipe was lost.
 _MARKER, _ALTERED = f"{PREFIX}processed", f"{PREFIX}altered"
-# On what was derived from learning and has no recipe to say so. It holds a fold's mark, or "all".
+# Marks output of a fitted model that has no recipe of its own, so that validation can refuse it.
+# Its value says which samples the model saw: those of one fold, by its mark, or "all".
 INFORMED = f"{PREFIX}informed"
 _LOST = "it was combined with an array that went through other steps"
 

@@ -60,7 +60,8 @@ def steps_vouched_for(recipe: Recipe, x: xr.DataArray, preprocessed: Preprocesse
     if len(had) >= start and had == names[: len(had)]:
         done = len(had)
         same_break = (done, own.stale, own.lost) == (start, recipe.stale, recipe.lost)
-        # After a change by hand that training lacked, the later steps may have been done by hand.
+        # If the user has changed this data outside specpr, they may have done the remaining steps
+        # that way too. Only in these cases does its recipe tell which steps are still to do.
         known = done == len(names) or (recipe.stale and same_break) or own.sound_from < done
     else:
         done = start + len(had) * (had == names[start : start + len(had)])
@@ -93,7 +94,7 @@ def _narrowed(entries: Sequence[Entry], final: Grid) -> tuple[Entry, ...]:
         needed = (kept[-1].grid if kept else final).axes
         shape = tuple(map(len, axes.values()))
         if step.selects and axes.keys() == needed.keys():
-            continue  # matching by label does its work
+            continue  # matching the labels later drops the same variables
         per_variable = all(values.shape == shape for values in entry.stats.values())
         if step.pointwise and not step.any_grid and per_variable and axes.keys() == needed.keys():
             cells = np.ix_(*(locate(labels, needed[dim]) for dim, labels in axes.items()))
@@ -108,7 +109,7 @@ def run_entries(
 ) -> Table:
     """`table` through recorded steps and the selections between them, ending on `final`."""
     for entry in entries:
-        # A dimension that the model observes along, such as a cluster's time, is never matched.
+        # New observations have new labels, so their dimension (it may be time) is not matched.
         step, unmatched = Step.named(entry.name), [] if entry.stats else [final.dim, *free]
         if step.any_grid and entry.params["along"] in table.dims:
             unmatched.append(entry.params["along"])

@@ -86,7 +86,7 @@ class Step:
         x = as_array(data)
         table = Table.of(x, dim)
         entry = self.fit(table, json.loads(to_json(params)), given)
-        if entry.learned and not table.lazy:  # learning has checked the values
+        if entry.learned and not table.lazy:  # `fit` has checked these values already
             result, first_chunk = self.apply(table, **entry.params | entry.stats), None
         else:
             result, first_chunk = self._transform(table, entry)

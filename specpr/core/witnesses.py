@@ -17,7 +17,7 @@ from .storage import PREFIX, decode, store_axes
 from .table import coords_of
 
 _ABOUT, _CELLS, _VALUES = (f"{PREFIX}witness{part}" for part in ("", "_cells", "_values"))
-_FEWEST, _PER_OBSERVATION, _MOST = 256, 4, 8192
+_FEWEST, _PER_OBSERVATION, _MOST = 256, 4, 8192  # how many cells are remembered
 _ROWS_SOUGHT, _SURELY_FOUND = 32, 16
 _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19]) % 1  # irrational, so cells spread evenly
 _CHANGED = "its values were changed outside specpr (by arithmetic, say) after the last step"
@@ -39,7 +39,7 @@ def take_witnesses(x: xr.DataArray, dim: str, known: Array | None = None) -> dic
         ]
         cells = ((np.array(shares).T + 1e-9) * known.shape).T.astype(int)
         cells = np.minimum(cells, np.array(known.shape)[:, None] - 1)
-        # Clipping changes only the extremes, which evenly spread cells miss on sparse peaks.
+        # Add the extremes. Clipping changes only them, and evenly spread cells can miss them.
         line = cells[:, [0]].repeat(2, axis=1)
         sparse = known[tuple(slice(None, None, max(1, size // 64)) for size in known.shape)]
         for side, pick in enumerate((np.argmin, np.argmax)):
@@ -136,7 +136,8 @@ def _recognised(
     agree = _agree(x, {d: at[cell] for d, at in index.items()} | {dim: rows[row]}, values[cell])
     expected = np.sum(1 / possible.sum(axis=1)[row])
     possible[row[~agree], owner[cell[~agree]]] = False
-    # A recorded row with no witness left fits anything, but some witnesses must turn up.
+    # A row whose remembered cells were all selected away cannot be checked, so it passes. But if
+    # many cells should still be there and none agrees, the data has been changed.
     return np.asarray(possible.any(axis=1) & (agree.any() or expected < _SURELY_FOUND))
 
 

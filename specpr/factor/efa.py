@@ -139,6 +139,7 @@ def _count_factors(strengths: Array) -> int:
     """The last singular value that stands above both the noise and a detector's artefacts.
 
     Real noise is not white: its singular values slope down, so a factor must also end in a step.
+    `numerics.rank` is stricter, and on real overlaps it misses minor compounds that this finds.
     """
     last = len(strengths) - 1
     typical = strengths[min(max(len(strengths) // 2, _KEPT), last)]

@@ -83,7 +83,7 @@ def read_member(path: Path, named: bool, signal: str | None, options: TableOptio
         with reading(path):
             source = options.source(path)
             member = replace(member, file_name=source.file_name)
-            if module := identify(source):  # before opening it, which damage may prevent
+            if module := identify(source):  # first, since a damaged file may not open
                 member = replace(member, certain=True, format=module.NAME)
             opened = open_source(source, options)
             if not member.certain and len(opened.signals) == 1:

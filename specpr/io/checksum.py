@@ -14,7 +14,7 @@ from ..core import FileError
 
 _MARK = b"specpr crc32 "
 _LENGTH = len(_MARK) + 8
-_LARGEST = 256 << 20  # a larger file may be read a chunk at a time, which a whole pass would undo
+_LARGEST = 256 << 20  # bytes: a larger file is often loaded lazily, so it is not read to check it
 _BLOCK = 1 << 18
 
 

@@ -7,7 +7,7 @@ from dateutil import parser
 
 _CLOCK = re.compile(r"\d:\d\d")
 _NUMERIC = re.compile(r"(?<!\d)(\d{1,2})([./-])(\d{1,2})\2\d{2,4}")
-# What is missing from a text is taken from these, so that the two readings differ.
+# A text is parsed once with each of these defaults. If the results differ, it lacks part of a date.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
 

@@ -10,7 +10,7 @@ import scipy
 from ..core import FileError
 from ..core.labels import grid_step
 from ..numerics.arrays import Array
-from ..numerics.interpolation import interpolate
+from ..numerics.interpolation import interpolate, is_even
 
 Span = tuple[float, float]
 
@@ -34,16 +34,16 @@ class Timing(NamedTuple):
         widest = int(steps.argmax())
         if steps[widest] > max(_HOLE_STEPS * usual, _SHORTER * (time[-1] - time[0])):
             raise FileError(f"it has no data from {time[widest]:g} to {time[widest + 1]:g} min")
-        typical = steps if _is_even(time) else steps[abs(steps - usual) < 0.3 * usual]
+        typical = steps if _was_even(time) else steps[abs(steps - usual) < 0.3 * usual]
         return cls(float(time[0]), float(time[-1]), float(typical.mean()))
 
 
-def _is_even(time: Array) -> bool:
-    """Whether the steps are equal, but for the rounding of the times in a text file."""
+def _was_even(time: Array) -> bool:
+    """Whether the steps were equal before the times were rounded to the digits of a text file."""
+    if is_even(time):
+        return True
     step = (time[-1] - time[0]) / (len(time) - 1)
     off = abs(time - np.linspace(time[0], time[-1], len(time))).max()
-    if off < 0.01 * step:
-        return True
     digit = 10 ** np.ceil(np.log10(off))  # rounding moves a time by less than its last digit
     is_rounded = abs(time / digit - (time / digit).round()).max() < 1e-6
     return bool(is_rounded and digit < 0.75 * step and np.ptp(np.diff(time)) < 1.01 * digit)
@@ -113,7 +113,7 @@ def on_labels(values: Array, have: Array, wanted: Array) -> Array:
 
 def on_times(values: Array, time: Array, grid: Array) -> Array:
     """`values` along their first axis on the even `grid`, with the area of every peak kept."""
-    if _is_even(time):
+    if _was_even(time):
         time = np.linspace(time[0], time[-1], len(time))
     step = grid[1] - grid[0]
     first = int(np.searchsorted(time, grid[0] - step / 2))

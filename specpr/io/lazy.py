@@ -8,7 +8,7 @@ from ..core import SpecprError, require_count
 
 Chunks = int | Literal["auto"] | Mapping[str, int]
 
-_CHUNK_BYTES = 32 << 20  # steps make float64 copies, several at once on every core
+_CHUNK_BYTES = 32 << 20  # small, since each core holds several float64 copies of its chunk
 
 
 def require_dask(module: str = "dask.array") -> Any:

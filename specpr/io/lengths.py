@@ -17,9 +17,9 @@ from .signal import Signal
 
 _LEAST_SHARED = 0.6  # of the usual length: a shorter run was aborted, or its file is cut
 _WIDEST_PEAK = 0.2  # of a run's length: anything wider is drift
-_LOWEST_PEAK = 0.002  # of the run's tallest
-_CLEAR_PEAK = 0.02  # likewise, at the very ends, where injection and flushing disturb the baseline
-_SAME = 0.005  # of a run's length: so little holds no peak
+_LOWEST_PEAK = 0.002  # of the run's tallest peak: anything lower may be cut off
+_CLEAR_PEAK = 0.02  # the same at the ends, where injection and flushing disturb the baseline
+_SAME = 0.005  # of a run's length: a difference this small is too short to hold a peak
 
 
 def settle_lengths(
@@ -88,7 +88,7 @@ def _peak_outside(signal: Signal | None, span: Span, lowest: float) -> float | N
         return None
     bands = to_bands(signal.values.reshape(len(time), -1))
     half = max(int(_WIDEST_PEAK * len(time) / 2), 1)
-    # Carried on past its ends, a slope is not taken for the side of a peak.
+    # Continue the signal past both ends, so that a slope there does not look like half a peak.
     padded = np.pad(bands, ((half, half), (0, 0)), "reflect", reflect_type="odd")
     height = row_norms(scipy.ndimage.white_tophat(padded, (2 * half + 1, 1))[half:-half])
     at = np.where(outside, height, 0).argmax()

@@ -17,7 +17,7 @@ from ..numerics.arrays import row_blocks
 from .lazy import require_dask
 from .netcdf_library import locked, store_to_write
 
-_PIECE = 1 << 23  # values: Ctrl-C waits for one piece
+_PIECE = 1 << 23  # values written at a time; Ctrl-C takes effect between two pieces
 
 
 def write_netcdf(data: xr.Dataset, path: Path) -> None:

@@ -13,7 +13,7 @@ from .source import PathLike, expanded
 
 INPUTS, LEFT_OUT = "inputs", "left_out"
 
-_LARGEST = 1 << 30  # a larger file is read a chunk at a time, which a whole pass would undo
+_LARGEST = 1 << 30  # bytes: a larger file is often loaded lazily, so it is not read for a checksum
 _BLOCK = 1 << 18
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..core import FileError
 from ..numerics.arrays import Array
 
-_FEWEST_TIMES = 4  # from which even steps can be told
+_FEWEST_TIMES = 4  # fewer distinct times cannot show whether the steps are even
 _UNLIKE = 2.5  # ratio of changes in the signal beyond which rows are not consecutive scans
 
 
@@ -35,7 +35,7 @@ def _unrounded(time: Array, distinct: Array, owner: Array) -> Array | None:
     digit = np.maximum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])[owner]
     scans = np.arange(len(time))
     even: Array = np.polyval(np.polyfit(scans, time, 1, w=1 / digit), scans)
-    # A pause in the recording is no last digit.
+    # A long gap is a pause in the recording, and must not be taken for coarse rounding.
     allowed = np.minimum(digit, 10 * np.median(digit))
     return even if (abs(even - time) <= 0.7 * allowed).all() else None
 
@@ -50,6 +50,6 @@ def _are_consecutive(values: Array, is_new_time: Array) -> bool:
     change = abs(np.diff(rows, axis=0)).sum(axis=1)
     per_time = round(len(rows) / (is_new_time.sum() + 1))
     like = abs(rows[per_time:] - rows[:-per_time]).sum(axis=1).mean()
-    # Where only some times repeat, they may all lie on the baseline.
+    # This test needs most times to repeat. If few do, they may all lie on the flat baseline.
     is_stepped = per_time > 1 and change[is_new_time].mean() > _UNLIKE * change[~is_new_time].mean()
     return not is_stepped and bool(change.mean() <= _UNLIKE * like)

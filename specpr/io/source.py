@@ -65,12 +65,12 @@ class InputFile:
         """That of the file's text; "" if it is not text."""
         if self.is_folder:
             return ""
-        # A byte-order mark is surer than the user, who names one encoding for many files.
+        # A byte-order mark overrides `encoding`, which the user gives once for many files.
         if self._given_encoding and not self.head.startswith(_MARKS):
             return self._given_encoding
         import chardet
 
-        # UTF-16 and binary files show what they are at once.
+        # The first bytes are enough to recognise UTF-16 and binary files.
         sample = self.head if b"\0" in self.head else self._foreign_words()
         return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or ""
 
@@ -100,7 +100,7 @@ class InputFile:
         if not self.encoding:
             return ""
         with self._decoding():
-            # numpy's large pages fill several times faster than those of `bytes`.
+            # Reading into a numpy array is several times faster than into `bytes`.
             text = str(np.fromfile(self.path, np.uint8).data, self.encoding)
         return text.lstrip(_BYTE_ORDER).removesuffix(_DOS_END)
 

@@ -32,11 +32,10 @@ from ..core.parallel import parallel_map
 from ..core.recipe import Effect
 from ..numerics.arrays import Array
 from ..numerics.background import run_baseline
-from ..numerics.interpolation import interpolate
+from ..numerics.interpolation import interpolate, is_even
 from ..numerics.peak_width import clear_peaks, usual_width
 from ..numerics.traces import pool, to_bands
 from ._kernels import warping
-from ._kernels.filters import is_even
 
 Method = Literal["shift", "ptw", "cow"]
 Preserved = Literal["area", "height"]

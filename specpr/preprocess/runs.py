@@ -15,7 +15,7 @@ from ..core.recipe import Recipe
 from ..core.results import make_result
 from ..core.table import Coords, Table, as_array, unclashed
 from ..numerics.arrays import Array
-from ..numerics.interpolation import interpolate
+from ..numerics.interpolation import interpolate, is_even
 from .physical import Physical, physical
 
 Result = TypeVar("Result")
@@ -52,8 +52,7 @@ class TimeAxis:
     @property
     def is_even(self) -> bool:
         """Whether the given times are the even grid, up to rounding."""
-        same = len(self.given) == len(self.even)
-        return same and bool(np.abs(self.given - self.even).max() < 0.01 * self.step)
+        return len(self.given) == len(self.even) and is_even(self.given)
 
     def at(self, scans: Any) -> Any:
         """The time of `scans`."""

@@ -20,7 +20,7 @@ from ..core import (
     require_count,
 )
 from ..numerics.arrays import Array, row_blocks
-from ._kernels.filters import is_even
+from ..numerics.interpolation import is_even
 from ._kernels.orthogonal import fourier_amplitudes, fourier_terms, hadamard_terms, sequencies
 from .axes import SPECTRUM_FIRST, ascending, axis_units, choose_axis
 

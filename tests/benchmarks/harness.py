@@ -40,7 +40,6 @@ class Row:
     target: float | None  # the peer's time over ours
     prepare: Callable = field(repr=False)
     why: str = ""
-    most_seconds: float | None = None
     budget: float = 0.8  # seconds of repeats for each side
 
 

@@ -101,11 +101,8 @@ def _cells(row):
     except (ImportError, UnavailableError) as reason:
         return [*[""] * 6, f"Not run: {reason}"]
     found = measure(contest, row.budget)
-    if row.most_seconds:
-        target, short = f"{1000 * row.most_seconds:g} ms", found.ours.seconds > row.most_seconds
-    else:
-        target = f"{row.target:.2g}×" if row.target else ""
-        short = bool(found.peer) and found.ratio < (row.target or 1)
+    target = f"{row.target:.2g}×" if row.target else ""
+    short = bool(found.peer) and found.ratio < (row.target or 1)
     return (
         *(_milliseconds(found.ours), _milliseconds(found.peer), _ratio(found)),
         *(target and target + " (short)" * short, _same(found), _memory(found), row.why * short),

@@ -100,7 +100,7 @@ class Opened:
 
     def _checked(self, chosen: str) -> Signal:
         try:
-            with np.errstate(all="ignore"):  # damaged bytes make any number
+            with np.errstate(all="ignore"):  # damaged bytes may decode to NaN or overflow
                 signal = self.signals[chosen]()
             if np.isinf(signal.values).any():
                 raise FileError("it holds infinite values: it is damaged")

@@ -74,7 +74,7 @@ def _read(source: InputFile) -> Signal:
         raise FileError(CUT)
     require_values(count * points)
     records = numbers_at(data, start, "u1", count * width).reshape(count, width)
-    if count > 1 and not records[-1].any():  # its header would hold its number
+    if count > 1 and not records[-1].any():  # a real record starts with its nonzero index
         raise FileError(ZERO_FILLED)
     words = records[:, _SUBHEADER:].copy().view("<i2" if is_short else "<i4")
     exponents = records[:, 1:2].view("i1").astype(int)

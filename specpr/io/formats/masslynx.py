@@ -62,7 +62,7 @@ def _spectra(path: Path, members: dict[str, Path]) -> Signal:
     require_declared(size // _PAIR_BYTES, total, f"values in {path.name}")
     if (counts != counts[0]).any():
         raise FileError(f"the spectra in {path.name} differ in length")
-    # The labels first: damaged ones would each get a column of their own.
+    # Check the wavelengths first. Each damaged one would add a column to the array.
     arguments = (str(path), counts, _DECIMALS, 10.0**-_DECIMALS)
     wavelength, _ = masslynx.parse_funcdat6(*arguments, labels_only=True)
     require_declared(len(wavelength), counts[0], "wavelengths")

@@ -15,7 +15,7 @@ class Streams:
     def __init__(self, data: bytes) -> None:
         import olefile
 
-        # olefile believes these fields, and reads as much as they say.
+        # Check these sizes first, because olefile reads as much as they say without checking.
         if data[30:34] not in _SECTOR_SHIFTS:
             raise FileError("its header is damaged")
         sector = 1 << data[30]
@@ -27,7 +27,7 @@ class Streams:
             raise FileError(CUT)
         self._file.loadminifat()
         for table in (self._file.fat, self._file.minifat):
-            # Each sector names the next of its stream. Zeroed, they all lead into another stream.
+            # Each sector points to the next of its stream. Zeroed pointers lead to a wrong stream.
             successors = [after for after in table if after <= olefile.MAXREGSECT]
             if max(successors, default=-1) >= len(table):
                 raise FileError(CUT)

@@ -31,13 +31,13 @@ def is_compound(column: Column, kinds: Array) -> bool:
         return False
     if is_concentration(heading.unit):
         return not _is_medium(column, blank, ~standard & ~blank)
-    # With no such unit, only its absence from most samples tells an amount from a label.
+    # Without such a unit, a column counts as amounts only if most samples leave it empty.
     samples = ~standard & ~blank & [not is_control(kind) for kind in kinds]
     return column.is_numeric and bool(2 * (stated & samples).sum() <= samples.sum())
 
 
 def _is_record(heading: Heading) -> bool:
-    # Hyphens do not part these words: Ph-OH is no pH.
+    # Do not split words at hyphens here, or the compound Ph-OH would be read as pH.
     found = {"".join(words(part)) for part in re.split(r"[\s_.]+", heading.name)} - {""}
     if is_concentration(unit := heading.unit):
         only_records = found <= _RECORDS | vocabulary("cal calibration std standard")
@@ -77,7 +77,7 @@ def require_marked_standards(columns: list[Column], typed: list[str], kinds: Arr
         others = ~np.isin(kinds, ("standard", "blank")) & ~column.filled
         suspects = open_ & column.stated
         if not has_standards:
-            # The name of a class is no mark of a standard if runs without amounts have it too.
+            # A kind that runs without amounts also have names a class, not standards.
             suspects &= ~np.isin(kinds, kinds[others]) | (np.array(typed) == "")
         if others.any() and suspects.any():
             row = int(suspects.argmax())

@@ -57,7 +57,7 @@ class Cells:
         cls, lines: list[str], separator: str | None, decimal: str, first_line: int = 1
     ) -> Cells:
         """As `of`, for a text that is already split into lines."""
-        if lines and lines[-1].endswith("\0" * 8):  # it would pass for a footnote
+        if lines and lines[-1].endswith("\0" * 8):  # zeros left by a failed copy, not a footnote
             raise FileError(ZERO_FILLED)
         separator = separator or _find_separator(lines)
         usual = "," if separator == ";" else "."
@@ -68,7 +68,7 @@ class Cells:
         while lines and not lines[-1].strip(_FILLER):
             lines.pop()
         origin: Sequence[int] = range(first_line, first_line + len(lines))
-        # Every filler sorts outside this range and numbers inside, which spares them the loop.
+        # Drop lines that hold only separators. If all start like numbers, there are none to drop.
         if lines and (min(lines) < "-" or max(lines) >= ";"):
             origin = [n for n, line in zip(origin, lines, strict=True) if line.strip(_FILLER)]
             lines = [lines[n - first_line] for n in origin]

@@ -13,7 +13,7 @@ from ..source import InputFile, PathLike
 
 Decimal = Literal[".", ","]
 
-SHORTEST_WAVELENGTH = 150  # nm
+SHORTEST_WAVELENGTH = 150  # nm: an axis that starts lower is not one of wavelengths
 _SILICON_LIMIT = 1100  # nm: a range that goes further may as well be in 1/cm
 _BEYOND_NEAR_INFRARED = 3400  # nm: no spectrophotometer scans further
 

@@ -7,15 +7,9 @@ import numpy as np
 import scipy
 
 from ...numerics.arrays import Array, row_blocks
+from ...numerics.interpolation import is_even, neighbours
 
-_EVEN = 0.02  # of a step: what rounding the labels of an even axis leaves
 _BAND = 16  # outputs in one dense product
-
-
-def is_even(axis: Array) -> bool:
-    """Whether the ascending `axis` has one step throughout, apart from rounding."""
-    ideal, step = np.linspace(axis[0], axis[-1], len(axis), retstep=True)
-    return bool(np.abs(axis - ideal).max() <= _EVEN * step)
 
 
 def savitzky_golay(axis: Array, window: int, polyorder: int, derivative: int = 0) -> Any:
@@ -52,9 +46,8 @@ def bin_means(bins: Array) -> Any:
 
 def linear_interpolation(axis: Array, target: Array) -> Any:
     """The map from `axis` to the points `target` within it."""
-    position = np.interp(target, axis, np.arange(len(axis)))
-    columns = np.stack([np.floor(position), np.ceil(position)], axis=1).astype(int)
-    share = position - columns[:, 0]
+    left, right, share = neighbours(axis, target)
+    columns = np.stack([left, right], axis=1)
     ends = np.arange(len(target) + 1) * 2
     parts = (np.stack([1 - share, share], axis=1).ravel(), columns.ravel(), ends)
     return scipy.sparse.csr_array(parts, shape=(len(target), len(axis)))
