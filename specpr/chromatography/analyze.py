@@ -1,7 +1,6 @@
 """A whole study: runs and a sample sheet in, identified and quantified compounds out."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -95,32 +94,6 @@ def _injected(runs: Runs, stated: Amounts, amounts: xr.DataArray | None) -> xr.D
     return xr.DataArray(stated.values * load[:, None], labels)
 
 
-def _identified(
-    found: xr.Dataset,
-    targets: xr.DataArray | None,
-    amounts: xr.DataArray | None,
-    times: Mapping[str, float],
-) -> xr.Dataset:
-    """The known compounds, with the help of their retention `times`.
-
-    Where peaks all but coincide a time can only confuse what the standards tell by themselves. It
-    is then enough that they agree with it.
-    """
-    try:
-        return identify(found, targets, amounts=amounts, retention_times=times)
-    except LabelError:
-        if not times:
-            raise
-        with suppress(LabelError, KeyError):
-            untimed = identify(found, targets, amounts=amounts)
-            timed = untimed.sel(compound=list(times))
-            if (
-                abs(timed["reference_time"] - list(times.values())) < timed["reference_width"]
-            ).all():
-                return untimed
-        raise
-
-
 def _records(runs: xr.DataArray, /, **inputs: object) -> dict[str, str]:
     """The attributes that name the runs' files and these further `inputs`."""
     files = [file for role, each in inputs.items() for file in origin(role.replace("_", " "), each)]
@@ -200,7 +173,7 @@ def analyze(
         data,
         described(x, data, preprocessed),
         injected,
-        lambda found: _identified(found, targets, injected, times),
+        lambda found: identify(found, targets, amounts=injected, retention_times=times),
     )
     settings = _records(x, runs=runs, method=method, targets=targets, library=library) | {
         "internal_standard": internal or "",

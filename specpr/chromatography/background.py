@@ -15,8 +15,9 @@ from ..numerics.arrays import Array, row_norms
 from ..numerics.background import Separation, baseline_error
 from ..numerics.baseline import Nodes
 from ..numerics.detector import desaturate, find_saturation, find_spikes, without_spikes
+from ..numerics.noise import scan_noise
 from ..numerics.peak_width import clear_peaks, usual_width
-from ..numerics.traces import BANDS, band_matrix, pool, to_bands
+from ..numerics.traces import BANDS, band_matrix, band_weights, detection_trace, pool, to_bands
 from ..preprocess.blank import kinds_of, nearest_blanks
 from ..preprocess.physical import without_scaling
 from ..preprocess.runs import Runs
@@ -24,7 +25,7 @@ from .flags import run_remarks
 
 ORIGIN = ("source", "metadata")
 
-_SURVEYED = 12  # runs from which the usual peak width is taken
+_SURVEYED = 9  # runs from which the usual peak width is taken
 _POINTS = 10  # to a peak width, that are kept when scans are pooled
 _HOLE = 0.15  # of a blank's peak: a deeper hole after subtraction shows that the run lacks it
 _CUT = 3  # times the baseline's usual change: more of it at the end of a run is half a peak
@@ -53,6 +54,7 @@ class _Separator:
 
     width: Array
     nodes: Nodes
+    weights: Array
     pooling: int
     step: float
     per_au: float | None
@@ -76,7 +78,7 @@ class _Separator:
 
     def blank(self, values: Array) -> _Blank:
         bands = self.repaired(values)[1]
-        found = Separation.of(bands, self.nodes, self.signed, self.level)
+        found = Separation.of(bands, self.nodes, self.weights, self.signed, self.level)
         signal, clear = bands - found.baseline.under(bands), found.relief > CLEAR * found.noise
         near = scipy.ndimage.maximum_filter1d(clear, int(3 * np.median(self.width)) | 1)
         return _Blank(bands, [(scans, signal[scans]) for scans in _stretches(near)])
@@ -84,13 +86,14 @@ class _Separator:
     def __call__(self, values: Array, blank: _Blank | None) -> dict[str, Array]:
         values, raw, spikes, saturated = self.repaired(values)
         bands = raw if blank is None else raw - blank.shared_with(raw)
-        found = Separation.of(bands, self.nodes, self.signed, self.level)
+        found = Separation.of(bands, self.nodes, self.weights, self.signed, self.level)
         line = found.baseline.under(bands)
         signal, pooling = bands - line, self.pooling
         mean = band_matrix(values.shape[1], BANDS).mean(axis=0)
         points = pool(self.width, pooling) / pooling
         return {
             "signal": pool(signal, pooling).astype(np.float32),
+            "beneath": pool(line, pooling).astype(np.float32),
             "scan_noise": found.scan_noise / np.sqrt(pooling),
             "band_noise": found.band_noise / np.sqrt(pooling),
             "noise": pool(found.noise, pooling).astype(np.float32),
@@ -168,21 +171,24 @@ def _band_spectra(detail: Array) -> Array:
 
 
 def _loaded(runs: Runs, rows: Array) -> list[Array]:
-    values = (
-        runs.table.take(rows).loaded().require_finite("The background").values if rows.size else []
-    )
-    return [runs.time.evened(run) for run in values]
+    table = runs.table
+    if table.lazy and rows.size:
+        table, rows = table.take(rows).loaded().require_finite("The background"), np.arange(len(rows))
+    return [runs.time.evened(table.values[row]) for row in rows]
 
 
-def _peak_width(runs: Runs, derivatives: int) -> Array:
-    """The usual width at each scan, from runs all through the sequence."""
-    rows = np.unique(np.linspace(0, len(runs.table) - 1, _SURVEYED).round().astype(int))
+def _survey(runs: Runs, derivatives: int) -> tuple[Array, Array]:
+    """The usual peak width at each scan and the bands' weights, from runs all through the study."""
+    blank = kinds_of(runs.table) == "blank"
+    rows = np.flatnonzero(~blank | blank.all())
+    rows = np.unique(rows[np.linspace(0, len(rows) - 1, _SURVEYED).round().astype(int)])
+    every = [to_bands(_integrated(run, derivatives, runs.time.step)) for run in _loaded(runs, rows)]
+    weights = band_weights(np.median([scan_noise(bands) for bands in every[::3]], axis=0))
     dead, peaks = -float(runs.time.scans(0.0)), []
-    for values in _loaded(runs, rows):
-        values = _integrated(values, derivatives, runs.time.step)
-        trace = (np.abs(values) if runs.signed else values).mean(axis=1, dtype=float)[:, None]
+    for bands in every:
+        trace = detection_trace(bands, weights, runs.signed)[:, None]
         peaks.append(clear_peaks(without_spikes(trace, find_spikes(trace))[:, 0], dead))
-    return usual_width(np.vstack(peaks), len(runs.time.even), dead)
+    return usual_width(np.vstack(peaks), len(runs.time.even), dead), weights
 
 
 def separate(
@@ -197,11 +203,12 @@ def separate(
         e for e in runs.source.entries if e.effect == "derivative" and e.params["along"] == "time"
     ]
     derivatives = sum(entry.params.get("order", 1) for entry in along_time)
-    width = _peak_width(runs, derivatives) if width is None else np.maximum(width / time.step, 1)
+    usual, weights = _survey(runs, derivatives)
+    width = usual if width is None else np.maximum(width / time.step, 1)
     pooling = max(1, min(int(width.min() / _POINTS), len(width) // (4 * _POINTS)))
     level = "baseline" in runs.source.steps and not derivatives
     work = _Separator(
-        width, Nodes.of(width), pooling, time.step, runs.per_au, runs.signed, level, derivatives
+        width, Nodes.of(width), weights, pooling, time.step, runs.per_au, runs.signed, level, derivatives
     )
     own: list[_Blank | None] = [None] * len(table)
     if blanks:
@@ -239,11 +246,12 @@ def separate(
             ("sample", "run_end"),
             np.array([np.isin([0, len(width) - 1], result["cut"]) for result in results]),
         ),
-        "signal": ((*by_point, "band"), stacked("signal"), units),
+        **{name: ((*by_point, "band"), stacked(name), units) for name in ("signal", "beneath")},
         **{
             name: (("sample", "band"), stacked(name), units)
             for name in ("scan_noise", "band_noise")
         },
+        "band_weight": ("band", weights),
         "band_spectra": (
             ("band", *runs.spectral),
             _band_spectra(detail).reshape(-1, *spectral),

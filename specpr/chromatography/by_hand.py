@@ -11,6 +11,7 @@ from ._kernels.figures import figures_of
 from .composition import spectral_axis
 from .flags import ABSORBED, BY_HAND, COUNTED_TWICE, SATURATED
 from .method import Integration, Method, MethodError, require_name
+from .quantify import plates
 from .variables import PER_COMPOUND, joined_flags, mean_signals, split_flags
 
 _LEAST_SCANS = 3
@@ -105,7 +106,7 @@ class _Editor:
         found = {"area": area, "area_low": area - margin, "height": height, "verdict": "present"}
         figures = figures_of(signal, time)
         found |= {key: getattr(figures, key) for key in ("retention_time", "width", "tailing")}
-        found["plates"] = 5.54 * (figures.retention_time / figures.width) ** 2
+        found["plates"] = plates(figures.retention_time, figures.width)
         found["signal_to_noise"] = clarity * height
         for name, value in found.items():
             values[name][cell] = value

@@ -10,12 +10,12 @@ import xarray as xr
 from ..core import Coords, LabelError, Variables, axis
 from ..core.labels import locate
 from ..numerics.arrays import Array
-from ._kernels.shapes import CENTRE, LOG_WIDTH, N_PARAMETERS, OFFSETS
+from ._kernels.shapes import CENTRE, LOG_WIDTH, MEASURED_WIDTH, N_PARAMETERS, OFFSETS
 from .signals import Signals
 
 Origin = Literal["standards", "stated time", "spectrum", "apex", "residual"]
 
-_BY_LOAD = N_PARAMETERS + len(OFFSETS)
+_BY_LOAD = N_PARAMETERS + 1 + len(OFFSETS)
 
 TABLE = (
     "spectra",
@@ -59,6 +59,10 @@ class Compound:
     def width(self) -> float:
         """Its width at half height."""
         return float(np.exp(self.shape[LOG_WIDTH]))
+
+    def measured_width(self, areas: Array) -> Array:
+        """The width that its standards have at each of the `areas`."""
+        return self.width * np.exp(np.interp(np.sqrt(areas), np.sqrt(self.loads), self.by_load[:, MEASURED_WIDTH]))
 
     def shape_at(self, areas: Array) -> Array:
         """Its peak at each of the `areas`."""

@@ -17,7 +17,7 @@ from .measurement import DETECTED, Reading
 from .signals import Signals
 from .tracking import search_range
 
-_AMBIGUOUS = 0.5  # of an area: a wider range is flagged
+_AMBIGUOUS = (0.5, 0.25)  # of the area of an unknown and of a known compound: more is flagged
 _FOREIGN = np.radians(1.5)  # a spectrum that is further off than this, and than chance, is not pure
 _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum this near
 _WIDER = 0.06  # than in its standards: a peak that is, probably holds an isomer
@@ -111,7 +111,7 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
     result.flag(found & reading.saturated, k, flags.SATURATED)
     result.widen(found & reading.saturated, k, 0.05 * area, 0.15 * area)
     overlapped = reading.high - reading.low > np.maximum(
-        _AMBIGUOUS * area, 3 * DETECTED * reading.noise
+        _AMBIGUOUS[compound.known] * area, 3 * DETECTED * reading.noise
     )
     result.flag(found & overlapped, k, flags.AMBIGUOUS)
     excess = np.sqrt(np.maximum(reading.foreign**2 - (2 * reading.foreign_error) ** 2, 0))
@@ -124,12 +124,13 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
     result.widen(impure, k, area * excess / np.sin(_LIKEST), area * excess)
     result.unsure[:, k] |= impure & (excess > np.sin(_LIKEST) / 2)
     if compound.origin == "standards":
+        broadening = reading.figures.width / compound.measured_width(area)
         within = (area < 1.5 * compound.loads[-1]) & ~reading.saturated
         wider = (
-            found & within & (reading.broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
+            found & within & (broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
         )
         result.flag(wider, k, flags.WIDER)
-        result.widen(wider, k, area * np.minimum(5 * (reading.broadening - 1), 0.6), 0)
+        result.widen(wider, k, area * np.minimum(5 * (broadening - 1), 0.6), 0)
 
 
 def _surroundings(

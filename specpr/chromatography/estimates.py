@@ -7,20 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numerics.arrays import Array
-from ._kernels.errors import amount_errors, exposure
-from ._kernels.matched_filter import matched_amounts
+from ._kernels.errors import amount_errors, area_errors
 from ._kernels.shapes import CENTRE, LOG_WIDTH
 from .compounds import Compound
+from .extracts import second_opinion
 from .resolution import Resolved
 from .tracking import NO_APEX, Tracks
-from .windows import Span
+from .spans import Span
 
 COVERAGE = 2.0  # standard deviations on each side of a 95 % range
 
 _NOTHING, _ALL = 1.5, 3.0  # standard deviations between which a doubtful peak comes into its own
-_SURE = 0.01  # an amount that the model gives to within this share needs no second opinion
-_CLUTTER = 0.8  # of the matched filter's error, that the model has at least
-_SHARPENED = 0.03  # of an amount: the matched filter is sensitive to a peak's exact shape
 _UNDER = 1.5  # widths from its centre, within which something lies under a peak
 _ALIKE = 0.1  # radians: spectra closer than this hide no more of each other than these do
 
@@ -74,33 +71,6 @@ def _leaks(window: Resolved, spectra: Array, tops: Array) -> tuple[Array, Array]
     return np.sqrt(below), np.sqrt(above)
 
 
-def _matched(window: Resolved, k: int, errors: Array) -> tuple[Array, Array, Array]:
-    """A known compound's amounts by the matched filter, their weights, and a least model error."""
-    frame, model, signals = window.frame, window.model, window.frame.signals
-    amounts, weights, least = np.zeros((3, len(errors)))
-    rows = np.flatnonzero(errors > _SURE * model.amounts[:, k])
-    if rows.size and len(signals.weights) > 1 and window.compounds[k].origin == "standards":
-        bands = frame.cut(signals.signal)[rows] * signals.weights
-        others = [
-            j
-            for j, compound in enumerate(window.compounds)
-            if compound.origin == "standards" and j != k
-        ]
-        bands -= model.profiles[rows][:, others].mT @ (model.spectra[others] @ frame.basis)
-        noise = signals.scan_noise[rows] * signals.weights / np.sqrt(frame.pooling)
-        alone = window.chosen(np.array([k])).model.of_runs(rows)
-        shapes = alone.usual + alone.expected.offsets(alone.amounts)
-        shapes[..., CENTRE] = alone.shapes[..., CENTRE]
-        amounts[rows], error, clutter = matched_amounts(
-            replace(alone, shapes=shapes), bands, noise, model.spectra[k] @ frame.basis
-        )
-        # What disturbs the filter disturbs the model too, though its errors may not show it.
-        least[rows] = np.minimum(_CLUTTER * clutter, 5 * errors[rows])
-        variance = np.maximum(errors, least)[rows] ** 2
-        weights[rows] = variance / (variance + error**2 + (_SHARPENED * amounts[rows]) ** 2)
-    return amounts, weights, least
-
-
 def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate]:
     """Those of the compounds that `span` reports."""
     frame, model, leaks = window.frame, window.model, window.leaks
@@ -109,7 +79,11 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
     below, above = _leaks(window, spectra, tops)
     errors = amount_errors(model, None if leaks is None else leaks.shapes)
     clear = np.clip((model.amounts / errors - _NOTHING) / (_ALL - _NOTHING), 0, 1)
-    errors *= exposure(model)
+    # Under a known compound with the same spectrum, it cannot be told from an error of shape.
+    known = np.array([compound.known for compound in window.compounds])
+    cover = ((model.spectra @ model.spectra.T > np.cos(_ALIKE)) & known) @ model.profiles
+    covered = np.vecdot(cover, model.peaks) > np.vecdot(model.profiles, model.peaks)
+    errors = area_errors(model, errors)
     late = frame.late[:, None, None] * (np.arange(model.usual.shape[1]) == CENTRE)
     expected = model.usual + model.expected.offsets(model.amounts) + late
     for k, (compound, source) in enumerate(zip(window.compounds, window.sources, strict=True)):
@@ -119,7 +93,7 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
         if compound.settled:
             top = 1 / frame.factors([compound])[1][0]
         else:
-            angle = 0.0 if leaks is None else float(leaks.angles[k])
+            angle = compound.uncertainty if leaks is None or compound.known else float(leaks.angles[k])
             compound = replace(
                 compound, spectrum=spectra[k] / top, shape=model.usual[k], uncertainty=angle
             )
@@ -128,7 +102,7 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
             np.zeros(len(late), bool) if number is None else tracks.apex[:, number] != NO_APEX
         )
         under = np.abs(window.places - centre) < _UNDER * np.exp(model.usual[k, LOG_WIDTH])
-        matched, weight, least = _matched(
+        matched, weight, least = second_opinion(
             window, k, np.hypot(errors[:, k], np.maximum(below, above)[:, k] / COVERAGE)
         )
         yield Estimate(
@@ -139,7 +113,7 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
             expected=expected[:, k],
             amount=top * model.amounts[:, k],
             # Without an apex or a standard, a peak takes signal only as far as it is sure.
-            kept=np.where(has_apex | compound.known, 1, clear[:, k]),
+            kept=np.where(has_apex | compound.known | (has_apex.mean() >= 0.5), 1, clear[:, k] * ~covered[:, k]),
             swallowed=frame.whole(
                 top * model.amounts[:, [k]] * model.expected.swallowed[:, k]
             ).astype(np.float32)

@@ -53,7 +53,7 @@ MEASUREMENT_FLAGS = {
         "Dilute the sample and run it again.",
     ),
     AMBIGUOUS: (
-        "The signal can be shared with its neighbours in ways that differ by half the area.",
+        "The signal can be shared with its neighbours in ways that differ widely.",
         "Report the range, run standards of the neighbours, or improve the separation.",
     ),
     IMPURE: (

@@ -20,6 +20,8 @@ from .signals import Signals
 from .standards import learn_standards
 from .tracking import track
 
+_LEFT = 0.3  # of the angle that targets leave of a spectrum: their error in any one direction
+_EXACT, _LOOSE = 3e-4, 0.01  # radians between which that error lies
 SAME_SPECTRUM = 2.5 * LIBRARY_ERROR  # spectra closer than this may be one compound's
 
 
@@ -33,7 +35,7 @@ def _targets(signals: Signals, targets: xr.DataArray | None) -> list[Compound]:
         return []
     library = signals.library(targets)
     spectra = library.values / np.abs(library.values).max(axis=1, keepdims=True)
-    return [Compound(str(n), "spectrum", s) for n, s in zip(library.labels(), spectra, strict=True)]
+    return [Compound(str(n), "spectrum", s, uncertainty=LIBRARY_ERROR / 3) for n, s in zip(library.labels(), spectra, strict=True)]
 
 
 def unit_spectra(signals: Signals, compounds: list[Compound]) -> Array:
@@ -80,6 +82,7 @@ def located(signals: Signals, compounds: list[Compound]) -> list[Compound]:
     times, widths = (
         np.array([[peak.compound.time, peak.compound.width] for peak in peaks]).reshape(-1, 2).T
     )
+    lefts = np.zeros(len(peaks))
     for number, peak in enumerate(peaks):
         # A neighbour may have leaked into the peak's spectrum, or out of it.
         near = np.abs(times - times[number]) < widths
@@ -91,6 +94,7 @@ def located(signals: Signals, compounds: list[Compound]) -> list[Compound]:
             np.vstack([columns, ridge]), np.append(spectra[number], np.zeros(len(ridge)))
         )[0]
         left = np.linalg.norm(spectra[number] - columns @ shares)
+        lefts[number] = left
         allowed = np.hypot(SAME_SPECTRUM, 2 * peak.compound.uncertainty)
         own = shares[: len(wanted)] * (shares[: len(wanted)] > 0.01)
         if left < min(allowed, 4 * SAME_SPECTRUM) and not peak.compound.known:
@@ -100,7 +104,10 @@ def located(signals: Signals, compounds: list[Compound]) -> list[Compound]:
     result = list(compounds)
     for k, column in zip(loose, merit.T, strict=True):
         if column.any():
-            result[k] = replace(compounds[k], shape=peaks[column.argmax()].compound.shape)
+            # What the targets leave of a peak's spectrum shows how good the library is.
+            best = column.argmax()
+            angle = float(np.clip(lefts[best] * _LEFT, _EXACT, _LOOSE))
+            result[k] = replace(compounds[k], shape=peaks[best].compound.shape, uncertainty=angle)
     return result
 
 

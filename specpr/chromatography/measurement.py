@@ -14,17 +14,19 @@ from ..core.parallel import track as progress
 from ..numerics.arrays import Array
 from ._kernels.figures import Figures, figures_of
 from ._kernels.model import Model, Window
-from ._kernels.shapes import CENTRE, LOG_WIDTH
+from ._kernels.shapes import CENTRE
 from ._kernels.sharing import share
 from .compounds import Compound
 from .estimates import COVERAGE, Estimate, estimates
 from .resolution import resolve_window
 from .signals import Signals
 from .tracking import Tracks
-from .windows import Frame, first_model, spans
+from .spans import spans
+from .windows import Frame, first_model
 
 DETECTED = 3.3  # standard deviations from which an area is more than noise, as in ICH Q2
 
+_LEAST_SHARE = 2e-3  # of a window's signal: a detector can add less than this by itself
 _FINE = 40  # places in a peak's width at which its figures are read
 _NEIGHBOUR = 2.5  # widths from a window, within which a peak has a share of it
 _SATURATED = 0.1  # of its height: a peak that is this high in saturated scans is spoiled by them
@@ -35,7 +37,7 @@ class Reading(NamedTuple):
 
     `area` is the estimate whether or not the compound is `found`, and `noise` its standard
     deviation on a bare baseline. `profiles` begin at each run's scan `first`. `due` is the
-    retention time that the run's alignment gives, `broadening` the width over that expected, and
+    retention time that the run's alignment gives, and
     `lost` the share of the fitted peak beyond the ends of the run. The rest is as in `Shares` and
     `Estimate`.
     """
@@ -49,7 +51,6 @@ class Reading(NamedTuple):
     has_apex: Array
     shapes: Array
     due: Array
-    broadening: Array
     foreign: Array
     foreign_error: Array
     unexplained: Array
@@ -62,11 +63,12 @@ class Reading(NamedTuple):
 
 
 def measure_all(
-    signals: Signals, tracks: Tracks, only: Array | None = None
+    signals: Signals, tracks: Tracks, only: Array | None = None, least_share: float = _LEAST_SHARE
 ) -> Iterator[tuple[int | None, Reading]]:
     """The readings, each with its compound's number in `tracks`; None for a hidden compound.
 
-    With `only`, just the windows that report those compounds are fitted.
+    With `only`, just the windows that report those compounds are fitted. A hidden compound must
+    show a foreign signal of the `least_share` of its window.
     """
     windows = [
         s for s in spans(tracks) if only is None or np.isin(s.members[s.reported], only).any()
@@ -75,7 +77,7 @@ def measure_all(
         fitted = []
         for span in progress(windows, len(windows), "Fitting"):
             frame, model = first_model(span, tracks, signals)
-            window = resolve_window(frame, model, [tracks.compounds[k] for k in span.members])
+            window = resolve_window(frame, model, [tracks.compounds[k] for k in span.members], least_share if span.complete else np.inf)
             # The copy has none of the working arrays, which all windows together could not hold.
             fitted.append((frame, replace(model.window), list(estimates(window, span, tracks))))
         # Every window shares its signal by the same peaks, so that none is lost or counted twice.
@@ -151,8 +153,7 @@ def _readings(
                 has_apex=each.has_apex,
                 shapes=each.shapes,
                 due=each.expected[:, CENTRE],
-                broadening=np.exp((each.shapes - each.expected)[:, LOG_WIDTH]),
-                foreign=shares.foreign[:, k],
+                    foreign=shares.foreign[:, k],
                 foreign_error=shares.foreign_error[:, k],
                 unexplained=each.unexplained,
                 saturated=saturated[:, k],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -33,27 +34,11 @@ def _unseen(compound: Compound, signals: Signals) -> Reading:
         * np.sqrt(signals.step * np.median(signals.width))
     )
     figures = Figures(*[np.full(count, np.nan)] * len(Figures._fields))
-    return Reading(
-        compound,
-        none,
-        none,
-        DETECTED * noise,
-        noise,
-        never,
-        never,
-        np.zeros((count, 0)),
-        none,
-        none,
-        none,
-        none,
-        none,
-        never,
-        none,
-        figures,
-        none.astype(int),
-        np.zeros((count, 0)),
-        None,
-    )
+    nowhere = {"found": never, "has_apex": never, "saturated": never, "first": none.astype(int)}
+    empty = {"shapes": np.zeros((count, 0)), "profiles": np.zeros((count, 0)), "swallowed": None}
+    given = {"compound": compound, "high": DETECTED * noise, "noise": noise, "figures": figures}
+    fields: dict[str, Any] = dict.fromkeys(Reading._fields, none) | nowhere | empty | given
+    return Reading(**fields)
 
 
 def read_all(signals: Signals, given: list[Compound], absent: Array | None = None) -> list[Reading]:
@@ -95,8 +80,13 @@ def _profiles(readings: list[Reading], shown: Array, signals: Signals) -> tuple[
     return signals.time.restored(profiles), signals.time.restored(total)
 
 
-def _resolution(time: Array, width: Array) -> Array:
-    """From the peak before, in each run."""
+def plates(time: Array, width: Array) -> Array:
+    """The number of theoretical plates, from the width at half height."""
+    return np.asarray(5.54 * (time / width) ** 2)
+
+
+def resolutions(time: Array, width: Array) -> Array:
+    """The resolution of each peak on `(run, compound)` from the one before it."""
     order = np.argsort(time, axis=1)
     time, width = (np.take_along_axis(each, order, 1) for each in (time, width))
     resolution = np.full(time.shape, np.nan)
@@ -132,8 +122,8 @@ def peak_variables(readings: list[Reading], result: Judgement, signals: Signals)
         "height": (figures.height, height),
         "width": (width, minutes),
         "tailing": (figures.tailing, {}),
-        "plates": (5.54 * (time / width) ** 2, {}),
-        "resolution": (_resolution(time, width), {}),
+        "plates": (plates(time, width), {}),
+        "resolution": (resolutions(time, width), {}),
         "signal_to_noise": (2 * figures.height / np.maximum(noise, 1e-9 * figures.height), {}),
     }
     return {name: (PER_COMPOUND, *column) for name, column in columns.items()}

@@ -19,9 +19,14 @@ _TEACHERS = 6  # runs from which spectra and shapes are learned, beside those wi
 _MOST_HIDDEN = 4  # compounds without an apex in one window
 _CERTAIN = 2.0  # evidence that needs no second run to bear it out
 _GAIN = 0.5  # in the log determinant of a run's residual: what a further compound must bring
-_TWIN = (0.4, np.radians(2.5))  # widths and angle within which a compound repeats its neighbours
-_HALVES = (0.2, np.radians(10))  # the same for a hidden compound that has only split another
-_APART = 0.3  # widths from its neighbour at which a hidden compound starts
+_SAME, _AKIN = np.radians([2.5, 10])  # between spectra
+_TWIN = 0.4  # widths within which an unknown with the same spectrum repeats its neighbour
+_FLANK = 2.0  # the same for a hidden compound, which may be no more than a flank
+_TOGETHER = 0.2  # widths within which two peaks have the same course in time
+_IN_STEP = np.radians(5)  # between the amounts of two compounds that rise and fall together
+_UNSEEN = 10  # times the foreign signal that betrays a hidden compound: about the most there is
+_HARDER = 1.5  # each further hidden compound needs so many times the evidence
+_APART = 0.5  # widths from its neighbour at which a hidden compound starts
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Resolved:
             model.usual[k, CENTRE] - model.usual[:, CENTRE],
             np.exp(model.usual[:, LOG_WIDTH]),
         )
-        likeness = (model.spectra @ model.spectra[k] > np.cos(_HALVES[1])) * np.exp(
+        likeness = (model.spectra @ model.spectra[k] > np.cos(_AKIN)) * np.exp(
             -np.abs(gaps) / widths
         )
         heir, sizes = others[likeness[others].argmax()], model.amounts.sum(axis=0) + 1e-300
@@ -93,7 +98,7 @@ class Resolved:
         expected = self.frame.expected(
             compounds,
             np.column_stack([model.expected.shifts, shift]),
-            np.pad(model.expected.restraint, ((0, 0), (0, 1))),
+            np.column_stack([model.expected.restraint, 0 * shift + (_UNSEEN * amounts.max()) ** -2]),
             np.pad(model.expected.swallowed, ((0, 0), (0, 1), (0, 0))),
         )
         larger = Model(
@@ -141,29 +146,24 @@ def _teachers(model: Model) -> Array:
 
 
 def _redundant(window: Resolved) -> int | None:
-    """The smallest unknown that is nowhere, or is no more than a blend of its close neighbours."""
+    """The smallest unknown that is nowhere, or is no more than a part of its close neighbours."""
     model = window.model
     centres, widths = model.usual[:, CENTRE], np.exp(model.usual[:, LOG_WIDTH])
+    courses = unit_rows(model.amounts.T)
     # The order does not depend on the fit, so that two windows keep the same one of two twins.
     for k in np.argsort([c.loads[0] * (c.origin == "apex") for c in window.compounds]).tolist():
-        compound = window.compounds[k]
+        compound, hidden = window.compounds[k], window.compounds[k].origin == "residual"
         if compound.known or compound.settled or len(centres) == 1:
             continue
-        reach = (
-            _TWIN[0] * np.minimum(widths, widths[k]) * (5 if compound.origin == "residual" else 1)
-        )
-        near = model.spectra[
-            (np.abs(centres - centres[k]) < reach) & (np.arange(len(centres)) != k)
-        ]
+        gaps = np.abs(centres - centres[k]) / np.minimum(widths, widths[k])
+        gaps[k] = np.inf
+        near = model.spectra[gaps < (_FLANK if hidden else _TWIN)]
         left = model.spectra[k] - np.linalg.lstsq(near.T, model.spectra[k], rcond=1e-3)[0] @ near
-        halves = (np.abs(centres - centres[k]) < _HALVES[0] * widths) & (
-            model.spectra @ model.spectra[k] > np.cos(_HALVES[1])
-        )
-        if (
-            (compound.origin == "residual" and halves.sum() > 1)
-            or not model.amounts[:, k].any()
-            or np.linalg.norm(left) < _TWIN[1]
-        ):
+        # Under the very top of a peak, only runs with other proportions can show a second compound.
+        alike = (model.spectra @ model.spectra[k] > np.cos(_AKIN)) | (courses @ courses[k] > np.cos(_IN_STEP))
+        half = hidden and (alike & (gaps < _TOGETHER) & (np.abs(np.log(widths / widths[k])) < 0.4)).any()
+        negative = model.window.basis is not None and (model.spectra[k] @ model.window.basis).sum() <= 0
+        if half or negative or not model.amounts[:, k].any() or np.linalg.norm(left) < _SAME:
             return int(k)
     return None
 
@@ -175,18 +175,18 @@ def _pruned(window: Resolved, rows: Array) -> Resolved:
     return window
 
 
-def resolve_window(frame: Frame, model: Model, compounds: list[Compound]) -> Resolved:
+def resolve_window(frame: Frame, model: Model, compounds: list[Compound], least_share: float) -> Resolved:
     """Fit the `compounds`, and add hidden ones while the runs together demand them."""
     rows = _teachers(model)
     window = _pruned(Resolved(frame, model, compounds, list(range(len(compounds)))), rows).measured(
         rows
     )
     for added in range(_MOST_HIDDEN + 1 if model.spectra.shape[1] > 1 else 0):
-        shapes, strength, spectra = evidence(window.model, frame.signals.per_au)
+        shapes, strength, spectra = evidence(window.model, frame.signals.per_au, least_share)
         window = replace(window, places=shapes[:, CENTRE], evidence=strength)
-        holds = ((strength > 1).sum(axis=0) >= min(2, len(strength))) | (
-            strength.max(axis=0) > _CERTAIN
-        )
+        strength = strength / _HARDER**added
+        holds = (strength > 1).sum(axis=0) >= min(2, len(strength))
+        holds |= strength.max(axis=0) > _CERTAIN
         if not holds.any() or added == _MOST_HIDDEN:
             break
         place = int((holds * (np.maximum(strength - 1, 0) ** 2).sum(axis=0)).argmax())

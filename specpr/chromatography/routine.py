@@ -27,7 +27,7 @@ from .composition import (
 from .flags import EXCLUDED
 from .method import Method, MethodError, SuitabilityLimits, method_of, require_name, stated_keys
 from .naming import named, relabelled, without, without_ignored
-from .quantify import _resolution
+from .quantify import resolutions
 from .suitability import with_suitability
 from .variables import PER_COMPOUND, cells, extended
 
@@ -189,7 +189,7 @@ def finished(
         measured = without(measured, ~(reaches | measured["known"].values | np.isin(names, wanted)))
     if method != Method():
         # The peak before another may be gone, or have another width.
-        apart = _resolution(cells(measured, "retention_time"), cells(measured, "width"))
+        apart = resolutions(cells(measured, "retention_time"), cells(measured, "width"))
         measured = extended(measured, {"resolution": (PER_COMPOUND, apart)})
     study = calibrate(measured, amounts)
     renames = json.loads(_saved_or(saved, _RENAMED, "{}")) | renames

@@ -10,17 +10,18 @@ import numpy as np
 import xarray as xr
 
 from ..core import Recipe, Table, require_result
-from ..numerics.apexes import find_apexes, finer_nodes
+from ..numerics.apexes import find_apexes
 from ..numerics.arrays import Array, row_norms, unit_rows
 from ..numerics.baseline import Nodes, smoothed
 from ..numerics.detector import LIBRARY_ERROR
-from ..numerics.traces import band_weights, detection_trace, to_bands
+from ..numerics.traces import detection_trace, to_bands
 from ..preprocess.physical import physical
 from ..preprocess.runs import TimeAxis, per_au
 
 _BEYOND_DOUBT = 30  # times the least height: such an apex is a peak on any baseline
+_BROADEST = 12  # times the usual width; no peak is broader
 _BY_RUN = (
-    "signal",
+    "signal", "beneath",
     "scan_noise",
     "band_noise",
     "noise",
@@ -43,6 +44,8 @@ class Sightings(NamedTuple):
     lean: Array
     start: Array
     end: Array
+    valley_before: Array
+    valley_behind: Array
     height: Array
     clearance: Array
     spectrum: Array
@@ -52,13 +55,14 @@ class Sightings(NamedTuple):
 
 @dataclass(frozen=True)
 class Signals:
-    """The corrected signal on `(run, point, band)`, and what is known of its errors."""
+    """The corrected signal on `(run, point, band)`, the baseline `beneath`, and their errors."""
 
     background: xr.Dataset
     times: Array
     width: Array
     weights: Array
     signal: Array
+    beneath: Array
     scan_noise: Array
     band_noise: Array
     noise: Array
@@ -70,7 +74,7 @@ class Signals:
     @classmethod
     def of(cls, background: xr.Dataset) -> Signals:
         """The arrays of a result of `background`, which may be that of a single run."""
-        require_result(background, "background", *_BY_RUN, "band_spectra", "peak_width", "trace")
+        require_result(background, "background", *_BY_RUN, "band_weight", "band_spectra", "peak_width", "trace")
         if "sample" not in background.dims:
             per_run = [*_BY_RUN, "trace", "baseline", "run_flags", "cut", "noise_range"]
             shared = background.drop_vars(per_run)
@@ -81,7 +85,7 @@ class Signals:
         times, scans = background["point"].values, background["time"].values
         order = np.argsort(scans)
         width = np.interp(times, scans[order], background["peak_width"].values[order])
-        weights = band_weights(np.median(arrays["band_noise"], axis=0))
+        weights = background["band_weight"].values
         return cls(background, times, width, weights, **arrays)
 
     def of_runs(self, rows: Array) -> Signals:
@@ -125,6 +129,13 @@ class Signals:
         spectra = self.background["band_spectra"].transpose("band", ...).values
         return np.asarray(spectra.reshape(len(spectra), -1) / self.weights[:, None])
 
+    @cached_property
+    def direction(self) -> int:
+        """1 if the bands run towards longer wavelengths, else -1."""
+        labels = [self.background[dim].values for dim in self.spectral]
+        falling = any(each[0] > each[-1] for each in labels)
+        return -1 if falling != (self.spectral == ("wavenumber",)) else 1
+
     @property
     def n_wavelengths(self) -> int:
         """1 for a single channel."""
@@ -165,7 +176,7 @@ class Signals:
 
     @cached_property
     def _nodes(self) -> Nodes:
-        return finer_nodes(self.width / self.step)
+        return Nodes.of(self.width / self.step)
 
     @cached_property
     def _found(self) -> list[list[Sightings]]:
@@ -181,7 +192,7 @@ class Signals:
 
     def _sighted(self, row: int) -> Sightings:
         signal, noise, step = self.signal[row], self.band_noise[row], self.step
-        trace = detection_trace(np.abs(signal) if self.signed else signal, noise)
+        trace = detection_trace(np.abs(signal) if self.signed else signal, self.weights)
         found = find_apexes(trace, self.relief[row], self.noise[row], self._nodes)
         around = found.at[:, None] + found.width[:, None] * np.linspace(-0.6, 0.6, 7)
         seen = signal[np.clip(np.round(around).astype(int), 0, len(signal) - 1)] * self.weights
@@ -197,7 +208,7 @@ class Signals:
             row_norms(bend), 1e-300
         )
         # A crooked baseline makes false peaks, and the broader ones the more easily.
-        breadth = np.clip(step * found.width / self.width_at(self.times[0] + step * found.at), 1, 4)
+        breadth = np.clip(step * found.width / self.width_at(self.times[0] + step * found.at), 1, _BROADEST)
         clearance = 1 / np.hypot(1 / found.clearance, 2 * crooked * breadth**2 / (height + 1e-300))
         return Sightings(
             time=self.times[0] + step * found.at,
@@ -205,6 +216,8 @@ class Signals:
             lean=(found.back - found.front) / found.width,
             start=self.times[0] + step * found.start,
             end=self.times[0] + step * found.end,
+            valley_before=found.valleys[:, 0],
+            valley_behind=found.valleys[:, 1],
             height=height,
             clearance=np.maximum(clearance, found.clearance / _BEYOND_DOUBT / breadth**2),
             spectrum=unit_rows(top),

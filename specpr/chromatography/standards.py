@@ -24,7 +24,8 @@ _SCATTER = 12  # for each unit of log response by which it fails to follow the a
 _MARGIN = 0.5  # how much worse the next best choice must be
 _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fitted
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
-_CLEAN = 0.01  # noise of an area from which a peak no longer shows its exact shape
+_CLEAN = 0.06  # the range of an area from which a peak no longer shows its exact shape
+_IMPURE = 0.02  # less foreign signal under a standard is better left in than guessed at
 _LEVELS = 1.3  # standards whose areas differ by less than this factor are one level
 
 
@@ -140,7 +141,7 @@ def _readings(own: Signals, group: _Group) -> list[Reading]:
         costs = group.costs(_Candidates(tracks.compounds, areas))
         chosen = costs[scipy.optimize.linear_sum_assignment(costs)]
         shortlist = np.flatnonzero((costs < chosen[:, None] + _SHORTLIST).any(axis=0))
-    return [reading for _, reading in measure_all(own, tracks, shortlist) if reading.found.any()]
+    return [reading for _, reading in measure_all(own, tracks, shortlist, _IMPURE) if reading.found.any()]
 
 
 def _departures(reading: Reading, signals: Signals) -> Array:
@@ -154,7 +155,7 @@ def _departures(reading: Reading, signals: Signals) -> Array:
         )
         fitted, width = peaks_of(shape, times)[0], np.exp(shape[LOG_WIDTH])
         left = reading.profiles[row] / area * (fitted.sum() * signals.time.step) - fitted
-        trust = 1 / (1 + (reading.noise[row] / area / _CLEAN) ** 2)
+        trust = 1 / (1 + ((reading.high - reading.low)[row] / area / _CLEAN) ** 2)
         departures[row, 1:-1] = (
             trust * width * np.interp(shape[CENTRE] + width * OFFSETS[1:-1], times, left, 0, 0)
         )
@@ -173,7 +174,8 @@ def _as_standard(name: str, reading: Reading, signals: Signals) -> Compound:
     # Retention also drifts from run to run. It follows the load only as far as the peak widens.
     usual, widening = np.median(shapes, axis=0), 2 * np.ptp(np.exp(shapes[:, 1]))
     moved = np.ptp(shapes[:, CENTRE])
-    departures = _departures(reading, signals)
+    widths = np.log(np.maximum(reading.figures.width, signals.time.step)) - usual[LOG_WIDTH]
+    departures = np.column_stack([widths, _departures(reading, signals)])
     by_load = np.hstack([shapes - usual, [departures[level].mean(axis=0) for level in levels]])
     by_load[:, CENTRE] *= (
         1

@@ -27,6 +27,7 @@ _SAME = 3.0  # a spectrum within so many times its blur is the same
 _BLEND = np.radians(10)  # a spectrum this near to a blend of its neighbours' is no new compound
 _OVERLOAD = 2.5  # an apex moves by up to this many times what overloading adds to the width
 _EVEN = 0.1  # flanks that differ by this share of the width, or twice that in tailing, are usual
+_PRECEDENCE = 2  # of a known compound over an unknown that is as near to an apex
 _FAINT = 0.5  # the mean square clearance over all runs that makes a faint apex a compound
 _CERTAIN = 4.0  # the clearance that does so in a single run
 _NEIGHBOURHOOD = 4  # widths over which runs are shifted alike
@@ -102,10 +103,10 @@ class _Register:
         )
 
     def size_likeness(self, run: Sightings, apex: Array, k: Array) -> Array:
-        """Up to 1. An unknown is expected at its last height, a known compound in a clear apex."""
+        """An unknown is expected at its last height, a known compound in a clear apex."""
         decades = np.log10(run.height[apex] / (self.height[k] + 1e-300))
         clear = run.clearance[apex] / (run.clearance[apex] + 3)
-        return np.asarray(np.where(k < len(self.known), clear, 1 / (1 + decades**2)))
+        return np.where(k < len(self.known), _PRECEDENCE * clear, 1 / (1 + decades**2))
 
     def explains(self, run: Sightings, apex: int, time: float, taken: Array) -> bool:
         """Whether an apex at `time` is a blend of compounds that are due there."""

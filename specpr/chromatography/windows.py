@@ -1,4 +1,4 @@
-"""Cut a study into retention windows, each small enough for one fit over all runs."""
+"""The data of one retention window in all runs, and what its fit starts from."""
 
 from __future__ import annotations
 
@@ -8,106 +8,27 @@ from itertools import pairwise
 import numpy as np
 
 from ..numerics.arrays import Array, row_norms, unit_rows
-from ..numerics.detector import LIBRARY_ERROR
 from ._kernels.fitting import with_amounts, with_spectra
 from ._kernels.model import Expected, Model, Window
 from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, peaks_of
 from .compounds import Compound, by_level
 from .signals import Signals
+from .spans import Span
 from .tracking import Tracks
 
-_MOST = 6  # compounds that a window reports; a longer row is cut at its widest gaps
-# A peak matters to a neighbour within so many widths, and so many more for each tenfold in height.
-_FRONT, _BACK = (1.7, 0.2), (1.9, 0.6)
-_GUESTS = 4  # neighbours that are fitted with them, the nearest and highest
-_TRACE = 0.03  # a known compound is looked for at this share of its greatest height
-_MARGINS = (2.0, 3.0)  # widths of signal that a window holds before and after a peak, at least
-_POINTS = 6  # to the narrowest peak's width, that are enough for the fit
+_POINTS = 5  # to the narrowest peak's width, that are enough for the fit
 _SPARE_FACTORS = 6  # spectral directions beyond the compounds', to show what else is there
+_FAINT = 30  # times the noise
+_FOOT = 0.03  # of a peak's height: the baseline is free to cut what is lower
+_SAME = np.cos(np.radians(3))  # between two spectra
+_COVERED = 0.03  # what is then left of the amount that it may have
 _EVIDENCE = 1.5  # independent misfits in each peak width
 
 # Standard deviations of a usual shape about its expected value. That of the centre is in widths.
 _NEIGHBOUR = np.array([0.3, 0.08, 0.12, 0.02, 0.015, 0.015])  # against the peaks beside it
-_GENERAL = np.array([0, 0.5, 0.8, 0.12, 0.12, 0.2])  # all peaks of a window together
+_GENERAL = np.array([0, 0.5, 0.6, 0.08, 0.06, 0.15])  # all peaks of a window together
+_UNLIKE = np.array([0.5, np.inf, np.inf, np.inf, 0.3])  # an apex this far off has its own shape
 _SETTLED = 1e-4  # of these, and as an angle, for a compound that is not to change
-
-
-@dataclass(frozen=True)
-class Span:
-    """A window from `start` to `end`, with its `members` among the compounds.
-
-    It reports those that elute within `own`. The others only stand in for their flanks.
-    """
-
-    members: Array
-    reported: Array
-    start: float
-    end: float
-    own: tuple[float, float]
-
-
-def spans(tracks: Tracks) -> list[Span]:
-    """The windows that cover all compounds, in order of retention."""
-    compounds, top = tracks.compounds, np.fmax.reduce
-    if not compounds:
-        return []
-    time = np.array([compound.time for compound in compounds])
-    width = np.array(
-        [np.exp(c.shape[LOG_WIDTH] + c.by_load[:, LOG_WIDTH].max()) for c in compounds]
-    )
-    seen = tracks.seen("time") - tracks.shift
-    first, last = np.fmin(time, np.fmin.reduce(seen)), np.fmax(time, top(seen))
-    height = np.nan_to_num(top(tracks.seen("height"))) + 1e-300
-    least = height * np.where([compound.known for compound in compounds], _TRACE, 1)
-    decades = np.clip(np.log10(height[:, None]) - np.log10(least), 0, 3)
-    ahead = first[:, None] - width[:, None] * (_FRONT[0] + _FRONT[1] * decades)
-    behind = last[:, None] + width[:, None] * (_BACK[0] + _BACK[1] * decades)
-    touches = (ahead < last + width) & (behind > first - width)  # [j, k]: j matters to k
-    between = (behind + ahead.T) / 2  # [j, k]: where j ends and the later k begins
-    ending, beginning = np.maximum(between, behind), np.minimum(between, ahead.T)
-    starts = np.fmin(
-        first - _MARGINS[0] * width, np.fmin.reduce(tracks.seen("start") - tracks.shift)
-    )
-    ends = np.fmax(last + _MARGINS[1] * width, top(tracks.seen("end") - tracks.shift))
-
-    order = np.argsort(time)
-    gaps = np.diff(time[order]) / (width[order][1:] + width[order][:-1])
-    joined = (touches | touches.T)[order[:-1], order[1:]]
-    cuts = [0, *(np.flatnonzero(~joined) + 1), len(order)]
-    pending, groups = list(pairwise(cuts)), []
-    while pending:
-        a, b = pending.pop()
-        if b - a <= _MOST:
-            groups.append((a, b))
-        else:
-            cut = a + 2 + int(gaps[a + 1 : b - 2].argmax())
-            pending += [(a, cut), (cut, b)]
-    borders = np.concatenate([[-np.inf], (time[order][1:] + time[order][:-1]) / 2, [np.inf]])
-    found = []
-    for a, b in sorted(groups):
-        core = order[a:b]
-        inner = (first - width)[core].min(), (last + width)[core].max()
-        guests = touches[:, core].any(axis=1) | ((time > inner[0]) & (time < inner[1]))
-        guests[core] = False
-        distance = np.abs(time[:, None] - time[core]).min(axis=1) / width
-        member = np.isin(np.arange(len(time)), core)
-        member[
-            np.flatnonzero(guests)[np.argsort((distance - np.log(height))[guests])[:_GUESTS]]
-        ] = True
-        # A neighbour is fitted to just beyond its apex, short of the peak that follows it.
-        inner = (
-            min(inner[0], (first - width / 3)[member].min()),
-            max(inner[1], (last + width / 3)[member].max()),
-        )
-        # A window ends where the next peak outside it begins.
-        one, other = np.flatnonzero(member)[time[member].argsort()[[0, -1]]]
-        before = ending[~member & (time < time[one]), one].max(initial=-np.inf)
-        after = beginning[other, ~member & (time > time[other])].min(initial=np.inf)
-        start = min(max(starts[core].min(), before), inner[0])
-        end = max(min(ends[core].max(), after), inner[1])
-        members = np.flatnonzero(member)
-        found.append(Span(members, np.isin(members, core), start, end, (borders[a], borders[b])))
-    return found
 
 
 @dataclass(frozen=True)
@@ -132,6 +53,11 @@ class Frame:
         part = values[np.arange(len(values))[:, None], np.where(inside, points, 0)].astype(float)
         part[~inside] = 0
         return np.asarray(part.reshape(len(part), -1, self.pooling, *part.shape[2:]).mean(axis=2))
+
+    @property
+    def inside(self) -> Array:
+        """1 at the times of the window that each run has, else 0."""
+        return np.floor(self.cut(np.broadcast_to(1, self.signals.noise.shape)))
 
     def whole(self, values: Array) -> Array:
         """Values on `(run, time)` of the window, at every point of the runs."""
@@ -173,8 +99,11 @@ class Frame:
             if free.all()
             else shapes[~free, 1:].mean(axis=0)
         )
-        shapes[free, 1:] = like
-        angles = [_SETTLED if c.settled else LIBRARY_ERROR / 3 if c.known else 1 for c in compounds]
+        apart = np.abs(shapes[:, 1:] - like) > _UNLIKE
+        unlike = apart.any(axis=1) & free & (sizes > 1e-300)
+        shapes[free & ~unlike, 1:], own[unlike, 1:] = like, _GENERAL[1:] / 2
+        angles = [_SETTLED if c.settled else c.uncertainty if c.known else 1 for c in compounds]
+        angles = angles if len(self.basis) > 1 else [_SETTLED] * len(compounds)
         loads, by_load = by_level(compounds)
         common = _GENERAL if free.all() else _GENERAL / 5
         return Expected(
@@ -206,9 +135,10 @@ def first_model(span: Span, tracks: Tracks, signals: Signals) -> tuple[Frame, Mo
     frame = Frame(signals, origin + late, late * step, pooling, times, np.eye(len(signals.weights)))
 
     bands = frame.cut(signals.signal) * signals.weights
-    scaled = (bands / (row_norms(bands.reshape(len(bands), -1))[:, None, None] + 1e-300)).reshape(
-        -1, bands.shape[2]
-    )
+    # Every run has the same say in the factors, unless it holds little but noise.
+    faint = _FAINT * row_norms(signals.band_noise) * np.sqrt(length / pooling)
+    scaled = bands / (row_norms(bands.reshape(len(bands), -1)) + faint)[:, None, None]
+    scaled = scaled.reshape(-1, bands.shape[2])
     given = frame.factors(compounds)[0] * [[c.known or c.settled] for c in compounds]
     axes = np.linalg.eigh(scaled.T @ scaled + given.T @ given)[1]
     basis = axes[:, ::-1][:, : len(compounds) + _SPARE_FACTORS].T
@@ -219,19 +149,25 @@ def first_model(span: Span, tracks: Tracks, signals: Signals) -> tuple[Frame, Mo
         times=times,
         noise=(basis * noise[:, None]) @ basis.T,
         baseline_error=frame.cut(signals.baseline_error),
-        inside=np.floor(frame.cut(np.broadcast_to(1, signals.noise.shape))),
-        basis=None if signals.signed else basis,
+        inside=frame.inside,
+        basis=None if signals.signed else basis[:, :: signals.direction],
         evidence=_EVIDENCE * max((times[-1] - times[0]) / np.median(widths), 2 * len(compounds)),
     )
     apex_time, apex_width, height = (
         tracks.seen(name)[:, span.members] for name in ("time", "width", "height")
     )
     amounts = np.nan_to_num(height * apex_width)
-    # Where an unknown shows no apex, there is hardly more of it than where it does.
+    # No run holds much more of an unknown than its largest apex shows.
     most = amounts.max(axis=0) * [
         compound.origin == "apex" and not compound.settled for compound in compounds
     ]
-    restraint = np.isnan(apex_time) / np.where(most > 0, most, np.inf) ** 2
+    restraint = 0 * amounts + np.where(most > 0, 2 * most, np.inf) ** -2
+    # Nor does it take from a known peak with its spectrum, in a run where only that has an apex.
+    spectra, times_of = frame.factors(compounds)[0], np.array([c.time for c in compounds])
+    covers = ~np.isnan(apex_time) & [compound.known for compound in compounds]
+    under = np.abs(times_of + shifts[:, None] - apex_time[..., None]) < 1.5 * apex_width[..., None]
+    covered = (covers[..., None] & under & (spectra @ spectra.T > _SAME)).any(axis=1)
+    restraint *= np.where(covered & np.isnan(apex_time), _COVERED**-2, 1)
     expected = frame.expected(
         compounds, shifts - frame.late[:, None], restraint, np.zeros((*amounts.shape, length))
     )
@@ -246,8 +182,12 @@ def first_model(span: Span, tracks: Tracks, signals: Signals) -> tuple[Frame, Mo
     shapes[astray, CENTRE] = (apex_time - frame.late[:, None])[astray]
     # The baseline is a linear filter, so what it takes of a known peak can be allowed for.
     for k in np.flatnonzero([compound.known for compound in compounds]):
-        swallowed = signals.swallowed(frame.whole(peaks_of(shapes[:, k], frame.times)[0]))
-        expected.swallowed[:, k] = frame.cut(swallowed)
+        peak = peaks_of(shapes[:, k], frame.times)[0]
+        body = np.maximum(peak - _FOOT * peak.max(axis=1, keepdims=True), 0)
+        swallowed = signals.swallowed(frame.whole(body))
+        # One channel cannot tell a clear peak's foot from the baseline any better than that did.
+        doubtful = np.isnan(apex_time[:, [k]]) | (len(basis) > 1)
+        expected.swallowed[:, k] = frame.cut(swallowed) * doubtful
     return frame, started(Model(window, expected, expected.spectra, usual, shapes, amounts))
 
 
@@ -260,5 +200,6 @@ def started(model: Model) -> Model:
         # A first guess may be far below zero, and the bound would hold it there.
         plain = with_amounts(replace(model, window=replace(window, basis=None)), whitening)
         plain = with_spectra(plain, whitening)
-        model = model.with_linear(plain.spectra, plain.amounts)
+        sound = np.ones(len(plain.spectra), bool) if window.basis is None else (plain.spectra @ window.basis).sum(axis=1) > 0
+        model = model.with_linear(np.where(sound[:, None], plain.spectra, model.spectra), plain.amounts * sound)
     return with_amounts(model, whitening)

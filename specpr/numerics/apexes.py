@@ -7,18 +7,21 @@ import numpy as np
 import scipy
 
 from .arrays import Array
-from .baseline import NODES, Nodes
+from .baseline import Nodes
+from .reach import NODES
 
 CLEAR = 8  # times the noise: from this height an apex is a peak
 
-_FINER = 1.6  # apexes are sought on this many times the baseline's nodes, to see narrow pairs
 _VALLEY = 0.02  # of its height: the least dip that sets an apex apart from a higher one
 _SHOULDER = 0.1  # of a shoulder's own bend: how much the trace must bend back on both sides
 _FOOT = 1e-3  # of its height: where a peak ends, unless a valley or the noise ends it sooner
 
 
 class Apexes(NamedTuple):
-    """Positions and lengths in scans. `front` and `back` are the two halves of the width."""
+    """Positions and lengths in scans. `front` and `back` are the two halves of the width.
+
+    `valleys` are the lowest levels before and behind each apex, over its height.
+    """
 
     at: Array
     front: Array
@@ -27,6 +30,7 @@ class Apexes(NamedTuple):
     end: Array
     height: Array
     clearance: Array
+    valleys: Array
 
     @property
     def width(self) -> Array:
@@ -46,11 +50,6 @@ class Apexes(NamedTuple):
             for each in groups
             if each.size
         ]
-
-
-def finer_nodes(width: Array) -> Nodes:
-    """The nodes for `find_apexes`, where peaks are usually `width` scans wide."""
-    return Nodes.of(np.maximum(width / _FINER, NODES))
 
 
 def find_apexes(trace: Array, relief: Array, noise: Array, nodes: Nodes) -> Apexes:
@@ -80,14 +79,16 @@ def find_apexes(trace: Array, relief: Array, noise: Array, nodes: Nodes) -> Apex
         halves = np.array([_fall(flank, level[top] / 2) for flank in flanks])
         halves = np.where(np.isnan(halves), halves[::-1], halves)
         if heights[number] < level[top] or np.isnan(halves[0]):
-            halves[:] = _FINER * NODES / 2
+            halves[:] = NODES / 2
         ends = [np.fmin(_fall(flank, foot), len(flank) - 1) for flank in flanks]
         before, at, after = level[top - 1 : top + 2]
         vertex = np.clip((after - before) / max(4 * at - 2 * (before + after), 1e-300), -0.5, 0.5)
         rows[number] = top + np.array([vertex, -halves[0], halves[1], -ends[0], ends[1]])
     at, rise, fall, start, end = np.interp(rows, np.arange(len(level)), nodes.at).T
     front, back = np.maximum(at - rise, 0.5), np.maximum(fall - at, 0.5)
-    return Apexes(at, front, back, start, end, heights, heights / least[tops])
+    lowest = np.append(0, np.append(level[valleys], 0))
+    sides = np.column_stack([lowest[:-1], lowest[1:]])[: len(tops)] / heights[:, None]
+    return Apexes(at, front, back, start, end, heights, heights / least[tops], sides)
 
 
 def _fall(flank: Array, level: float) -> float:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from .apexes import Apexes, find_apexes, finer_nodes
+from .apexes import Apexes, find_apexes
 from .arrays import Array, row_norms
-from .baseline import NODES, Baseline, Nodes
+from .baseline import Baseline, Nodes
+from .reach import NODES
 from .noise import least_noise, scan_noise
 from .peak_width import clear_peaks, usual_width
-from .traces import detection_trace, to_bands
+from .traces import band_weights, detection_trace, to_bands
 
 _SHORT = 12  # peak widths: a shorter window shows no baseline but its ends
 FEWEST_SCANS = 24  # nor do fewer scans than this
@@ -68,19 +69,22 @@ class Separation:
 
     @classmethod
     def of(
-        cls, bands: Array, nodes: Nodes, signed: bool = False, level: bool = False
+        cls, bands: Array, nodes: Nodes, weights: Array, signed: bool = False, level: bool = False
     ) -> "Separation":
-        """Look at `(scan, band)`. A short window that is `level` already keeps its ends."""
+        """Look at `(scan, band)` with these band `weights`.
+
+        A short window that is `level` already keeps its ends.
+        """
         band_noise, scans = scan_noise(bands), np.arange(len(bands))
         if len(nodes.at) < _SHORT * NODES or len(bands) < FEWEST_SCANS:
             band_noise = np.minimum(band_noise, _spectral_noise(bands))
-            trace = detection_trace(np.abs(bands) if signed else bands, band_noise)
+            trace = detection_trace(np.abs(bands) if signed else bands, weights)
             usual = float(np.median(band_noise) / np.sqrt(bands.shape[1]))
             line = EndLine(0) if level else EndLine.of(trace, usual)
             return cls(
                 line, band_noise, band_noise, np.full(len(bands), usual), trace - line.under(trace)
             )
-        trace = detection_trace(bands, band_noise, signed)
+        trace = detection_trace(bands, weights, signed)
         found = Baseline.of(trace, nodes)
         white = float(scan_noise(trace[:, None])[0])
         slow = np.quantile(found.noise * np.sqrt(nodes.length), 0.25) / white
@@ -118,15 +122,18 @@ def width_of(trace: Array, dead: float = 0) -> Array:
 def run_baseline(values: Array, dead: float = 0, width: float | None = None) -> Array:
     """The baseline of `(scan, wavelength)`, by one smoother for all wavelengths."""
     bands = to_bands(values)
-    widths = np.full(len(values), width) if width else width_of(bands.mean(axis=1), dead)
-    return Separation.of(bands, Nodes.of(widths)).baseline.under(values)
+    weights = band_weights(scan_noise(bands))
+    widths = np.full(len(values), width) if width else width_of(detection_trace(bands, weights), dead)
+    return Separation.of(bands, Nodes.of(widths), weights).baseline.under(values)
 
 
 def corrected_apexes(values: Array, signed: bool = False) -> tuple[Baseline | EndLine, Apexes]:
     """The baseline and the apexes of `(scan, wavelength)`."""
     bands = to_bands(values)
-    width = width_of(detection_trace(bands, scan_noise(bands), signed))
-    found = Separation.of(bands, Nodes.of(width), signed)
+    weights = band_weights(scan_noise(bands))
+    width = width_of(detection_trace(bands, weights, signed))
+    nodes = Nodes.of(width)
+    found = Separation.of(bands, nodes, weights, signed)
     signal = bands - found.baseline.under(bands)
-    trace = detection_trace(np.abs(signal) if signed else signal, found.band_noise)
-    return found.baseline, find_apexes(trace, found.relief, found.noise, finer_nodes(width))
+    trace = detection_trace(np.abs(signal) if signed else signal, weights)
+    return found.baseline, find_apexes(trace, found.relief, found.noise, nodes)

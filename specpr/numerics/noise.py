@@ -10,10 +10,12 @@ _QUIETEST = 1e-5  # noise-free data is given this share of its bulk as noise
 _ORDER = 6  # differences this high leave little of a peak that is only four scans wide
 _MEDIAN_SIZE = 0.6745  # of a normal deviate
 _QUIET_SHARE = 0.25  # of a run's stretches, taken to be free of peaks
+_ENOUGH = 16_000  # values, to estimate the noise from
 _NEARBY = 9  # stretches that show the local noise
 _ROUGHER = 5  # a part of a run is at most this much noisier; more than that is peaks
 _STEADY = 3  # stretches that differ by less than this factor show noise, not peaks
-_CHEMICAL = 30  # otherwise no more than this many times the fast noise is taken to be noise
+# Otherwise noise is at most so many times the fast noise, or this share of the trace's range.
+_CHEMICAL, _FAINT = 30, 3e-4
 
 
 def _jitter(values: Array) -> Array:
@@ -33,7 +35,7 @@ def least_noise(values: Array) -> float:
 def scan_noise(bands: Array) -> Array:
     """The standard deviation from scan to scan in each band of `(time, band)`."""
     sizes = _jitter(bands)
-    sizes = sizes[:: len(sizes) // 500 + 1]
+    sizes = sizes[:: sizes.size // _ENOUGH + 1]
     # Rounded data stands still for many scans, so the scans that move must count.
     moving = np.sort(np.where(sizes > 1e-12 * sizes.max(), sizes, np.inf), axis=0)
     middle = moving[np.isfinite(moving).sum(axis=0) // 2, np.arange(bands.shape[1])]
@@ -56,15 +58,14 @@ def slow_noise(trace: Array, lag: int, fast: float) -> Array:
     """
     bends = trace[2 * lag :] - 2 * trace[lag:-lag] + trace[: -2 * lag]
     length = 8 * lag
-    count = len(bends) // length
-    if count < 4:
+    if len(bends) < 4 * length:
         return np.full(len(trace), fast)
+    mean, square = (scipy.ndimage.uniform_filter1d(each, length) for each in (bends, bends**2))
     # The lower quartile of such short stretches reads a fifth low.
-    spreads = bends[: count * length].reshape(count, length).std(axis=1) / (0.8 * np.sqrt(6))
+    spreads = np.sqrt(np.maximum(square - mean**2, 0)) / (0.8 * np.sqrt(6))
     quietest, quiet, middling = np.quantile(spreads, [0.05, _QUIET_SHARE, 0.5])
-    usual = max(quiet if middling < _STEADY * quietest else min(quiet, _CHEMICAL * fast), fast)
-    local = running_quantile(spreads, _NEARBY, _QUIET_SHARE)
-    middles = lag + length * (np.arange(count) + 0.5)
-    return np.asarray(
-        np.interp(np.arange(len(trace)), middles, np.clip(local, usual, _ROUGHER * usual))
-    )
+    steady = np.clip(_STEADY + 1 - middling / (quietest + 1e-100), 0, 1)
+    most = max(_CHEMICAL * fast, min(2 * quietest, _FAINT * np.ptp(trace)))
+    usual = max(min(quiet, most + steady * quiet), fast)
+    local = running_quantile(spreads, _NEARBY * length, _QUIET_SHARE)
+    return np.pad(np.clip(local, usual, _ROUGHER * usual), lag, mode="edge")

@@ -14,6 +14,7 @@ _BROAD = 0.2  # of its retention time: a wider peak has under 140 plates and may
 _SHORT_WINDOW = 150  # scans; one peak may well fill so few
 _UNLIKE = np.log(3)  # a width this far off counts the same however far off it is
 _GROWTH_PRICE = 0.15  # the gain in the mean misfit of log widths that full growth must bring
+_AS_GOOD = 0.01  # powers whose misfits differ by less than this are averaged
 _NARROWEST = 3.0  # scans
 
 
@@ -42,7 +43,8 @@ def clear_peaks(trace: Array, dead: float) -> Array:
         order = order[~(broad & (widths > n_scans / 4))[order]]
         if order.size:
             # Ripples must not outvote the peaks, nor one huge solvent peak all the rest.
-            weights = np.clip(np.log(heights / (_CLEAR * noise[tops])), 0.1, _HUGE) ** 3
+            weights = np.clip(np.log(heights / (_CLEAR * np.median(noise))), 0.1, _HUGE) ** 3
+            weights /= np.sqrt(widths)  # the background makes broad bumps, but no narrow ones
             weights *= np.where(broad & (widths > n_scans / 20), 1e-2, 1)
             return np.asarray(np.column_stack([at, widths, weights])[order])
     return np.empty((0, 3))
@@ -57,20 +59,18 @@ def usual_width(peaks: Array, n_scans: int, dead: float) -> Array:
         return np.full(n_scans, max(_NARROWEST, n_scans / 150))
     at, widths, weights = peaks.T
     weights, dead = weights / weights.sum(), max(dead, 0) + 1
-    best = (np.inf, 0.0, 0.0)
-    for power in np.linspace(0, 1, 11):
-        scaled = np.log(widths) - power * np.log(at + dead)
-        level = np.quantile(scaled, 0.5, weights=weights, method="inverted_cdf")
-        near = weights * np.exp(-(((scaled - level) / _UNLIKE) ** 2) * 4)
-        level = near @ scaled / near.sum()
-        # A peak may be broad for reasons of its own, but hardly narrower than the column allows.
-        misfit = weights @ np.minimum(
-            np.maximum(scaled - level, 2 * (level - scaled)), _UNLIKE * (1 + (scaled < level))
-        )
-        best = min(best, (misfit + _GROWTH_PRICE * power, power, level))
-    _, power, level = best
     # Before the first peaks, the tubing and the injection set the width.
-    first = np.quantile(at, 0.1, weights=weights, method="inverted_cdf")
+    order = np.argsort(at)
+    first = np.interp(0.1, np.cumsum(weights[order]), at[order])
+    powers = np.linspace(0, 1, 21)[:, None]
+    scaled = np.log(widths) - powers * np.log(at + dead)
+    level = np.quantile(scaled, 0.5, axis=1, weights=weights, method="inverted_cdf")[:, None]
+    for _ in range(3):
+        near = weights * np.exp(-((2 * (scaled - level) / _UNLIKE) ** 2))
+        level = np.average(scaled, axis=1, weights=near, keepdims=True)
+    # A peak may be broad for reasons of its own, but hardly narrower than the column allows.
+    misfits = np.minimum(np.abs(scaled - level), _UNLIKE) * (1 + (scaled < level)) @ weights
+    shares = scipy.special.softmax(-(misfits + _GROWTH_PRICE * powers[:, 0]) / _AS_GOOD)
     scans = np.maximum(np.arange(n_scans), first) + dead
-    width: Array = np.maximum(np.exp(level) * scans**power, _NARROWEST)
+    width: Array = np.maximum(np.exp(shares @ level) * scans ** (shares @ powers), _NARROWEST)
     return width

@@ -7,6 +7,7 @@ import scipy
 
 from .arrays import Array
 
+_NOISY = 2  # times the usual noise, from which a band counts less
 BANDS = 32  # enough to tell UV spectra apart; `background` keeps their finer detail aside
 
 
@@ -49,12 +50,12 @@ def running_quantile(values: Array, length: int, share: float = 0.5) -> Array:
 
 
 def band_weights(noise: Array) -> Array:
-    """1 for each band, or less where its `noise` is above the usual."""
-    return np.asarray(np.minimum(np.median(noise) / noise, 1))
+    """1 for each band, or less where its `noise` is far above the usual."""
+    return np.asarray(np.minimum(_NOISY * np.median(noise) / noise, 1))
 
 
-def detection_trace(bands: Array, noise: Array, signed: bool = False) -> Array:
-    """The one trace of `(time, band)` on which peaks are sought: a mean that spares noisy bands.
+def detection_trace(bands: Array, weights: Array, signed: bool = False) -> Array:
+    """The one trace of `(time, band)` on which peaks are sought: a mean by `band_weights`.
 
     Spectra that are `signed` would cancel in a mean, so each counts by how far it departs.
     """
@@ -62,6 +63,5 @@ def detection_trace(bands: Array, noise: Array, signed: bool = False) -> Array:
         length = len(bands) // 4 | 1
         level = [running_quantile(band, length) for band in bands.T]
         bands = np.abs(bands - np.transpose(level))
-    weights = band_weights(noise) ** 2
-    trace: Array = bands @ (weights / weights.sum())
+    trace: Array = bands @ (weights**2 / (weights @ weights))
     return trace

@@ -6,6 +6,9 @@ from ...numerics.arrays import Array
 from .fitting import Equations
 from .model import Model
 
+_ARTEFACT = 1e-3  # of the signal: what a detector may add in any spectral direction
+_ALIKE = np.radians(3)  # spectra this close are told apart by shape alone
+_MIXED = 0.15  # of the signal that two such peaks have in common: its standard deviation
 _EXPOSED = 0.25  # a peak with this share of other signal under it has the whole error of its shape
 
 
@@ -28,13 +31,27 @@ def amount_errors(model: Model, shape_variance: Array | None) -> Array:
     return np.asarray((np.sqrt(np.abs(np.einsum("rii->ri", inverse))) * scale)[:, ::own])
 
 
-def exposure(model: Model) -> Array:
-    """The share of each amount's error that reaches its area.
+def area_errors(model: Model, errors: Array) -> Array:
+    """What the `errors` of the amounts leave in the areas, which are measured signal.
 
-    An error of shape moves signal between neighbours, but none from a peak that stands alone. Where
-    the standards have shown the shape, what the model leaves is no error of shape, and all counts.
+    An error of shape moves signal between neighbours, but none from a peak that stands alone, and
+    none between spectra that can be told apart. Where the standards have shown the shape, what the
+    model leaves is no error of shape, and all of it counts.
     """
     overlaps = np.abs(model.peaks @ model.profiles.mT)
-    foreign = 1 - np.einsum("rkk->rk", overlaps) / (overlaps.sum(axis=2) + 1e-300)
-    foreign[:, model.expected.measured] = 1
-    return np.asarray(np.sqrt(np.clip(foreign / _EXPOSED, 0, 1)))
+    exposed = 1 - np.einsum("rkk->rk", overlaps) / (overlaps.sum(axis=2) + 1e-300)
+    reduced = errors * np.sqrt(np.clip(exposed / _EXPOSED, 0, 1))
+    (count, size), energy = model.spectra.shape, np.vecdot(model.peaks, model.peaks) + 1e-300
+    if size > count:
+        # The signal that no spectrum fits shows how much of it each may have taken for its own.
+        foreign = model.residual - model.residual @ np.linalg.pinv(model.spectra) @ model.spectra
+        blur = np.sqrt(np.vecdot(foreign, foreign)) + _ARTEFACT * model.window.level
+        together = np.abs(model.peaks @ model.peaks.mT) / np.sqrt(energy[:, None] * energy[..., None])
+        gram = (model.spectra @ model.spectra.T) * together**0.25 + 1e-9 * np.eye(count)
+        gains = np.sqrt(np.abs(np.einsum("rkk->rk", np.linalg.inv(gram))))
+        reduced = np.minimum(reduced, gains * np.vecdot(np.abs(model.peaks), blur[:, None]) / energy / 2)
+    reduced[:, model.expected.measured] = errors[:, model.expected.measured]
+    # Compounds push each other about in the column, so a mixture is not quite its standards' sum.
+    alike = (model.spectra @ model.spectra.T > np.cos(_ALIKE)) & ~np.eye(count, dtype=bool)
+    shared = np.minimum(model.profiles, alike @ model.profiles).clip(0).sum(axis=2) * model.window.step
+    return np.asarray(np.hypot(reduced, _MIXED * shared))

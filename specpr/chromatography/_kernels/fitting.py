@@ -15,7 +15,7 @@ from .model import Model, pull
 from .shapes import CENTRE, HIGHEST_FORM, LOWEST_FORM, N_PARAMETERS
 
 _OWN = 1 + N_PARAMETERS  # a compound's parameters in a run: its amount and its shape
-_MOST_STEPS = 30
+_MOST_STEPS = 30  # of a fit; most settle within ten
 _SETTLED = 0.2  # a gain in χ² for each run that is not worth another step
 _DAMPING = 1e-4  # at the start
 _STIFF = 1e8  # times its own curvature: this holds a parameter still

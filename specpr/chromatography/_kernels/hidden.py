@@ -15,17 +15,18 @@ from .shapes import CENTRE, LOG_WIDTH, peaks_of
 
 _SHAPE_ERROR = 0.3  # of a peak's height: what its misfit may leave in its own spectrum
 _NOISE_MARGIN = 5  # standard deviations that noise is allowed in each spectral direction
-_BASELINE = 1.0
-_NARROW = 0.35
-_NOISIEST = 0.03
-_LEAST_SHARE, _LEAST_HEIGHT = 2.5e-3, 60
+_NARROW = 0.35  # of the usual width: a narrow peak may ride on a broad one
+_NOISIEST = 0.03  # of the signal: noise that grows with it is no larger than this
+_SPECTRUM = 0.02  # radians: a spectrum that is twice this far off betrays a compound by itself
+_LEAST_HEIGHT = 60  # times the noise: a lower foreign signal is not worth a compound
 _CANDIDATES = 4  # places tried in each peak width
 
 
-def evidence(model: Model, per_au: float | None) -> tuple[Array, Array, Array]:
+def evidence(model: Model, per_au: float | None, least_share: float) -> tuple[Array, Array, Array]:
     """Shapes along the window, and in each run their evidence and the spectrum found there.
 
-    Evidence above 1 is more than noise, baseline and detector can make.
+    Evidence above 1 is more than noise, baseline and detector can make. A foreign signal under the
+    `least_share` of the window's top has none.
     """
     window, residual = model.window, model.residual
     heights, times = model.profiles.max(axis=2), model.window.times
@@ -53,7 +54,7 @@ def evidence(model: Model, per_au: float | None) -> tuple[Array, Array, Array]:
     absorbance = np.ones(len(level)) if per_au is None else window.level.max(axis=1) / per_au
     ramp = np.linspace(-1, 1, len(times))
     courses = [
-        model.profiles * np.minimum(model.expected.angles, 0.02)[:, None] * 2,
+        model.profiles * np.minimum(model.expected.angles, _SPECTRUM)[:, None] * 2,
         model.profiles * (level * curvature(absorbance)[:, None])[:, None],
         model.slopes[:, :, 1 + CENTRE] * SKEW * model.widths[..., None],
         window.baseline_error[:, None] * np.array([0 * ramp + 1, ramp]),
@@ -69,7 +70,7 @@ def evidence(model: Model, per_au: float | None) -> tuple[Array, Array, Array]:
     points = width / window.step
     variance = noise * (_NOISE_MARGIN + np.sqrt(foreign.shape[2])) ** 2
     variance += points * ARTEFACT**2 * level * window.level.max(axis=1, keepdims=True) ** 2
-    variance += points * (_BASELINE * window.baseline_error) ** 2
+    variance += points * (window.baseline_error) ** 2
     scale = window.inside / np.sqrt(variance)
     known = np.concatenate(courses, axis=1) * scale[:, None]
     probes = candidates * scale[:, None]
@@ -78,6 +79,6 @@ def evidence(model: Model, per_au: float | None) -> tuple[Array, Array, Array]:
     precision = np.maximum(np.vecdot(cleared, probes), 1e-300)
     found = cleared @ (foreign * scale[..., None])
     length = np.sqrt(np.vecdot(found, found))
-    least = np.maximum(_LEAST_SHARE * window.level.max(axis=1), _LEAST_HEIGHT * window.noise_level)
+    least = np.maximum(least_share * window.level.max(axis=1), _LEAST_HEIGHT * window.noise_level)
     worthwhile = length / precision / width > least[:, None]
     return shapes, worthwhile * length / np.sqrt(precision), found / precision[..., None]

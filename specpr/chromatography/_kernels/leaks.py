@@ -18,10 +18,13 @@ from .shapes import N_PARAMETERS
 
 _NEGLIGIBLE = 0.004  # a leak this small is not worked out
 # The prior for how far a spectrum lies inside its zero bound: touching it, near it, or anywhere.
-_TOUCHING, _NEAR, _FAR = 0.25, 0.35, 0.03
+_TOUCHING, _NEAR, _FAR = 0.35, 0.35, 0.03
 _TOUCH_SCALE, _NEAR_SCALE = 0.008, 0.25  # how far those two are, relative to the spectrum
 _TELLING = 0.05  # of its maximum: where a neighbour absorbs less, it sets no bound
-_SHAPE_DOUBT = 1.0  # times the fit's own standard deviation
+_SLACK = 0.002  # of its maximum: how far from zero a detector leaves a spectrum that is zero
+_VALLEY, _SOFT = 0.12, 0.6  # of its maximum, that a spectrum keeps between bands; and how surely
+_MOST = 0.3  # of its neighbour's amount: the largest standard deviation of a leak
+_SHAPE_DOUBT = 1.3  # times the fit's own standard deviation
 # Where a leak's density is summed: finely around no leak, and around the zero bound.
 _AROUND_NONE = np.sinh(np.linspace(-4, 4, 81))
 _AROUND_BOUND = np.concatenate([-np.geomspace(5, 0.2, 12), [0], np.geomspace(0.2, 3000, 60)])
@@ -50,12 +53,14 @@ def leaks_of(model: Model) -> tuple[Leaks, Array]:
     )
     spectra, (low, high) = model.spectra.copy(), np.zeros((2, count, count))
     overlap = unit_rows(model.profiles.sum(axis=0)) @ unit_rows(model.profiles.sum(axis=0)).T
-    noise = np.zeros(count)
+    noise, sizes = np.zeros(count), model.amounts.max(axis=0) + 1e-300
     for j in np.flatnonzero(model.expected.angles >= 1) if size > 1 else ():
         near = np.flatnonzero(overlap[j] > 1e-3)
         seen = spectra[near]
         dual = np.linalg.solve(seen @ seen.T + 1e-4 * np.eye(len(near)), seen)
         spreads = _SHAPE_DOUBT * np.sqrt(np.abs(np.vecdot(dual @ errors[j], dual)))
+        # More than its neighbour has cannot have come from it.
+        spreads = np.minimum(spreads, _MOST * sizes[near] / sizes[j])
         foreign = np.eye(size) - dual.T @ seen
         noise[j] = np.sqrt(abs(np.trace(foreign @ errors[j] @ foreign.T)))
         for k, spread in sorted(zip(near, spreads, strict=True), key=lambda pair: -pair[1]):
@@ -78,11 +83,18 @@ def _leak(mixed: Array, neighbour: Array, spread: float, error: float) -> Array:
     if top <= 0:
         return np.array([-2 * spread, 0, 2 * spread])
     telling = neighbour > _TELLING * top
-    slack = 2 * error / np.sqrt(len(mixed)) + 0.002 * np.abs(mixed).max()
+    slack = 2 * error / np.sqrt(len(mixed)) + _SLACK * np.abs(mixed).max()
     ratios, slacks = mixed[telling] / neighbour[telling], slack / neighbour[telling]
     tightest = np.argmin(ratios + 2 * slacks)
     bound, blur = ratios[tightest], slacks[tightest]
     unit = max((mixed - bound * neighbour).max() / top, blur)
+    # A spectrum falls to zero beyond its last band, but hardly between bands or before them.
+    absorbs = np.flatnonzero(mixed - bound * neighbour > _TELLING * unit * top)
+    within = np.flatnonzero(telling) < absorbs.max(initial=0)
+    ratios = ratios - within * _VALLEY * unit * top / neighbour[telling]
+    tightest = np.argmin(ratios + 2 * slacks)
+    bound, blur = ratios[tightest], slacks[tightest]
+    blur += within[tightest] * _SOFT * (mixed[telling][tightest] / neighbour[telling][tightest] - bound)
     edge = blur + _TOUCH_SCALE * unit
     grid = np.sort(np.concatenate([spread * _AROUND_NONE, bound - edge * _AROUND_BOUND]))
     inside = np.maximum(bound - grid, 0)

@@ -13,7 +13,7 @@ from .model import Model
 from .shapes import CENTRE
 
 _SHARP = 0.25  # widths: the filter removes what is smoother than this
-_AROUND = 3.0  # widths on each side that show the surroundings
+AROUND = 3.0  # widths on each side that show the surroundings
 _FREEDOM = 8  # independent looks at the surroundings that are left once their spectra are known
 _ARTEFACT = 1e-3  # of the compound's own signal, in any spectral direction
 _NOISY = 5  # times the error that white noise makes: what it may look like with so few points
@@ -22,16 +22,16 @@ _PLACES = np.linspace(-2, 2, 25)  # that are tried, in those standard deviations
 
 
 def matched_amounts(
-    model: Model, bands: Array, noise: Array, spectrum: Array
+    model: Model, k: int, bands: Array, noise: Array, spectrum: Array
 ) -> tuple[Array, Array, Array]:
-    """The amounts of a model's one compound, their errors, and the extract's part in these.
+    """The amounts of a model's compound `k`, their errors, and the extract's part in these.
 
     The signal is `bands` on `(run, time, band)`, with the `noise` of each band. The compound's
     `spectrum` on these has length 1. Its peak is tried at places around that in the `model`, and
     each counts by how small it leaves the determinant of the rest.
     """
-    times, step, width = model.window.times, model.window.step, float(np.median(model.widths))
-    near = (np.abs(times - model.shapes[..., CENTRE]) < _AROUND * width) & (model.window.inside > 0)
+    times, step, width = model.window.times, model.window.step, float(np.median(model.widths[:, k]))
+    near = (np.abs(times - model.shapes[:, [k], CENTRE]) < AROUND * width) & (model.window.inside > 0)
     near &= np.minimum(times - times[0], times[-1] - times) > _SHARP * width
     sharpen = np.eye(len(times))
     sharpen -= scipy.ndimage.gaussian_filter1d(
@@ -40,13 +40,13 @@ def matched_amounts(
     values = sharpen @ bands * near[..., None]
     moved = np.clip(times - _LEEWAY * width * _PLACES[:, None], times[0], times[-1])
     courses = (
-        scipy.interpolate.CubicSpline(times, model.peaks[:, 0], axis=1)(moved)
+        scipy.interpolate.CubicSpline(times, model.peaks[:, k], axis=1)(moved)
         @ sharpen.T
         * near[:, None]
     )
     lengths = np.sqrt(np.vecdot(courses, courses)) + 1e-100
     found = courses @ values / lengths[..., None]
-    floor = _FREEDOM * noise**2 + (_ARTEFACT * model.amounts * lengths[:, :1]) ** 2
+    floor = _FREEDOM * noise**2 + (_ARTEFACT * model.amounts[:, [k]] * lengths[:, :1]) ** 2
     inverse = np.linalg.inv(values.mT @ values + floor[..., None] * np.eye(len(spectrum)))
     # The determinant after an amount a is taken out is (1 - a along)² + a² left times that before.
     along = np.vecdot(found, (inverse @ spectrum)[:, None])

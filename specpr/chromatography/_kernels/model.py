@@ -18,15 +18,15 @@ from functools import cached_property
 import numpy as np
 
 from ...numerics.arrays import Array
-from .shapes import CENTRE, LOG_WIDTH, N_PARAMETERS, departed, peaks_of
+from .shapes import CENTRE, DEPARTURES, LOG_WIDTH, N_PARAMETERS, departed, peaks_of
 
 # Standard deviations of the shape parameters. That of the centre is in peak widths.
 _IN_A_RUN = np.array([0.08, 0.02, 0.04, 0.005, 0.005, 0.01])  # a compound against its usual shape
 _WHOLE_RUN = np.array([0.4, 0.06, 0.1, 0.01, 0.01, 0.02])  # all compounds of a run together
 _FREEDOM = 4  # of the Student's t that lets a shape depart from these, where the data insist
 
-_USUAL_FREEDOM = 4
 _MISFIT, _ARTEFACT = 3e-3, 1e-3  # of the signal: errors of shape and of spectrum too small to chase
+_BASELINE = 0.3  # of the baseline's error: a residual below this is not worth chasing either
 _TOP = 0.1  # of the highest signal: above this, errors are taken to grow with the signal
 _LOUD = 30  # times the noise; nor do they grow below this
 _NEGATIVE = 0.02  # of its length: how far below zero a spectrum may go
@@ -79,6 +79,7 @@ class Window:
         """The residual cross product that is too small to mean anything."""
         energy = (self.values.mT * self.weights[:, None]) @ self.values
         everywhere = _ARTEFACT**2 * np.einsum("rff->r", energy)[:, None, None]
+        everywhere += _BASELINE**2 * np.vecdot(self.weights, self.baseline_error**2)[:, None, None]
         return np.asarray(_MISFIT**2 * energy + everywhere * np.eye(energy.shape[1]) + self.noise)
 
 
@@ -141,8 +142,7 @@ def _precision(
     deviations: Array,
     own: Array,
     common: Array,
-    members: Array | float = 1,
-    freedom: float = _FREEDOM,
+    members: Array | float = 1
 ) -> Array:
     """The inverse covariance `(..., parameter, compound, compound)` of shapes that vary together.
 
@@ -156,7 +156,7 @@ def _precision(
         apart = deviations - members * gain * (joint * deviations).sum(axis=-2, keepdims=True)
         strain = apart**2 * firmness
         strain[..., LOG_WIDTH:] = strain[..., LOG_WIDTH:].sum(axis=-1, keepdims=True)
-        held = firmness * np.minimum((freedom + 2) / (freedom + strain), 1)
+        held = firmness * np.minimum((_FREEDOM + 2) / (_FREEDOM + strain), 1)
     joint = (held * members).mT
     gain = (common**2).mT / (1 + (common**2).mT * joint.sum(axis=-1, keepdims=True))
     precision = -(gain * joint)[..., None] * joint[..., None, :]
@@ -200,7 +200,7 @@ class Model:
         peaks -= self.expected.swallowed
         if not own.size:
             return peaks, differentiate
-        departures = self.expected.at_load(self.amounts, slice(N_PARAMETERS, None))
+        departures = self.expected.at_load(self.amounts, DEPARTURES)
         added, slopes = departed(departures, self.shapes[:, own], times)
         peaks[:, own] += added
 
@@ -269,7 +269,6 @@ class Model:
             known.own,
             known.common[None],
             known.free[:, None],
-            _USUAL_FREEDOM,
         )
 
     def spectral_prior(self) -> tuple[Array, Array, float]:

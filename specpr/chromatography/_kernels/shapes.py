@@ -14,6 +14,7 @@ import scipy
 from ...numerics.arrays import Array
 
 CENTRE, LOG_WIDTH, LEAN, N_PARAMETERS = 0, 1, 5, 6
+MEASURED_WIDTH, DEPARTURES = N_PARAMETERS, slice(N_PARAMETERS + 1, None)  # further columns by load
 USUAL_FORM = np.array([np.log(0.8), 0.05, 0.02, 0.05])  # the parameters after centre and width
 LOWEST_FORM = np.array([np.log(0.1), -0.02, -0.02, -0.75])
 HIGHEST_FORM = np.array([np.log(6), 0.5, 0.5, 0.75])

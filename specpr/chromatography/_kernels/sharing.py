@@ -14,8 +14,10 @@ from .shapes import CENTRE
 
 # A peak may claim signal beyond its shape: a share of its height, fading over so many widths.
 _CLAIM, _FRONT, _BACK = 0.02, 0.5, 1.0
-_BODY, _MISSHAPEN = 3, 5
+_BODY = 2  # times its own profile, that it may claim
+_MISSHAPEN = 0.15  # of its height: a peak with this much misfit may claim all that is around it
 _ALIKE = 0.05  # radians: spectra closer than this cannot tell whose a residual is
+_SLACK = 3  # times the noise, by which a valley may lie too low
 _INTEGRATION = 0.004  # of an area: where a tail ends and the baseline begins is never sure
 _BASELINE = 0.5  # of the baseline's crookedness, that is taken as its error under a peak
 
@@ -36,23 +38,39 @@ class Shares(NamedTuple):
     foreign_error: Array
 
 
+def _ceilings(model: Model) -> Array:
+    """The most that each peak can hold at each time: it does not rise again beyond a valley."""
+    window = model.window
+    level = (window.level + _SLACK * np.sqrt(np.einsum("rff->r", window.noise))[:, None])[:, None]
+    after = np.arange(len(window.times)) > model.peaks.argmax(axis=2)[..., None]
+    behind = np.minimum.accumulate(np.where(after, level, np.inf), axis=2)
+    ahead = np.minimum.accumulate(np.where(after, np.inf, level)[..., ::-1], axis=2)[..., ::-1]
+    ceilings = np.where(after, behind, ahead)
+    # The baseline may have cut into a known peak, whose shape the standards have shown.
+    ceilings[:, model.expected.measured] = np.inf
+    return ceilings
+
+
 def shared_profiles(model: Model) -> Array:
     """The profiles, with the residual shared among them by generalised least squares."""
-    window = model.window
+    window, ceilings = model.window, _ceilings(model)
+    fitted = np.minimum(model.profiles, ceilings)
+    residual = window.values - fitted.mT @ model.spectra
     away = (window.times - model.shapes[..., CENTRE, None]) / model.widths[..., None]
-    heights = model.profiles.max(axis=2, keepdims=True)
-    misfit = np.abs(model.spectra @ model.residual.mT)
-    misfit = np.vecdot(misfit, model.peaks) / (model.peaks.sum(axis=2) + 1e-300)
-    feet = _CLAIM * heights + _MISSHAPEN * np.minimum(misfit[..., None], heights / _MISSHAPEN)
-    feet = feet * np.exp(-np.abs(away) / np.where(away > 0, _BACK, _FRONT))
-    claims = (_BODY * np.abs(model.profiles) + feet).mT
-    seen = model.spectra @ model.whitening * (len(window.times) / window.evidence)
+    heights = fitted.max(axis=2, keepdims=True, initial=0)
+    misfit = np.vecdot(np.abs(model.spectra @ residual.mT), model.peaks) / (model.peaks.sum(axis=2) + 1e-300)
+    odd = np.clip(misfit[..., None] / (_MISSHAPEN * heights + 1e-100), 0, 1) ** 2
+    reach = np.where(away > 0, _BACK, _FRONT) * (1 + odd)
+    feet = heights * (_CLAIM + odd) * np.exp(-np.abs(away) / reach)
+    claims = np.minimum(_BODY * np.abs(fitted) + feet, _BODY * ceilings).mT
+    # The errors of one point, which no compound claims, are those of the window as a whole.
+    scatter = (residual.mT * window.weights[:, None]) @ residual + window.floor
+    seen = np.linalg.solve(scatter / len(window.times), model.spectra.T).mT
     system = (seen @ model.spectra.T)[:, None] * claims[..., None] * claims[..., None, :]
     diagonal = np.einsum("...ii->...i", system)
     diagonal += 1 + _ALIKE**2 * diagonal
-    right = (model.residual @ seen.mT * claims)[..., None]
-    extra = np.linalg.solve(system, right)[..., 0] * claims
-    return np.asarray((model.profiles + extra.mT) * window.inside[:, None])
+    extra = np.linalg.solve(system, (residual @ seen.mT * claims)[..., None])[..., 0] * claims
+    return np.asarray((fitted + extra.mT) * window.inside[:, None])
 
 
 def share(model: Model) -> Shares:

@@ -1,0 +1,123 @@
+"""Cut a study into retention windows, each small enough for one fit over all runs."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..numerics.arrays import Array
+from ._kernels.shapes import LOG_WIDTH
+from .tracking import NO_APEX, Tracks
+
+_MOST = 6  # compounds that a window reports; a longer row is cut at its widest gaps
+_GUESTS = 4  # neighbours that are fitted with them, the nearest and highest
+# A peak matters to a neighbour within so many widths, and so many more for each tenfold in height.
+_FRONT, _BACK = (1.7, 0.2), (1.9, 0.6)
+_TRACE = 0.03  # a known compound is looked for at this share of its greatest height
+_BROADER = 3  # times as wide
+_LOW = 0.1  # of a narrow peak: a lower broad one is no more than its background
+_APART = 0.02  # of the smaller peak: a lower valley separates two
+_MARGINS = (2.0, 3.0)  # widths of signal that a window holds before and after a peak, if it can
+
+
+@dataclass(frozen=True)
+class Span:
+    """A window from `start` to `end`, with its `members` among the compounds.
+
+    It has `reported` ones, and any hidden ones that elute within `own`. The others only stand in
+    for their flanks. It is `complete` if no higher peak within it is left out.
+    """
+
+    members: Array
+    reported: Array
+    start: float
+    end: float
+    own: tuple[float, float]
+    complete: bool
+
+
+class _Layout:
+    """Where the compounds lie in all runs together. Pairs are on `[j, k]`.
+
+    `touches` says whether j matters to k. A window for a later k begins no sooner than `ending`,
+    unless j is in it, and a window for j ends no later than `beginning`.
+    """
+
+    def __init__(self, tracks: Tracks) -> None:
+        compounds, most, least = tracks.compounds, np.fmax.reduce, np.fmin.reduce
+        known = np.array([compound.known for compound in compounds])
+        self.time = time = np.array([compound.time for compound in compounds])
+        self.width = width = np.array([c.width * np.exp(c.by_load[:, LOG_WIDTH].max()) for c in compounds])
+        apex, start, end = (tracks.seen(name) - tracks.shift for name in ("time", "start", "end"))
+        self.first, self.last = np.fmin(time, least(apex)), np.fmax(time, most(apex))
+        self.start = np.fmin(self.first - _MARGINS[0] * width, least(start))
+        self.end = np.fmax(self.last + _MARGINS[1] * width, most(end))
+        self.height = height = np.nan_to_num(most(tracks.seen("height"))) + 1e-100
+
+        decades = np.clip(np.log10(height[:, None] / height / np.where(known, _TRACE, 1)), 0, 3)
+        ahead = self.first[:, None] - width[:, None] * (_FRONT[0] + _FRONT[1] * decades)
+        behind = self.last[:, None] + width[:, None] * (_BACK[0] + _BACK[1] * decades)
+        # A far broader peak matters only as far as it is seen to reach.
+        broad = width[:, None] > _BROADER * width
+        ahead = np.where(broad, np.fmax(ahead, least(start)[:, None] - width), ahead)
+        behind = np.where(broad, np.fmin(behind, most(end)[:, None] + width), behind)
+        # Whatever their widths suggest, two peaks are apart if the signal vanishes between them.
+        shown, sides = tracks.apex != NO_APEX, ("valley_behind", "valley_before")
+        valley = np.where(time[:, None] > time, *(most(tracks.seen(side)) for side in sides))
+        always = shown.T.astype(float) @ ~shown == 0
+        apart = (valley < _APART) & (height[:, None] > height) & always & ~known
+        apart |= apart.T
+        self.touches = (ahead < self.last + width) & (behind > self.first - width) & ~apart
+        self.touches &= ~(broad & (height[:, None] < _LOW * height))
+        between, border = (behind + ahead.T) / 2, (most(end)[:, None] + least(start)) / 2
+        self.ending = np.where(apart, border, np.maximum(between, behind))
+        self.beginning = np.where(apart, border, np.minimum(between, ahead.T))
+
+    def groups(self, order: Array) -> list[tuple[int, int]]:
+        """Stretches of the elution `order` that are reported together."""
+        gaps = np.diff(self.time[order]) / (self.width[order][1:] + self.width[order][:-1])
+        joined = (self.touches | self.touches.T)[order[:-1], order[1:]]
+        joined &= np.abs(np.diff(np.log(self.width[order]))) < np.log(_BROADER)
+        pending, groups = list(pairwise([0, *(np.flatnonzero(~joined) + 1), len(order)])), []
+        while pending:
+            a, b = pending.pop()
+            if b - a <= _MOST:
+                groups.append((a, b))
+            else:
+                cut = a + 2 + int(gaps[a + 1 : b - 2].argmax())
+                pending += [(a, cut), (cut, b)]
+        return sorted(groups)
+
+    def span(self, core: Array, own: tuple[float, float]) -> Span:
+        """The window that reports the compounds `core`."""
+        time, width = self.time, self.width
+        early, late = (self.first - width)[core].min(), (self.last + width)[core].max()
+        member = np.isin(np.arange(len(time)), core)
+        near = self.touches[:, core].any(axis=1) | ((time > early) & (time < late))
+        guests = np.flatnonzero(near & ~member)
+        distance = np.abs(time[guests, None] - time[core]).min(axis=1) / width[guests]
+        member[guests[np.argsort(distance - np.log(self.height[guests]))[:_GUESTS]]] = True
+        # A neighbour is fitted to just beyond its apex, short of the peak that follows it.
+        early = min(early, (self.first - width / 3)[member].min())
+        late = max(late, (self.last + width / 3)[member].max())
+        members = np.flatnonzero(member)
+        one, other = members[time[members].argsort()[[0, -1]]]
+        # A far broader peak ends no window: it would leave none.
+        outside = ~member & (width < _BROADER * width[core].max())
+        before = self.ending[outside & (time < time[one]), one].max(initial=-np.inf)
+        after = self.beginning[other, outside & (time > time[other])].min(initial=np.inf)
+        start = min(max(self.start[core].min(), before), early)
+        end = max(min(self.end[core].max(), after), late)
+        left_out = ~member & (time > start) & (time < end) & (self.height > self.height[core].max() / 2)
+        return Span(members, np.isin(members, core), start, end, own, not left_out.any())
+
+
+def spans(tracks: Tracks) -> list[Span]:
+    """The windows that cover all compounds, in order of retention."""
+    if not tracks.compounds:
+        return []
+    layout = _Layout(tracks)
+    order = np.argsort(layout.time)
+    times = layout.time[order]
+    borders = np.concatenate([[-np.inf], (times[1:] + times[:-1]) / 2, [np.inf]])
+    return [layout.span(order[a:b], (borders[a], borders[b])) for a, b in layout.groups(order)]
