@@ -173,7 +173,10 @@ def _band_spectra(detail: Array) -> Array:
 def _loaded(runs: Runs, rows: Array) -> list[Array]:
     table = runs.table
     if table.lazy and rows.size:
-        table, rows = table.take(rows).loaded().require_finite("The background"), np.arange(len(rows))
+        table, rows = (
+            table.take(rows).loaded().require_finite("The background"),
+            np.arange(len(rows)),
+        )
     return [runs.time.evened(table.values[row]) for row in rows]
 
 
@@ -184,6 +187,9 @@ def _survey(runs: Runs, derivatives: int) -> tuple[Array, Array]:
     rows = np.unique(rows[np.linspace(0, len(rows) - 1, _SURVEYED).round().astype(int)])
     every = [to_bands(_integrated(run, derivatives, runs.time.step)) for run in _loaded(runs, rows)]
     weights = band_weights(np.median([scan_noise(bands) for bands in every[::3]], axis=0))
+    # A band that never changes is a dead diode, and says nothing of any spectrum.
+    alive = np.any([np.ptp(bands, axis=0) > 0 for bands in every], axis=0)
+    weights *= np.where(alive | ~alive.any(), 1, 1e-6)
     dead, peaks = -float(runs.time.scans(0.0)), []
     for bands in every:
         trace = detection_trace(bands, weights, runs.signed)[:, None]
@@ -208,7 +214,15 @@ def separate(
     pooling = max(1, min(int(width.min() / _POINTS), len(width) // (4 * _POINTS)))
     level = "baseline" in runs.source.steps and not derivatives
     work = _Separator(
-        width, Nodes.of(width), weights, pooling, time.step, runs.per_au, runs.signed, level, derivatives
+        width,
+        Nodes.of(width),
+        weights,
+        pooling,
+        time.step,
+        runs.per_au,
+        runs.signed,
+        level,
+        derivatives,
     )
     own: list[_Blank | None] = [None] * len(table)
     if blanks:

@@ -62,7 +62,9 @@ class Compound:
 
     def measured_width(self, areas: Array) -> Array:
         """The width that its standards have at each of the `areas`."""
-        return self.width * np.exp(np.interp(np.sqrt(areas), np.sqrt(self.loads), self.by_load[:, MEASURED_WIDTH]))
+        return self.width * np.exp(
+            np.interp(np.sqrt(areas), np.sqrt(self.loads), self.by_load[:, MEASURED_WIDTH])
+        )
 
     def shape_at(self, areas: Array) -> Array:
         """Its peak at each of the `areas`."""

@@ -126,9 +126,7 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
     if compound.origin == "standards":
         broadening = reading.figures.width / compound.measured_width(area)
         within = (area < 1.5 * compound.loads[-1]) & ~reading.saturated
-        wider = (
-            found & within & (broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
-        )
+        wider = found & within & (broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
         result.flag(wider, k, flags.WIDER)
         result.widen(wider, k, area * np.minimum(5 * (broadening - 1), 0.6), 0)
 

@@ -12,8 +12,8 @@ from ._kernels.shapes import CENTRE, LOG_WIDTH
 from .compounds import Compound
 from .extracts import second_opinion
 from .resolution import Resolved
-from .tracking import NO_APEX, Tracks
 from .spans import Span
+from .tracking import NO_APEX, Tracks
 
 COVERAGE = 2.0  # standard deviations on each side of a 95 % range
 
@@ -93,7 +93,9 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
         if compound.settled:
             top = 1 / frame.factors([compound])[1][0]
         else:
-            angle = compound.uncertainty if leaks is None or compound.known else float(leaks.angles[k])
+            angle = (
+                compound.uncertainty if leaks is None or compound.known else float(leaks.angles[k])
+            )
             compound = replace(
                 compound, spectrum=spectra[k] / top, shape=model.usual[k], uncertainty=angle
             )
@@ -113,7 +115,11 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
             expected=expected[:, k],
             amount=top * model.amounts[:, k],
             # Without an apex or a standard, a peak takes signal only as far as it is sure.
-            kept=np.where(has_apex | compound.known | (has_apex.mean() >= 0.5), 1, clear[:, k] * ~covered[:, k]),
+            kept=np.where(
+                has_apex | compound.known | (has_apex.mean() >= 0.5),
+                1,
+                clear[:, k] * ~covered[:, k],
+            ),
             swallowed=frame.whole(
                 top * model.amounts[:, [k]] * model.expected.swallowed[:, k]
             ).astype(np.float32)

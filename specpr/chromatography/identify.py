@@ -35,7 +35,10 @@ def _targets(signals: Signals, targets: xr.DataArray | None) -> list[Compound]:
         return []
     library = signals.library(targets)
     spectra = library.values / np.abs(library.values).max(axis=1, keepdims=True)
-    return [Compound(str(n), "spectrum", s, uncertainty=LIBRARY_ERROR / 3) for n, s in zip(library.labels(), spectra, strict=True)]
+    return [
+        Compound(str(n), "spectrum", s, uncertainty=LIBRARY_ERROR / 3)
+        for n, s in zip(library.labels(), spectra, strict=True)
+    ]
 
 
 def unit_spectra(signals: Signals, compounds: list[Compound]) -> Array:

@@ -20,8 +20,8 @@ from .compounds import Compound
 from .estimates import COVERAGE, Estimate, estimates
 from .resolution import resolve_window
 from .signals import Signals
-from .tracking import Tracks
 from .spans import spans
+from .tracking import Tracks
 from .windows import Frame, first_model
 
 DETECTED = 3.3  # standard deviations from which an area is more than noise, as in ICH Q2
@@ -77,7 +77,12 @@ def measure_all(
         fitted = []
         for span in progress(windows, len(windows), "Fitting"):
             frame, model = first_model(span, tracks, signals)
-            window = resolve_window(frame, model, [tracks.compounds[k] for k in span.members], least_share if span.complete else np.inf)
+            window = resolve_window(
+                frame,
+                model,
+                [tracks.compounds[k] for k in span.members],
+                least_share if span.complete else np.inf,
+            )
             # The copy has none of the working arrays, which all windows together could not hold.
             fitted.append((frame, replace(model.window), list(estimates(window, span, tracks))))
         # Every window shares its signal by the same peaks, so that none is lost or counted twice.
@@ -153,7 +158,7 @@ def _readings(
                 has_apex=each.has_apex,
                 shapes=each.shapes,
                 due=each.expected[:, CENTRE],
-                    foreign=shares.foreign[:, k],
+                foreign=shares.foreign[:, k],
                 foreign_error=shares.foreign_error[:, k],
                 unexplained=each.unexplained,
                 saturated=saturated[:, k],

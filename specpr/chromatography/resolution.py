@@ -98,7 +98,9 @@ class Resolved:
         expected = self.frame.expected(
             compounds,
             np.column_stack([model.expected.shifts, shift]),
-            np.column_stack([model.expected.restraint, 0 * shift + (_UNSEEN * amounts.max()) ** -2]),
+            np.column_stack(
+                [model.expected.restraint, 0 * shift + (_UNSEEN * amounts.max()) ** -2]
+            ),
             np.pad(model.expected.swallowed, ((0, 0), (0, 1), (0, 0))),
         )
         larger = Model(
@@ -160,9 +162,16 @@ def _redundant(window: Resolved) -> int | None:
         near = model.spectra[gaps < (_FLANK if hidden else _TWIN)]
         left = model.spectra[k] - np.linalg.lstsq(near.T, model.spectra[k], rcond=1e-3)[0] @ near
         # Under the very top of a peak, only runs with other proportions can show a second compound.
-        alike = (model.spectra @ model.spectra[k] > np.cos(_AKIN)) | (courses @ courses[k] > np.cos(_IN_STEP))
-        half = hidden and (alike & (gaps < _TOGETHER) & (np.abs(np.log(widths / widths[k])) < 0.4)).any()
-        negative = model.window.basis is not None and (model.spectra[k] @ model.window.basis).sum() <= 0
+        alike = (model.spectra @ model.spectra[k] > np.cos(_AKIN)) | (
+            courses @ courses[k] > np.cos(_IN_STEP)
+        )
+        half = (
+            hidden
+            and (alike & (gaps < _TOGETHER) & (np.abs(np.log(widths / widths[k])) < 0.4)).any()
+        )
+        negative = (
+            model.window.basis is not None and (model.spectra[k] @ model.window.basis).sum() <= 0
+        )
         if half or negative or not model.amounts[:, k].any() or np.linalg.norm(left) < _SAME:
             return int(k)
     return None
@@ -175,7 +184,9 @@ def _pruned(window: Resolved, rows: Array) -> Resolved:
     return window
 
 
-def resolve_window(frame: Frame, model: Model, compounds: list[Compound], least_share: float) -> Resolved:
+def resolve_window(
+    frame: Frame, model: Model, compounds: list[Compound], least_share: float
+) -> Resolved:
     """Fit the `compounds`, and add hidden ones while the runs together demand them."""
     rows = _teachers(model)
     window = _pruned(Resolved(frame, model, compounds, list(range(len(compounds)))), rows).measured(

@@ -21,7 +21,8 @@ from ..preprocess.runs import TimeAxis, per_au
 _BEYOND_DOUBT = 30  # times the least height: such an apex is a peak on any baseline
 _BROADEST = 12  # times the usual width; no peak is broader
 _BY_RUN = (
-    "signal", "beneath",
+    "signal",
+    "beneath",
     "scan_noise",
     "band_noise",
     "noise",
@@ -74,7 +75,9 @@ class Signals:
     @classmethod
     def of(cls, background: xr.Dataset) -> Signals:
         """The arrays of a result of `background`, which may be that of a single run."""
-        require_result(background, "background", *_BY_RUN, "band_weight", "band_spectra", "peak_width", "trace")
+        require_result(
+            background, "background", *_BY_RUN, "band_weight", "band_spectra", "peak_width", "trace"
+        )
         if "sample" not in background.dims:
             per_run = [*_BY_RUN, "trace", "baseline", "run_flags", "cut", "noise_range"]
             shared = background.drop_vars(per_run)
@@ -208,7 +211,9 @@ class Signals:
             row_norms(bend), 1e-300
         )
         # A crooked baseline makes false peaks, and the broader ones the more easily.
-        breadth = np.clip(step * found.width / self.width_at(self.times[0] + step * found.at), 1, _BROADEST)
+        breadth = np.clip(
+            step * found.width / self.width_at(self.times[0] + step * found.at), 1, _BROADEST
+        )
         clearance = 1 / np.hypot(1 / found.clearance, 2 * crooked * breadth**2 / (height + 1e-300))
         return Sightings(
             time=self.times[0] + step * found.at,

@@ -47,7 +47,9 @@ class _Layout:
         compounds, most, least = tracks.compounds, np.fmax.reduce, np.fmin.reduce
         known = np.array([compound.known for compound in compounds])
         self.time = time = np.array([compound.time for compound in compounds])
-        self.width = width = np.array([c.width * np.exp(c.by_load[:, LOG_WIDTH].max()) for c in compounds])
+        self.width = width = np.array(
+            [c.width * np.exp(c.by_load[:, LOG_WIDTH].max()) for c in compounds]
+        )
         apex, start, end = (tracks.seen(name) - tracks.shift for name in ("time", "start", "end"))
         self.first, self.last = np.fmin(time, least(apex)), np.fmax(time, most(apex))
         self.start = np.fmin(self.first - _MARGINS[0] * width, least(start))
@@ -108,7 +110,9 @@ class _Layout:
         after = self.beginning[other, outside & (time > time[other])].min(initial=np.inf)
         start = min(max(self.start[core].min(), before), early)
         end = max(min(self.end[core].max(), after), late)
-        left_out = ~member & (time > start) & (time < end) & (self.height > self.height[core].max() / 2)
+        left_out = (
+            ~member & (time > start) & (time < end) & (self.height > self.height[core].max() / 2)
+        )
         return Span(members, np.isin(members, core), start, end, own, not left_out.any())
 
 

@@ -141,7 +141,11 @@ def _readings(own: Signals, group: _Group) -> list[Reading]:
         costs = group.costs(_Candidates(tracks.compounds, areas))
         chosen = costs[scipy.optimize.linear_sum_assignment(costs)]
         shortlist = np.flatnonzero((costs < chosen[:, None] + _SHORTLIST).any(axis=0))
-    return [reading for _, reading in measure_all(own, tracks, shortlist, _IMPURE) if reading.found.any()]
+    return [
+        reading
+        for _, reading in measure_all(own, tracks, shortlist, _IMPURE)
+        if reading.found.any()
+    ]
 
 
 def _departures(reading: Reading, signals: Signals) -> Array:

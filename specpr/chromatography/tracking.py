@@ -106,7 +106,7 @@ class _Register:
         """An unknown is expected at its last height, a known compound in a clear apex."""
         decades = np.log10(run.height[apex] / (self.height[k] + 1e-300))
         clear = run.clearance[apex] / (run.clearance[apex] + 3)
-        return np.where(k < len(self.known), _PRECEDENCE * clear, 1 / (1 + decades**2))
+        return np.asarray(np.where(k < len(self.known), _PRECEDENCE * clear, 1 / (1 + decades**2)))
 
     def explains(self, run: Sightings, apex: int, time: float, taken: Array) -> bool:
         """Whether an apex at `time` is a blend of compounds that are due there."""

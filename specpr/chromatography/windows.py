@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -200,6 +199,12 @@ def started(model: Model) -> Model:
         # A first guess may be far below zero, and the bound would hold it there.
         plain = with_amounts(replace(model, window=replace(window, basis=None)), whitening)
         plain = with_spectra(plain, whitening)
-        sound = np.ones(len(plain.spectra), bool) if window.basis is None else (plain.spectra @ window.basis).sum(axis=1) > 0
-        model = model.with_linear(np.where(sound[:, None], plain.spectra, model.spectra), plain.amounts * sound)
+        sound = (
+            np.ones(len(plain.spectra), bool)
+            if window.basis is None
+            else (plain.spectra @ window.basis).sum(axis=1) > 0
+        )
+        model = model.with_linear(
+            np.where(sound[:, None], plain.spectra, model.spectra), plain.amounts * sound
+        )
     return with_amounts(model, whitening)

@@ -8,9 +8,9 @@ import scipy
 from .apexes import Apexes, find_apexes
 from .arrays import Array, row_norms
 from .baseline import Baseline, Nodes
-from .reach import NODES
-from .noise import least_noise, scan_noise
+from .noise import UNSEEN, least_noise, scan_noise
 from .peak_width import clear_peaks, usual_width
+from .reach import NODES
 from .traces import band_weights, detection_trace, to_bands
 
 _SHORT = 12  # peak widths: a shorter window shows no baseline but its ends
@@ -79,7 +79,7 @@ class Separation:
         if len(nodes.at) < _SHORT * NODES or len(bands) < FEWEST_SCANS:
             band_noise = np.minimum(band_noise, _spectral_noise(bands))
             trace = detection_trace(np.abs(bands) if signed else bands, weights)
-            usual = float(np.median(band_noise) / np.sqrt(bands.shape[1]))
+            usual = UNSEEN * float(np.median(band_noise) / np.sqrt(bands.shape[1]))
             line = EndLine(0) if level else EndLine.of(trace, usual)
             return cls(
                 line, band_noise, band_noise, np.full(len(bands), usual), trace - line.under(trace)
@@ -123,7 +123,9 @@ def run_baseline(values: Array, dead: float = 0, width: float | None = None) -> 
     """The baseline of `(scan, wavelength)`, by one smoother for all wavelengths."""
     bands = to_bands(values)
     weights = band_weights(scan_noise(bands))
-    widths = np.full(len(values), width) if width else width_of(detection_trace(bands, weights), dead)
+    widths = (
+        np.full(len(values), width) if width else width_of(detection_trace(bands, weights), dead)
+    )
     return Separation.of(bands, Nodes.of(widths), weights).baseline.under(values)
 
 

@@ -18,8 +18,7 @@ from .reach import CURVE, NODES, curvature, peaks_and_reach
 
 _AVERAGED = 0.4  # peak widths that are averaged into a node
 _STIFFNESS = 0.7  # peak widths over which the baseline smooths the noise
-_BELOW = 0.4
-_SLACK = 3.0  # standard deviations of noise by which the string may miss the trace
+_SLACK = 3.0  # standard deviations of noise by which the string may lie above the trace; 1 below
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,10 @@ def _integrated(bends: Array, at: Array) -> Array:
 
 def _weights(level: Array, at: Array, reach: Array, slack: Array) -> Array:
     """Weights that make the smoother follow the string, and the trace where no peak reaches."""
-    string, steps = _taut_string(at, level - reach - _BELOW * slack, level + slack, level), np.diff(at)
+    string, steps = (
+        _taut_string(at, level - reach - slack / _SLACK, level + slack, level),
+        np.diff(at),
+    )
     # At each bend of the string, the weight balances its pull.
     pulls = np.abs(np.diff(np.diff(string) / steps, prepend=0, append=0))
     weights: Array = pulls / np.maximum(np.abs(level - string), slack)

@@ -11,8 +11,9 @@ _ORDER = 6  # differences this high leave little of a peak that is only four sca
 _MEDIAN_SIZE = 0.6745  # of a normal deviate
 _QUIET_SHARE = 0.25  # of a run's stretches, taken to be free of peaks
 _ENOUGH = 16_000  # values, to estimate the noise from
+UNSEEN = 2.5  # times the fast noise: the slow noise of a window too short to show it
 _NEARBY = 9  # stretches that show the local noise
-_ROUGHER = 5  # a part of a run is at most this much noisier; more than that is peaks
+_ROUGHER = 8  # a part of a run is at most this much noisier; more than that is peaks
 _STEADY = 3  # stretches that differ by less than this factor show noise, not peaks
 # Otherwise noise is at most so many times the fast noise, or this share of the trace's range.
 _CHEMICAL, _FAINT = 30, 3e-4
@@ -59,7 +60,7 @@ def slow_noise(trace: Array, lag: int, fast: float) -> Array:
     bends = trace[2 * lag :] - 2 * trace[lag:-lag] + trace[: -2 * lag]
     length = 8 * lag
     if len(bends) < 4 * length:
-        return np.full(len(trace), fast)
+        return np.full(len(trace), UNSEEN * fast)
     mean, square = (scipy.ndimage.uniform_filter1d(each, length) for each in (bends, bends**2))
     # The lower quartile of such short stretches reads a fifth low.
     spreads = np.sqrt(np.maximum(square - mean**2, 0)) / (0.8 * np.sqrt(6))

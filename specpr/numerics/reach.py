@@ -28,9 +28,9 @@ _ENDING = (0.45, 0.15)  # what twice the length adds to the height
 _ABOVE_WAVES = (12, 24)  # the height over the background's usual bend
 
 # A peak reaches beyond what is seen of it by a share of its signal, which fades over a length.
-_FRONT, _TAIL, _BROAD_FEET = (0.01, 1.0), (0.02, 1.6), (1.5, 2.0)
-_VALLEY = (2.2, 0.38)  # fading as a Gaussian: in a row, peaks hide more than they show
-_IN_A_ROW = 0.3  # of the lower of two peaks, one width away on each side
+_FRONT, _TAIL, _BROAD_FEET = (0.005, 1.0), (0.02, 1.6), (1.5, 2.0)
+_VALLEY = (2.0, 0.37)  # fading as a Gaussian: in a row, peaks hide more than they show
+_IN_A_ROW = 0.4  # of the lower of two peaks, one width away on each side
 _LONGEST_TAIL, _LONGEST_FOOT = 1.5, 4.5  # a tail is no higher than it falls over this length
 
 
@@ -49,7 +49,9 @@ def peaks_and_reach(level: Array, at: Array, noise: Array, slack: Array) -> tupl
 
     tails = _fading(ordinary, *_TAIL) + _fading(ordinary[::-1], *_FRONT)[::-1]
     tails = np.minimum(tails, _LONGEST_TAIL * _steepness(flat))
-    valleys = _VALLEY[0] * scipy.ndimage.gaussian_filter1d(ordinary, _VALLEY[1] * NODES, mode="constant")
+    valleys = _VALLEY[0] * scipy.ndimage.gaussian_filter1d(
+        ordinary, _VALLEY[1] * NODES, mode="constant"
+    )
     sides = np.pad(ordinary, NODES)
     valleys += _IN_A_ROW * np.minimum(sides[: len(level)], sides[-len(level) :])
     feet = _fading(broad, *_BROAD_FEET) + _fading(broad[::-1], *_BROAD_FEET)[::-1]
@@ -61,8 +63,12 @@ def peaks_and_reach(level: Array, at: Array, noise: Array, slack: Array) -> tupl
 
 def _ordinary_peaks(flat: Array, slack: Array) -> Array:
     """The height of peaks of up to about twice the usual width."""
-    narrow, ordinary, wide = (np.maximum(_top_hat(flat, w) - slack, 0) for w in (_NARROW, _ORDINARY, _WIDE))
-    sharp, top = (scipy.ndimage.maximum_filter1d(h, _NARROW * NODES + 1) for h in (narrow, ordinary))
+    narrow, ordinary, wide = (
+        np.maximum(_top_hat(flat, w) - slack, 0) for w in (_NARROW, _ORDINARY, _WIDE)
+    )
+    sharp, top = (
+        scipy.ndimage.maximum_filter1d(h, _NARROW * NODES + 1) for h in (narrow, ordinary)
+    )
     ordinary *= _ramp(sharp, top, *_NO_CAP)
     sharp, top = _spread(np.array([narrow, wide]), wide / _FOOT)
     wide = (wide - _FOOT * top) * _ramp(sharp, top, *_WIDE_TOP) * _ramp(sharp, top, *_NO_WIDE_CAP)
@@ -71,7 +77,9 @@ def _ordinary_peaks(flat: Array, slack: Array) -> Array:
 
 def _broad_peaks(flat: Array, trend: Array, noise: Array, slack: Array) -> Array:
     """The height of peaks several times as wide as usual, in a trace `flat + trend`."""
-    narrow, broad, hump = (np.maximum(_top_hat(flat, w) - slack, 0) for w in (_NARROW, _BROAD, 2 * _BROAD))
+    narrow, broad, hump = (
+        np.maximum(_top_hat(flat, w) - slack, 0) for w in (_NARROW, _BROAD, 2 * _BROAD)
+    )
     riders = _top_hat(flat, _ORDINARY)
     body = np.maximum(broad - riders, 0)
     rise = np.maximum(np.diff(body, prepend=0), 0) * NODES
@@ -119,8 +127,12 @@ def _spread(values: Array, ceiling: Array) -> Array:
     while step < min(_BROAD * NODES, values.shape[-1]):
         half = (step + 1) // 2
         ceiling = np.minimum(ceiling[:-half], ceiling[half:])  # now the lowest within a step
-        values[..., step:] = np.maximum(values[..., step:], np.minimum(values[..., :-step], ceiling))
-        values[..., :-step] = np.maximum(values[..., :-step], np.minimum(values[..., step:], ceiling))
+        values[..., step:] = np.maximum(
+            values[..., step:], np.minimum(values[..., :-step], ceiling)
+        )
+        values[..., :-step] = np.maximum(
+            values[..., :-step], np.minimum(values[..., step:], ceiling)
+        )
         step *= 2
     return values
 

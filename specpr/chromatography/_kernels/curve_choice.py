@@ -153,7 +153,9 @@ def outliers(standards: Standards, form: Form | None) -> Array:
         if form in (None, each) and kept.n_levels >= 3:
             curve = fit_curve(kept, each, each == "line")
             # Any curve fits fewer standards better, so each one that it drops has a price.
-            variance = _relative_variance(kept, curve) / _CLEARLY_BETTER ** (2 * int((off & ~far).sum()))
+            variance = _relative_variance(kept, curve) / _CLEARLY_BETTER ** (
+                2 * int((off & ~far).sum())
+            )
             if curve.rises and variance < least:
                 least, best = variance, off
     return best

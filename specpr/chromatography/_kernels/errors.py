@@ -46,12 +46,18 @@ def area_errors(model: Model, errors: Array) -> Array:
         # The signal that no spectrum fits shows how much of it each may have taken for its own.
         foreign = model.residual - model.residual @ np.linalg.pinv(model.spectra) @ model.spectra
         blur = np.sqrt(np.vecdot(foreign, foreign)) + _ARTEFACT * model.window.level
-        together = np.abs(model.peaks @ model.peaks.mT) / np.sqrt(energy[:, None] * energy[..., None])
+        together = np.abs(model.peaks @ model.peaks.mT) / np.sqrt(
+            energy[:, None] * energy[..., None]
+        )
         gram = (model.spectra @ model.spectra.T) * together**0.25 + 1e-9 * np.eye(count)
         gains = np.sqrt(np.abs(np.einsum("rkk->rk", np.linalg.inv(gram))))
-        reduced = np.minimum(reduced, gains * np.vecdot(np.abs(model.peaks), blur[:, None]) / energy / 2)
+        reduced = np.minimum(
+            reduced, gains * np.vecdot(np.abs(model.peaks), blur[:, None]) / energy / 2
+        )
     reduced[:, model.expected.measured] = errors[:, model.expected.measured]
     # Compounds push each other about in the column, so a mixture is not quite its standards' sum.
     alike = (model.spectra @ model.spectra.T > np.cos(_ALIKE)) & ~np.eye(count, dtype=bool)
-    shared = np.minimum(model.profiles, alike @ model.profiles).clip(0).sum(axis=2) * model.window.step
+    shared = (
+        np.minimum(model.profiles, alike @ model.profiles).clip(0).sum(axis=2) * model.window.step
+    )
     return np.asarray(np.hypot(reduced, _MIXED * shared))

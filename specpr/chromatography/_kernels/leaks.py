@@ -94,7 +94,9 @@ def _leak(mixed: Array, neighbour: Array, spread: float, error: float) -> Array:
     ratios = ratios - within * _VALLEY * unit * top / neighbour[telling]
     tightest = np.argmin(ratios + 2 * slacks)
     bound, blur = ratios[tightest], slacks[tightest]
-    blur += within[tightest] * _SOFT * (mixed[telling][tightest] / neighbour[telling][tightest] - bound)
+    blur += (
+        within[tightest] * _SOFT * (mixed[telling][tightest] / neighbour[telling][tightest] - bound)
+    )
     edge = blur + _TOUCH_SCALE * unit
     grid = np.sort(np.concatenate([spread * _AROUND_NONE, bound - edge * _AROUND_BOUND]))
     inside = np.maximum(bound - grid, 0)

@@ -31,7 +31,9 @@ def matched_amounts(
     each counts by how small it leaves the determinant of the rest.
     """
     times, step, width = model.window.times, model.window.step, float(np.median(model.widths[:, k]))
-    near = (np.abs(times - model.shapes[:, [k], CENTRE]) < AROUND * width) & (model.window.inside > 0)
+    near = (np.abs(times - model.shapes[:, [k], CENTRE]) < AROUND * width) & (
+        model.window.inside > 0
+    )
     near &= np.minimum(times - times[0], times[-1] - times) > _SHARP * width
     sharpen = np.eye(len(times))
     sharpen -= scipy.ndimage.gaussian_filter1d(

@@ -138,12 +138,7 @@ class Expected:
         return offsets
 
 
-def _precision(
-    deviations: Array,
-    own: Array,
-    common: Array,
-    members: Array | float = 1
-) -> Array:
+def _precision(deviations: Array, own: Array, common: Array, members: Array | float = 1) -> Array:
     """The inverse covariance `(..., parameter, compound, compound)` of shapes that vary together.
 
     A compound whose `deviations` set it apart from the rest is held less firmly.

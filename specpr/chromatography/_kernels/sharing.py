@@ -58,7 +58,9 @@ def shared_profiles(model: Model) -> Array:
     residual = window.values - fitted.mT @ model.spectra
     away = (window.times - model.shapes[..., CENTRE, None]) / model.widths[..., None]
     heights = fitted.max(axis=2, keepdims=True, initial=0)
-    misfit = np.vecdot(np.abs(model.spectra @ residual.mT), model.peaks) / (model.peaks.sum(axis=2) + 1e-300)
+    misfit = np.vecdot(np.abs(model.spectra @ residual.mT), model.peaks) / (
+        model.peaks.sum(axis=2) + 1e-300
+    )
     odd = np.clip(misfit[..., None] / (_MISSHAPEN * heights + 1e-100), 0, 1) ** 2
     reach = np.where(away > 0, _BACK, _FRONT) * (1 + odd)
     feet = heights * (_CLAIM + odd) * np.exp(-np.abs(away) / reach)
