@@ -127,7 +127,7 @@ def test_the_command_works_on_a_cluster(client, runs, saved, tmp_path, capsys, m
     with distributed.get_task_stream(client) as stream:
         main(["analyze", str(saved), option, value, "--out", str(tmp_path / "study.nc")])
     assert bool(stream.data) == (option == "--scheduler")
-    assert "Resolving" in capsys.readouterr().err
+    assert "Baselines" in capsys.readouterr().err
     assert_same(specpr.load(tmp_path / "study.nc"), runs.pr.analyze())
 
 

@@ -40,24 +40,6 @@ FUNCTIONS = {
 }
 
 
-# These docstrings do not yet name every parameter and variable.
-INCOMPLETE = {
-    "analyze",
-    "background",
-    "baseline",
-    "identify",
-    "peaks",
-    "purity",
-    "quantify",
-    "resolve",
-}
-
-
-def checked(value, name):
-    incomplete = pytest.mark.xfail(name in INCOMPLETE, reason="the docstring is incomplete")
-    return pytest.param(value, id=name, marks=incomplete)
-
-
 def sections(function):
     """The sections of a numpydoc docstring, by their headings."""
     parts = re.split(r"^(\w+)\n-{3,}\n", inspect.getdoc(function), flags=re.MULTILINE)
@@ -73,7 +55,7 @@ def returned_names(function):
     return names
 
 
-@pytest.mark.parametrize("name", [checked(n, n.removeprefix("specpr.")) for n in FUNCTIONS])
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_parameter_is_explained(name):
     function = FUNCTIONS[name]
     found, signature = sections(function), inspect.signature(function)
@@ -84,7 +66,7 @@ def test_every_parameter_is_explained(name):
     assert ">>>" in found["Examples"]
 
 
-@pytest.mark.parametrize("case", [checked(case, case.method) for case in CASES])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.method)
 def test_every_returned_variable_is_explained(case):
     result = case.call(case.data())
     # A case may go on from a step to a model, which is then the one to explain the variables.

@@ -85,11 +85,12 @@ class Resolved:
         """With a further compound."""
         model, shape = self.model, shape.copy()
         usual, shapes = model.usual, model.shapes
-        gaps = (shape[CENTRE] - usual[:, CENTRE]) / np.exp(usual[:, LOG_WIDTH])
+        widths = np.exp(np.minimum(usual[:, LOG_WIDTH], shape[LOG_WIDTH]))
+        gaps = (shape[CENTRE] - usual[:, CENTRE]) / widths
         nearest = int(np.abs(gaps).argmin())
         if abs(gaps[nearest]) < 1:
             gap = np.copysign(max(abs(gaps[nearest]), _APART), gaps[nearest])
-            shape[CENTRE] = usual[nearest, CENTRE] + gap * np.exp(usual[nearest, LOG_WIDTH])
+            shape[CENTRE] = usual[nearest, CENTRE] + gap * widths[nearest]
         full = self.frame.spectra(spectrum)
         compounds = [*self.compounds, Compound("", "residual", full / np.abs(full).max(), shape)]
         shift = model.expected.shifts[:, nearest]

@@ -99,7 +99,7 @@ class Frame:
             else shapes[~free, 1:].mean(axis=0)
         )
         apart = np.abs(shapes[:, 1:] - like) > _UNLIKE
-        unlike = apart.any(axis=1) & free & (sizes > 1e-300)
+        unlike = apart.any(axis=1) & free
         shapes[free & ~unlike, 1:], own[unlike, 1:] = like, _GENERAL[1:] / 2
         angles = [_SETTLED if c.settled else c.uncertainty if c.known else 1 for c in compounds]
         angles = angles if len(self.basis) > 1 else [_SETTLED] * len(compounds)
@@ -156,10 +156,11 @@ def first_model(span: Span, tracks: Tracks, signals: Signals) -> tuple[Frame, Mo
         tracks.seen(name)[:, span.members] for name in ("time", "width", "height")
     )
     amounts = np.nan_to_num(height * apex_width)
-    # No run holds much more of an unknown than its largest apex shows.
+    # An unknown that some runs do not show is nowhere much larger than its largest apex.
     most = amounts.max(axis=0) * [
         compound.origin == "apex" and not compound.settled for compound in compounds
     ]
+    most *= np.isnan(apex_time).any(axis=0)
     restraint = 0 * amounts + np.where(most > 0, 2 * most, np.inf) ** -2
     # Nor does it take from a known peak with its spectrum, in a run where only that has an apex.
     spectra, times_of = frame.factors(compounds)[0], np.array([c.time for c in compounds])

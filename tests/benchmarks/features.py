@@ -18,6 +18,11 @@ def analyzed(x):
     return x.pr.analyze(), x
 
 
+def identified(x):
+    found = x.pr.background()
+    return found, found.pr.identify()
+
+
 def drawn(result):
     """A figure costs most when it is rendered."""
     pyplot.switch_backend("agg")
@@ -48,6 +53,10 @@ FEATURES = [
         lambda x, known: x.pr.resolve(known),
         given=lambda x: (x, library(x)),
     ),
+    Feature("background", STUDY, lambda x: x.pr.background()),
+    Feature("identify", STUDY, lambda found, _: found.pr.identify(), given=identified),
+    Feature("quantify", STUDY, specpr.quantify, given=identified),
+    Feature("save_method", STUDY, lambda study, _: study.pr.save_method(scratch() / "method.toml", overwrite=True), given=analyzed),
     Feature("analyze", STUDY, lambda x: x.pr.analyze()),
     Feature("predict, a study", STUDY, lambda study, x: study.pr.predict(x), given=analyzed),
     Feature("calibrate", STUDY, lambda study, _: study.area.pr.calibrate(), given=analyzed),

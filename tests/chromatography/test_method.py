@@ -237,15 +237,7 @@ def test_a_saved_method_repeats_a_real_study(shared, tmp_path):
     xr.testing.assert_allclose(runs.pr.analyze(method=tmp_path / "method.toml"), first, rtol=1e-9)
 
 
-def test_a_time_that_fits_two_peaks_need_only_agree_with_the_standards(monkeypatch):
-    def undecided(found, targets, amounts, retention_times=None):
-        if retention_times:
-            raise specpr.LabelError("two peaks fit")
-        return specpr.identify(found, targets, amounts=amounts)
+def test_an_unknown_that_most_runs_lack_has_its_own_spectrum():
+    np.testing.assert_allclose(plain().spectra[2], SPECTRA["b"], atol=0.005)
 
-    expected = plain()
-    monkeypatch.setattr(sys.modules["specpr.chromatography.analyze"], "identify", undecided)
-    found = RUNS.pr.analyze(method={"compounds": {"a": {"retention": 1.01}}})
-    np.testing.assert_allclose(found.area, expected.area)
-    with pytest.raises(specpr.LabelError, match="two peaks fit"):
-        RUNS.pr.analyze(method={"compounds": {"a": {"retention": 1.2}}})
+

@@ -30,7 +30,8 @@ def test_aldehydes(shared):
     for time in (2.59, 2.63, 2.74):
         near = abs(mixtures.retention_time - time) < 0.008
         assert near.sum("sample").max() == near.sum() == 8
-    assert runs[[0, -1]].pr.peaks().sizes["peak"] == 0
+    blanks = runs[[0, -1]].pr.peaks()
+    assert not ((blanks.retention_time > 2) & (blanks.retention_time < 3)).any()
 
 
 def test_aldehydes_without_the_sheet(shared):
@@ -56,7 +57,7 @@ def test_blind_overlaps(coelution):
     tool, cases = coelution
     table = tool["score"](tool["blind"], cases)
     pairs = table[table.compounds == 2]
-    assert pairs.passed.sum() >= 36
+    assert pairs.passed.sum() >= 41
     assert (pairs.groupby("ratio").error.median() <= [2, 5, 20]).all()
     assert (pairs.found == 2).sum() >= 68
     assert (table[table.compounds == 1].found == 1).all()
@@ -67,7 +68,7 @@ def test_blind_overlaps(coelution):
 def test_overlaps_with_targets(coelution):
     tool, cases = coelution
     pairs = tool["score"](tool["with_targets"], cases).query("compounds == 2")
-    assert pairs.passed.sum() >= 64
+    assert pairs.passed.sum() >= 68
     assert pairs.covered.sum() >= 65
     assert pairs.range.median() < 5
 

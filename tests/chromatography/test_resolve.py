@@ -132,8 +132,6 @@ def with_solvent(x, at=0.5):
     ("spoil", "remark"),
     [
         (spiked, "spike"),
-        (with_solvent, ""),
-        (lambda x: with_solvent(x, 3), "disturbance"),
         (lambda x: x + run(("c", 1, -4), noise=0), ""),
         (lambda x: x + run(("b", 4.0, 10), noise=0), "cut by the end"),
         (lambda x: x + run(("b", -0.02, 10), noise=0), "cut by the end"),
@@ -145,6 +143,14 @@ def test_faults_make_no_phantoms(spoil, remark):
     assert result.area.item() == pytest.approx(10, rel=0.01)
     assert table.area.item() == pytest.approx(10, rel=0.01)
     assert remark in result.run_flags.item()
+
+
+@pytest.mark.parametrize("at", [0.5, 3])
+def test_the_swing_of_an_injection_is_no_confident_peak(at):
+    table = with_solvent(run(("a", 2, 10), drift=5), at).pr.peaks()
+    swing = abs(table.retention_time - at) < 0.2
+    assert table.area[~swing].item() == pytest.approx(10, rel=0.01)
+    assert table["flags"][swing].str.contains("beside a negative peak").all()
 
 
 def test_a_peak_that_loses_its_tail_is_flagged():
@@ -236,7 +242,9 @@ def test_a_narrow_peak_on_or_beside_a_broad_one(width, gap, height):
 def test_noise_free_data_on_a_wavy_baseline(spoil):
     wave = 10 * np.outer(np.sin(2.4 * TIME), np.exp(-(WAVELENGTH - 210) / 60))
     x = run(("a", 1, 10), ("b", 2, 3), ("c", 3, 6), noise=0) + wave
-    np.testing.assert_allclose(spoil(x).pr.peaks().area, [10, 3, 6], rtol=0.03)
+    table = spoil(x).pr.peaks()
+    # Rounding leaves ripples of its own, which are no higher than one step.
+    np.testing.assert_allclose(table.area[table.height > 1], [10, 3, 6], rtol=0.03)
 
 
 def test_a_short_window_loses_the_line_through_its_ends():

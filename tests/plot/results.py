@@ -22,6 +22,8 @@ def fit(x):
 MAKERS = {
     "study": lambda: runs().pr.analyze(),
     "calibration": lambda: result("study").area.pr.calibrate(),
+    "background": lambda: runs().pr.background(),
+    "compounds": lambda: result("background").pr.identify(),
     "resolve": lambda: run().pr.resolve(library()[:1]),
     "peaks": lambda: cube()[:2].pr.peaks(),
     "purity": lambda: run().pr.purity(),

@@ -15,6 +15,7 @@ from .shapes import CENTRE, LOG_WIDTH, peaks_of
 
 _SHAPE_ERROR = 0.3  # of a peak's height: what its misfit may leave in its own spectrum
 _NOISE_MARGIN = 5  # standard deviations that noise is allowed in each spectral direction
+_STEP = 3e-3  # of a peak: the baseline is not quite the same behind it
 _NARROW = 0.35  # of the usual width: a narrow peak may ride on a broad one
 _NOISIEST = 0.03  # of the signal: noise that grows with it is no larger than this
 _SPECTRUM = 0.02  # radians: a spectrum that is twice this far off betrays a compound by itself
@@ -52,11 +53,13 @@ def evidence(model: Model, per_au: float | None, least_share: float) -> tuple[Ar
     # response, the time that a scan takes, and the baseline.
     level = window.level / np.maximum(window.level.max(axis=1, keepdims=True), 1e-300)
     absorbance = np.ones(len(level)) if per_au is None else window.level.max(axis=1) / per_au
+    passed = np.cumsum(level, axis=1) / (level.sum(axis=1, keepdims=True) + 1e-100)
     ramp = np.linspace(-1, 1, len(times))
     courses = [
         model.profiles * np.minimum(model.expected.angles, _SPECTRUM)[:, None] * 2,
         model.profiles * (level * curvature(absorbance)[:, None])[:, None],
         model.slopes[:, :, 1 + CENTRE] * SKEW * model.widths[..., None],
+        (_STEP * window.level.max(axis=1, keepdims=True) * passed)[:, None],
         window.baseline_error[:, None] * np.array([0 * ramp + 1, ramp]),
     ]
     rough = np.diff(np.pad(foreign, ((0, 0), (2, 2), (0, 0)), "reflect"), 4, axis=1)

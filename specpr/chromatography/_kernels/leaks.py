@@ -24,7 +24,7 @@ _TELLING = 0.05  # of its maximum: where a neighbour absorbs less, it sets no bo
 _SLACK = 0.002  # of its maximum: how far from zero a detector leaves a spectrum that is zero
 _VALLEY, _SOFT = 0.12, 0.6  # of its maximum, that a spectrum keeps between bands; and how surely
 _MOST = 0.3  # of its neighbour's amount: the largest standard deviation of a leak
-_SHAPE_DOUBT = 1.3  # times the fit's own standard deviation
+_SHAPE_DOUBT = 1.15  # times the fit's own standard deviation
 # Where a leak's density is summed: finely around no leak, and around the zero bound.
 _AROUND_NONE = np.sinh(np.linspace(-4, 4, 81))
 _AROUND_BOUND = np.concatenate([-np.geomspace(5, 0.2, 12), [0], np.geomspace(0.2, 3000, 60)])
