@@ -144,8 +144,13 @@ def analyze(
     Returns
     -------
     xarray.Dataset
-        On `(sample, compound)`: `concentration` and `content` with their 95 % intervals, `area`,
-        `area_percent`, the figures of each peak, and `flags`, which say what needs attention.
+        All that `resolve` returns and all that `calibrate` returns: above all `concentration`
+        and `content` on `(sample, compound)`, and `flags`, which say what needs attention. Also:
+
+        - `library_match`, `library_similarity`: the nearest spectrum of the `library`.
+        - `area_percent`, `relative_retention`, `total_impurities`: the figures of a purity test.
+        - `replicates`, `suitability*`: system suitability, with its values and limits.
+
         `predict` applies the result to new runs, and takes a `method` and `amounts` for them.
 
     Examples

@@ -319,7 +319,9 @@ def background(runs: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     xarray.Dataset
         To look at: `trace` and `baseline`, which add up to the mean over wavelengths, the usual
         `peak_width` and `run_flags`. For the next stages: the corrected `signal`, pooled to points
-        and bands, with its `noise`, `baseline_error` and `saturated` points.
+        and bands, with its `noise`, `baseline_error` and `saturated` points. The rest is for
+        those stages alone: `band_*`, `scan_noise`, `noise_range`, `relief`, `anchors`, `beneath`
+        and `cut`.
 
     Examples
     --------

@@ -230,6 +230,7 @@ def _coelution(result: Judgement, k: int, readings: list[Reading]) -> None:
                 under & [flags.IMPURE not in run[k] for run in result.flags], k, flags.IMPURE
             )
             result.unsure[:, k] |= under
+            result.widen(under, k, other.area / np.sin(_LIKEST), other.area)
 
 
 def _absence(result: Judgement, k: int, reading: Reading) -> None:

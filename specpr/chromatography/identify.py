@@ -164,13 +164,14 @@ def identify(
     xarray.Dataset
         Along `compound`: `spectra`, `reference_time`, `reference_width` and `reference_shape`, and
         the `reference_change` of these at each `reference_load`. A target that was not found has
-        no `reference_time`.
+        no `reference_time`. `reference_origin` says where a compound was learned, and
+        `spectrum_uncertainty` how well its spectrum is known.
 
     Examples
     --------
     >>> known = specpr.datasets.simulate_study(n_samples=1).pr.background().pr.identify()
     >>> known.reference_time.values.round(1)
-    array([1. , 1.8, 1.9, 2.7])
+    array([1. , 1.8, 1.9, 2.8])
     """
     signals = Signals.of(background)
     return _table(

@@ -79,11 +79,12 @@ def peaks(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        `retention_time`, `height`, `area` with its range, the `spectrum` at the apex, and `flags`.
+        `retention_time`, `height`, `area` from `area_low` to `area_high`, the `spectrum` at the
+        apex, and `flags`.
         `start` and `end` are at 1 % of the height, `width` w at half of it. As in USP <621>,
         `tailing` is W(5 %) / 2f, `plates` 5.54 (t / w)², `resolution` from the peak before
         1.18 Δt / (w₁ + w₂), and `signal_to_noise` 2 H / h. Runs with fewer than the most peaks are
-        padded with NaN.
+        padded with NaN. Each run has its `n_peaks`, `run_flags`, corrected `trace` and `baseline`.
 
     Examples
     --------

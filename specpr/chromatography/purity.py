@@ -58,6 +58,18 @@ def purity(x: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
     for a peak that is saturated, too faint, or whose `misfit` is over 1.5 times that allowance.
     An impurity with the peak's own spectrum or its very profile cannot be seen.
 
+    Parameters
+    ----------
+    x
+        `(time, wavelength)`, or such runs along `sample`.
+    preprocessed
+        Take the data as it is, without undoing recorded scaling.
+
+    Returns
+    -------
+    xarray.Dataset
+        Along `peak`: `verdict`, `pure`, `impurity` and `misfit`, with all that `peaks` returns.
+
     Examples
     --------
     >>> run = specpr.datasets.simulate_study().sel(sample="sample_01")

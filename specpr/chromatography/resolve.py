@@ -20,9 +20,27 @@ def resolve(
     how an overlap is shared; without them, peak shape and non-negativity do. The targets come first
     along `compound`, absent ones with an area of 0, and then the unknowns, named by retention time.
 
-    `spectra` have a maximum of 1, so `area` and `profiles` are at each compound's strongest
-    wavelength. `area_low` to `area_high` spans the solutions that fit about equally well. The runs
-    of a cube are resolved together.
+    Parameters
+    ----------
+    x
+        A trace, a peak cluster or a run, or several along `sample`, which are resolved together.
+    targets
+        Spectra of compounds to look for.
+    preprocessed
+        Take the data as it is, without undoing recorded scaling.
+
+    Returns
+    -------
+    xarray.Dataset
+        Along `compound`: `spectra` with a maximum of 1, so that `area` and `profiles` are at each
+        compound's strongest wavelength. `area_low` to `area_high` spans the solutions that fit
+        about equally well. `verdict` and `flags` say what was found and what needs attention, and
+        `detection_limit` is the least area that would count as found.
+        The figures of each peak are those of `peaks`: `retention_time`, `height`, `width`,
+        `tailing`, `plates`, `resolution`, `signal_to_noise`, `start` and `end`. `reference_*` and
+        `spectrum_uncertainty` describe the compounds as `identify` does. For each run there are
+        the corrected `trace`, its `baseline`, the usual `peak_width`, the `residual` that the
+        compounds leave, its percentage `unexplained`, and `run_flags`.
 
     Examples
     --------

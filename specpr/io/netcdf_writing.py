@@ -22,11 +22,13 @@ _PIECE = 1 << 23  # values written at a time; Ctrl-C takes effect between two pi
 
 def write_netcdf(data: xr.Dataset, path: Path) -> None:
     """As `to_netcdf`, but safe from other threads and Ctrl-C. Only this process sees the file."""
+    # A compound's profile is zero for nearly all of a run.
+    packed = {"profiles": {"zlib": True, "complevel": 1}} if "profiles" in data.data_vars else {}
     with _library_errors(), store_to_write(path, data.nbytes) as store:
         variables = _Variables()
         try:
             with locked():
-                data.dump_to_store(store, writer=variables)
+                data.dump_to_store(store, writer=variables, encoding=packed)
         except (TypeError, ValueError) as error:
             raise OSError(f"netCDF cannot hold this. {error}".rstrip(".")) from error
         for source, target in variables.eager:

@@ -20,7 +20,22 @@ if TYPE_CHECKING:
 
 View = Callable[..., Any]
 
+
+def _corrected(result: xr.Dataset, **options: Any) -> Axes:
+    """The runs without their blanks and baselines."""
+    return data.chromatograms(result["trace"], **options)
+
+
+def _known(result: xr.Dataset, **options: Any) -> Axes:
+    """The spectra of the known compounds, or their retention times from a single channel."""
+    if result.sizes.get("wavelength", 1) > 1:
+        return data.spectra(result, **options)
+    return series(result["reference_time"], **options)
+
+
 _BY_KIND: dict[str, View] = {
+    "background": _corrected,
+    "compounds": _known,
     **dict.fromkeys(
         ("pca", "pca_prediction", "factor_analysis", "factor_prediction"), factors.scores
     ),

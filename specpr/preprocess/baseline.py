@@ -88,11 +88,25 @@ def baseline(
 ) -> xr.DataArray:
     """Subtract the baseline along `time`, or along the spectral axis of spectra.
 
-    "spline", the default along time, fits one penalised spline (Eilers and Marx, Stat. Sci. 11
-    (1996) 89) with one set of peak weights for all wavelengths, so runs stay bilinear. It measures
-    the peak width itself unless `width` gives it, at half height and in the axis' units. Any other
-    `method` is pybaselines' of that name, such as "arpls" (the default for spectra), "asls", "snip"
-    or "modpoly", fitted to each trace with the given `options`.
+    Parameters
+    ----------
+    x
+        Traces, runs or spectra.
+    method
+        "spline", the default along time, finds the stretches without peaks once for all
+        wavelengths, so runs stay bilinear. Any other is pybaselines' of that name, such as "arpls"
+        (the default for spectra), "asls", "snip" or "modpoly", fitted to each trace.
+    along
+        Another axis than the default one.
+    width
+        For "spline", the usual peak width at half height, in the axis' units. By default measured.
+    **options
+        Passed to pybaselines.
+
+    Returns
+    -------
+    xarray.DataArray
+        The data without its baseline.
 
     Examples
     --------

@@ -42,6 +42,7 @@ _COLUMNS = {
     "efa": "appears disappears",
     "peaks": _PEAKS,
     "purity": _PEAKS,
+    "compounds": "reference_time reference_width",
     "resolve": "retention_time area area_low area_high verdict flags",
     "mcr_prediction": "area amounts outlier",
     "parafac_prediction": "amounts outlier",
@@ -85,6 +86,9 @@ def summary(x: Data) -> pd.DataFrame:
         title = TITLES.get(kind, kind.replace("_", " ").capitalize())
         if kind in ("study", "calibration"):
             table = _of_study(x)
+        elif kind == "background":
+            usual = x["peak_width"].median("time").reset_coords(drop=True)
+            table = _as_list(x.assign(peak_width=usual), ["peak_width", "run_flags"])
         elif kind in _COLUMNS:
             table = _as_list(_condensed(x, kind), _COLUMNS[kind].split())
             figures = _figures(x.drop_vars(["n_components"], errors="ignore"), scalars_only=True)

@@ -9,6 +9,8 @@ from ..plot.text import heading
 
 TITLES = {
     "study": "Analysis of a study",
+    "background": "Runs without blank and baseline",
+    "compounds": "Known compounds",
     "resolve": "Resolved peaks",
     "pca": "Principal component analysis",
     "pca_prediction": "Projection on principal components",

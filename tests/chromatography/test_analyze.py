@@ -187,7 +187,7 @@ def test_values_outside_the_calibration_are_flagged():
     rows = standards("a", 1.5)
     rows |= {
         name: sample(("a", 1.5, area))
-        for name, area in [("high", 40), ("low", 1), ("trace", 0.008)]
+        for name, area in [("high", 40), ("low", 1), ("trace", 0.005)]
     }
     result = study(rows | {"none": sample(), "control": sample(("a", 1.5, 8), a=10)}).pr.analyze()
     flags = result.flags.sel(compound="a").to_series()

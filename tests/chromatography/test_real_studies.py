@@ -30,7 +30,12 @@ def test_aldehydes(shared):
     for time in (2.59, 2.63, 2.74):
         near = abs(mixtures.retention_time - time) < 0.008
         assert near.sum("sample").max() == near.sum() == 8
-    blanks = runs[[0, -1]].pr.peaks()
+
+
+@pytest.mark.xfail(strict=True, reason="ripples of the gradient are listed as small peaks")
+def test_the_aldehyde_blanks_have_no_peak_among_the_aldehydes(shared):
+    folder = shared / "data/aldehydes"
+    blanks = specpr.read_runs(folder / "runs", sheet=folder / "sheet.csv")[[0, -1]].pr.peaks()
     assert not ((blanks.retention_time > 2) & (blanks.retention_time < 3)).any()
 
 

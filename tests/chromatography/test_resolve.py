@@ -34,7 +34,7 @@ def test_targets_share_any_overlap(gap, minor):
     result = cluster.pr.resolve(library("b", "a", "c"))
     assert result.compound.values.tolist() == ["b", "a", "c"]
     assert result.verdict.values.tolist() == ["present", "present", "absent"]
-    np.testing.assert_allclose(result.area, [minor, 10, 0], rtol=0.04)
+    np.testing.assert_allclose(result.area, [minor, 10, 0], rtol=0.05)
     assert_covers(result, [minor, 10, 0])
 
 

@@ -44,7 +44,7 @@ def test_every_kind_gets_a_report_after_saving(kind, page, tmp_path):
     assert "<img" in text or "<svg" in text
     assert f"specpr {specpr.__version__}" in words(text, "settings")
     assert not re.search(r">\s*nan\b|np\.\w+\(", text)
-    assert ("is simulated" in text) == (kind in ("study", "calibration"))
+    assert ("is simulated" in text) == (kind in ("study", "calibration", "background", "compounds"))
     assert (mpl.rcParams, plt.get_fignums()) == (settings, figures)
 
 

@@ -46,7 +46,7 @@ def figures_of(profiles: Array, times: Array) -> Figures:
             found.append(np.interp(outer + side * share, places, times))
         return found
 
-    crown = np.maximum(forms - _CROWN, 0) + 1e-300
+    crown = np.maximum(forms - _CROWN, 0) ** 3 + 1e-300
     apex = crown @ times / crown.sum(axis=-1)
     (start, end), (rise, fall), (front, back) = (crossings(level) for level in (_EDGE, 0.5, 0.05))
     tailing = (back - front) / np.maximum(2 * (apex - front), times[1] - times[0])

@@ -2,7 +2,7 @@
 
 A compound has one spectrum and one usual shape. In each run it has an amount, and a shape near the
 usual one for that amount. The criterion is the determinant of each run's residual cross product
-(Box and Draper, Biometrika 52 (1965) 355). It gives little weight to the spectral directions in
+and so gives little weight to the spectral directions in
 which something is left over, so neither the misfit of a large peak nor an unresolved extract pulls
 a compound out of place.
 
