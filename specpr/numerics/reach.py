@@ -66,9 +66,9 @@ def _ordinary_peaks(flat: Array, slack: Array) -> Array:
     narrow, ordinary, wide = (
         np.maximum(_top_hat(flat, w) - slack, 0) for w in (_NARROW, _ORDINARY, _WIDE)
     )
-    sharp, top = (
-        scipy.ndimage.maximum_filter1d(h, _NARROW * NODES + 1) for h in (narrow, ordinary)
-    )
+    top = scipy.ndimage.maximum_filter1d(ordinary, _NARROW * NODES + 1)
+    # The highest point nearby may be a neighbour's flank, whose sharp top is a width further.
+    sharp = scipy.ndimage.maximum_filter1d(narrow, _ORDINARY * NODES + 1)
     ordinary *= _ramp(sharp, top, *_NO_CAP)
     sharp, top = _spread(np.array([narrow, wide]), wide / _FOOT)
     wide = (wide - _FOOT * top) * _ramp(sharp, top, *_WIDE_TOP) * _ramp(sharp, top, *_NO_WIDE_CAP)

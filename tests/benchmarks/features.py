@@ -56,7 +56,12 @@ FEATURES = [
     Feature("background", STUDY, lambda x: x.pr.background()),
     Feature("identify", STUDY, lambda found, _: found.pr.identify(), given=identified),
     Feature("quantify", STUDY, specpr.quantify, given=identified),
-    Feature("save_method", STUDY, lambda study, _: study.pr.save_method(scratch() / "method.toml", overwrite=True), given=analyzed),
+    Feature(
+        "save_method",
+        STUDY,
+        lambda study, _: study.pr.save_method(scratch() / "method.toml", overwrite=True),
+        given=analyzed,
+    ),
     Feature("analyze", STUDY, lambda x: x.pr.analyze()),
     Feature("predict, a study", STUDY, lambda study, x: study.pr.predict(x), given=analyzed),
     Feature("calibrate", STUDY, lambda study, _: study.area.pr.calibrate(), given=analyzed),

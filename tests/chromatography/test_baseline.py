@@ -18,6 +18,11 @@ def test_drift_goes_and_peaks_stay(drift, sigma, seed):
     assert abs(corrected - run(*PEAKS, seed=seed, sigma=sigma)).max() < 0.3
 
 
+def test_a_small_peak_on_the_flank_of_a_large_one_stays():
+    x = run(*PEAKS, sigma=0.013)
+    assert abs(x.pr.baseline() - x).max() < 0.3
+
+
 def test_one_set_of_weights_keeps_the_data_bilinear():
     corrected = run(*PEAKS[1:3], drift=20, noise=0).pr.baseline()
     sizes = np.linalg.svd(corrected, compute_uv=False)

@@ -105,7 +105,9 @@ def test_the_figures_of_a_lone_peak_are_those_of_the_trace(shape):
     half, foot = (fine[truth > level * truth.max()] for level in (0.5, 0.05))
     peak = trace(2 * skewed(2) + 50 * shape(5) + 2 * skewed(8)).pr.peaks().isel(peak=1)
     assert peak.width == pytest.approx(np.ptp(half), rel=0.02)
-    assert peak.tailing == pytest.approx(np.ptp(foot) / 2 / (fine[truth.argmax()] - foot[0]), rel=0.05)
+    assert peak.tailing == pytest.approx(
+        np.ptp(foot) / 2 / (fine[truth.argmax()] - foot[0]), rel=0.05
+    )
 
 
 def test_a_study_of_many_peaks_is_saved_smaller_than_its_runs(tmp_path):
@@ -155,7 +157,9 @@ def test_a_study_s_own_runs_are_predicted_as_they_were(aldehydes):
     again = whole.pr.predict(aldehydes[-3:]).isel(sample=[0, 1])
     before = whole.area.sel(sample=again["sample"])
     clear = before.compound[(before > 0.1).any("sample")]
-    np.testing.assert_allclose(again.area.sel(compound=clear), before.sel(compound=clear), rtol=0.05, atol=0.01)
+    np.testing.assert_allclose(
+        again.area.sel(compound=clear), before.sel(compound=clear), rtol=0.05, atol=0.01
+    )
     assert not (again.area.drop_sel(compound=whole.compound) > 0.05).any()
 
 

@@ -73,14 +73,18 @@ def test_the_gradient_of_the_criterion(model):
         ]
         numeric[:, k, p] = -np.subtract(*map(equations.cost, ends)) / 4e-7
     # The derivatives of a shape leave out a change of its size, which counts for little here.
-    np.testing.assert_allclose(equations.gradient, numeric, rtol=0.03, atol=0.03 * np.abs(numeric[..., 2:]).max())
+    np.testing.assert_allclose(
+        equations.gradient, numeric, rtol=0.03, atol=0.03 * np.abs(numeric[..., 2:]).max()
+    )
 
 
 def test_amounts_are_those_of_non_negative_least_squares(model):
     negative = model.window.values - 1.5 * model.profiles[:, [1]].mT @ model.spectra[[1]]
     model = replace(model, window=replace(model.window, values=negative))
     found = fitting.with_amounts(model, np.eye(negative.shape[2]) * np.full((3, 1, 1), 1e3))
-    for peaks, values, weights, amounts in zip(model.peaks, negative, model.window.weights, found.amounts, strict=True):
+    for peaks, values, weights, amounts in zip(
+        model.peaks, negative, model.window.weights, found.amounts, strict=True
+    ):
         design = np.einsum("kt,kf,t->tfk", peaks, model.spectra, weights**0.5).reshape(-1, 2)
         expected = scipy.optimize.nnls(design, (values * weights[:, None] ** 0.5).ravel())[0]
         np.testing.assert_allclose(amounts, expected, rtol=1e-6)
@@ -90,8 +94,14 @@ def test_amounts_are_those_of_non_negative_least_squares(model):
 def test_learning_reaches_the_noise_and_sharing_leaves_no_area(model):
     learned = fitting.learn(model)
     assert learned.residual.std() < 2 * model.window.noise_level.mean()
-    np.testing.assert_allclose(learned.amounts / learned.amounts[0], [[1, 1], [4 / 3, 5 / 6], [5 / 3, 4 / 6]], rtol=0.005)
-    bent = replace(learned, shapes=learned.shapes + np.array([0.002, 0.1, 0, 0, 0, 0]), amounts=0.9 * learned.amounts)
+    np.testing.assert_allclose(
+        learned.amounts / learned.amounts[0], [[1, 1], [4 / 3, 5 / 6], [5 / 3, 4 / 6]], rtol=0.005
+    )
+    bent = replace(
+        learned,
+        shapes=learned.shapes + np.array([0.002, 0.1, 0, 0, 0, 0]),
+        amounts=0.9 * learned.amounts,
+    )
     shared = (shared_profiles(bent).mT @ bent.spectra).sum(axis=1)
     whole = model.window.values.sum(axis=1)
     np.testing.assert_allclose(shared, whole, atol=0.005 * np.abs(whole).max())
@@ -135,5 +145,9 @@ def test_spreading_stops_at_a_low_ceiling(seed, count):
 @given(seeds, st.integers(1, 30))
 def test_a_running_median_may_be_longer_than_its_values(seed, half):
     values = np.random.default_rng(seed).random(12)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(values, half, "reflect"), 2 * half + 1)
-    np.testing.assert_array_equal(running_quantile(values, 2 * half + 1), np.median(windows, axis=1))
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(values, half, "reflect"), 2 * half + 1
+    )
+    np.testing.assert_array_equal(
+        running_quantile(values, 2 * half + 1), np.median(windows, axis=1)
+    )

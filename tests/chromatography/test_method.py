@@ -1,6 +1,5 @@
 """What each key of a method does, and what a wrong one is told."""
 
-import sys
 import tomllib
 from functools import cache
 
@@ -239,5 +238,3 @@ def test_a_saved_method_repeats_a_real_study(shared, tmp_path):
 
 def test_an_unknown_that_most_runs_lack_has_its_own_spectrum():
     np.testing.assert_allclose(plain().spectra[2], SPECTRA["b"], atol=0.005)
-
-
