@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import permutations
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
     """Put every reading to the tests. The first compounds may be stated `absent` from some runs."""
 
     def table(name: str) -> Array:
-        return np.reshape([getattr(each, name) for each in readings], (-1, len(signals))).T
+        return np.reshape(list(map(attrgetter(name), readings)), (-1, len(signals))).T
 
     found = table("found").astype(bool)
     remarks: list[list[list[str]]] = [[[] for _ in readings] for _ in range(len(signals))]
@@ -74,7 +75,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         table("area"), table("low"), table("high"), found, np.zeros_like(found), remarks
     )
     spectra = unit_spectra(signals, [each.compound for each in readings])
-    times = np.reshape([each.figures.retention_time for each in readings], (-1, len(signals))).T
+    times = table("figures.retention_time")
     trace = signals.background["baseline"].transpose("sample", "time").values
     for k, reading in enumerate(readings):
         if np.isnan(reading.compound.time):

@@ -123,11 +123,6 @@ class Runs:
         """The units of time."""
         return str(self.table.coords["time"].attrs.get("units", "min"))
 
-    @property
-    def area_units(self) -> str:
-        """The units of a peak's area."""
-        return f"{self.table.units or ''} {self.time_units}".strip()
-
     def library(self, spectra: xr.DataArray) -> Table:
         """Library spectra on the runs' wavelengths."""
         spectral_dim(self.source.data)
