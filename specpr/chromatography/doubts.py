@@ -21,6 +21,7 @@ from .tracking import search_range
 _AMBIGUOUS = (0.5, 0.25)  # of the area of an unknown and of a known compound: more is flagged
 _FOREIGN = np.radians(1.5)  # a spectrum that is further off than this, and than chance, is not pure
 _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum this near
+_UNRESOLVED = 4  # the evidence of a further compound, from which a peak may be mostly that
 _WIDER = 0.06  # than in its standards: a peak that is, probably holds an isomer
 _LATE = 1.0  # widths from where the rest of its run puts it, from which a peak is out of place
 _RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
@@ -124,6 +125,10 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
     result.flag(impure, k, flags.IMPURE)
     result.widen(impure, k, area * excess / np.sin(_LIKEST), area * excess)
     result.unsure[:, k] |= impure & (excess > np.sin(_LIKEST) / 2)
+    if not compound.known:
+        mixed = found & ~reading.saturated & (reading.unexplained > _UNRESOLVED)
+        result.flag(mixed & ~impure, k, flags.IMPURE)
+        result.widen(mixed, k, area * 2 / 3, 0)
     if compound.origin == "standards":
         broadening = reading.figures.width / compound.measured_width(area)
         within = (area < 1.5 * compound.loads[-1]) & ~reading.saturated

@@ -141,6 +141,7 @@ def _readings(
     profiles, figures = at(scans).astype(np.float32), figures_of(at(fine), fine)
     for k, each in enumerate(own):
         noise, error = (values[:, k] / lengths[k] for values in (shares.noise, shares.error))
+        skimmed, feet = (values[:, k] / lengths[k] for values in (shares.skimmed, shares.feet))
         area, left = totals[:, k, -1], np.sqrt(1 - each.trust)
         error = np.maximum(np.hypot(each.error, error) * left, noise)
         least = np.maximum(DETECTED * noise, COVERAGE * error * each.compound.known)
@@ -149,9 +150,10 @@ def _readings(
             Reading(
                 compound=each.compound,
                 area=np.maximum(area, 0),
-                low=np.maximum(area - np.hypot(COVERAGE * error, each.below * left), 0),
+                low=np.maximum(area - np.hypot(COVERAGE * error, np.hypot(each.below, feet) * left), 0),
                 high=np.maximum(area, 0)
                 + each.amount * (1 - each.kept)
+                + skimmed * left
                 + np.hypot(COVERAGE * error, each.above * left),
                 noise=noise,
                 found=area > np.where(each.has_apex, noise, least),

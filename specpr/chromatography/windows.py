@@ -21,6 +21,7 @@ _FAINT = 30  # times the noise
 _FOOT = 0.03  # of a peak's height: the baseline is free to cut what is lower
 _SAME = np.cos(np.radians(3))  # between two spectra
 _COVERED = 0.03  # what is then left of the amount that it may have
+_KEPT = 0.3  # of the amount that an apex or an earlier fit suggests: the least to start from
 _EVIDENCE = 1.5  # independent misfits in each peak width
 
 # Standard deviations of a usual shape about its expected value. That of the centre is in widths.
@@ -199,7 +200,9 @@ def started(model: Model) -> Model:
     if model.expected.free.any():
         # A first guess may be far below zero, and the bound would hold it there.
         plain = with_amounts(replace(model, window=replace(window, basis=None)), whitening)
-        plain = with_spectra(plain, whitening)
+        # A poor first spectrum gets no amount, and would then have nothing to improve on.
+        amounts = np.maximum(plain.amounts, _KEPT * model.amounts * model.expected.free)
+        plain = with_spectra(plain.with_linear(plain.spectra, amounts), whitening)
         sound = (
             np.ones(len(plain.spectra), bool)
             if window.basis is None

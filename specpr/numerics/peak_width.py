@@ -15,6 +15,7 @@ _SHORT_WINDOW = 150  # scans; one peak may well fill so few
 _UNLIKE = np.log(3)  # a width this far off counts the same however far off it is
 _GROWTH_PRICE = 0.15  # the gain in the mean misfit of log widths that full growth must bring
 _AS_GOOD = 0.01  # powers whose misfits differ by less than this are averaged
+_AROUND = 4  # widths on each side, within which a peak's foot is sought
 _NARROWEST = 3.0  # scans
 
 
@@ -44,6 +45,12 @@ def clear_peaks(trace: Array, dead: float) -> Array:
         if order.size:
             # Ripples must not outvote the peaks, nor one huge solvent peak all the rest.
             weights = np.clip(np.log(heights / (_CLEAR * np.median(noise))), 0.1, _HUGE) ** 3
+            # A peak that stands on a high valley shows only its top, which is narrower.
+            around = tops[:, None] + np.outer(found["widths"], np.linspace(-_AROUND, _AROUND, 25))
+            floor = pooled.take(around.round().astype(int), mode="clip").min(axis=1)
+            shown = heights / np.maximum(pooled[tops] - floor, heights)
+            widths = widths * np.sqrt(np.log(0.5) / np.log1p(-shown / 2))
+            weights *= shown**2
             weights /= np.sqrt(widths)  # the background makes broad bumps, but no narrow ones
             weights *= np.where(broad & (widths > n_scans / 20), 1e-2, 1)
             return np.asarray(np.column_stack([at, widths, weights])[order])

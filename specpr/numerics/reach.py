@@ -57,6 +57,9 @@ def peaks_and_reach(level: Array, at: Array, noise: Array, slack: Array) -> tupl
     feet = _fading(broad, *_BROAD_FEET) + _fading(broad[::-1], *_BROAD_FEET)[::-1]
     feet = np.minimum(feet, _LONGEST_FOOT * _steepness(slow))
     reach = np.maximum.reduce([2 * ordinary, tails + valleys, 2 * broad + feet])
+    # Only a valley can lift the baseline in a row of peaks. The flank of a small peak cannot.
+    above_valley = np.maximum(flat - scipy.ndimage.minimum_filter1d(flat, NODES + 1) - slack, 0)
+    reach += np.minimum(_top_hat(flat - reach, _NARROW), above_valley)
     # A sharp corner in the reach would move the baseline with every node that it passes.
     return np.maximum(ordinary, broad), scipy.ndimage.gaussian_filter1d(reach, 1)
 

@@ -9,6 +9,7 @@ from .model import Model
 _ARTEFACT = 1e-3  # of the signal: what a detector may add in any spectral direction
 _ALIKE = np.radians(3)  # spectra this close are told apart by shape alone
 _MIXED = 0.15  # of the signal that two such peaks have in common: its standard deviation
+_SHARED = 0.02  # the same for any two peaks, since a detector does not add their signals exactly
 _EXPOSED = 0.25  # a peak with this share of other signal under it has the whole error of its shape
 
 
@@ -57,7 +58,8 @@ def area_errors(model: Model, errors: Array) -> Array:
     reduced[:, model.expected.measured] = errors[:, model.expected.measured]
     # Compounds push each other about in the column, so a mixture is not quite its standards' sum.
     alike = (model.spectra @ model.spectra.T > np.cos(_ALIKE)) & ~np.eye(count, dtype=bool)
-    shared = (
-        np.minimum(model.profiles, alike @ model.profiles).clip(0).sum(axis=2) * model.window.step
+    shared, mixed = (
+        np.minimum(model.profiles, others @ model.profiles).clip(0).sum(axis=2) * model.window.step
+        for others in (1 - np.eye(count), alike)
     )
-    return np.asarray(np.hypot(reduced, _MIXED * shared))
+    return np.asarray(np.sqrt(reduced**2 + (_SHARED * shared) ** 2 + (_MIXED * mixed) ** 2))

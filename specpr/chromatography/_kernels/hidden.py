@@ -56,7 +56,7 @@ def evidence(model: Model, per_au: float | None, least_share: float) -> tuple[Ar
     passed = np.cumsum(level, axis=1) / (level.sum(axis=1, keepdims=True) + 1e-100)
     ramp = np.linspace(-1, 1, len(times))
     courses = [
-        model.profiles * np.minimum(model.expected.angles, _SPECTRUM)[:, None] * 2,
+        model.profiles * (2 * _SPECTRUM * model.expected.free[:, None]),
         model.profiles * (level * curvature(absorbance)[:, None])[:, None],
         model.slopes[:, :, 1 + CENTRE] * SKEW * model.widths[..., None],
         (_STEP * window.level.max(axis=1, keepdims=True) * passed)[:, None],

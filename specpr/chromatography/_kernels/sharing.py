@@ -20,18 +20,24 @@ _ALIKE = 0.05  # radians: spectra closer than this cannot tell whose a residual 
 _SLACK = 3  # times the noise, by which a valley may lie too low
 _INTEGRATION = 0.004  # of an area: where a tail ends and the baseline begins is never sure
 _BASELINE = 0.5  # of the baseline's crookedness, that is taken as its error under a peak
+_RAISED = (0.01, 0.03)  # of the highest peak: from what may be its foot to a clear pedestal
+_FAR = 1.7  # widths from its centre, where little is left of a peak's front
+_SKIM = 0.25  # of a pedestal: it is no straight line
 
 
 class Shares(NamedTuple):
     """On `(run, compound)`, as areas on spectra of length 1.
 
+    `skimmed` is what was left out of each profile as its pedestal, and `feet` what was
+    left in but may be baseline.
     `noise` is the standard deviation of an area on a bare baseline, and `error` that from the
     baseline and the integration. `foreign` is the angle by which the signal under a peak has
     another spectrum than the model's, and `foreign_error` the angle that chance would give.
     """
 
     profiles: Array
-    areas: Array
+    skimmed: Array
+    feet: Array
     noise: Array
     error: Array
     foreign: Array
@@ -75,17 +81,51 @@ def shared_profiles(model: Model) -> Array:
     return np.asarray((fitted + extra.mT) * window.inside[:, None])
 
 
+def _pedestals(model: Model, profiles: Array) -> Array:
+    """The part of each profile that lies under a line between its two valleys.
+
+    A peak whose own signal does not fall to zero on both sides stands on something that the window
+    does not hold, such as a solvent's tail. It is skimmed off that, as it would be by hand.
+    """
+    window, places = model.window, np.arange(len(model.window.times))
+    left = model.spectra @ (window.values - profiles.mT @ model.spectra).mT
+    alone = np.where(window.inside[:, None] > 0, profiles + left, 0)
+    behind = places > model.peaks.argmax(axis=2)[..., None]
+    first, last = (
+        np.where(side, alone, np.inf).argmin(axis=2, keepdims=True) for side in (~behind, behind)
+    )
+    low, high = (np.take_along_axis(alone, at, 2).clip(0) for at in (first, last))
+    way = np.clip((places - first) / np.maximum(last - first, 1), 0, 1)
+    raised = (low + high) / 2 / (window.level.max(axis=1)[:, None, None] + 1e-300)
+    line = (low + way * (high - low)) * np.interp(raised, _RAISED, [0, 1])
+    line[:, model.expected.measured] = 0  # the standards have shown where these end
+    return np.asarray(np.clip(line - left, 0, np.minimum(line, profiles.clip(0))))
+
+
+def _feet(model: Model, profiles: Array) -> Array:
+    """The part of each profile below the level that it keeps far out on both sides.
+
+    A peak seldom has a long front as well as a tail, so this may be a bump of the baseline.
+    """
+    away = (model.window.times - model.shapes[..., CENTRE, None]) / model.widths[..., None]
+    front, back = (np.where(side * away > _FAR, profiles, 0).max(axis=2) for side in (-1, 1))
+    return np.asarray(profiles.clip(0, np.minimum(front, back).clip(0)[..., None]))
+
+
 def share(model: Model) -> Shares:
     """Each compound's measured signal, and what limits its accuracy."""
     window, profiles = model.window, shared_profiles(model)
-    areas = profiles.sum(axis=2) * window.step
+    pedestals = _pedestals(model, profiles)
+    profiles = profiles - pedestals
+    parts = np.array([profiles, pedestals, _feet(model, profiles)])
+    areas, skimmed, feet = parts.sum(axis=3) * window.step
     energy = np.vecdot(model.peaks, model.peaks) + 1e-300
     along = np.vecdot(model.spectra @ window.noise, model.spectra)
     # A faint peak is integrated, on a baseline that is itself drawn through noise.
     noise = 2 * np.sqrt(along / energy)
     under = np.vecdot(model.peaks, window.baseline_error[:, None]) / energy
     baseline = _BASELINE * under / np.sqrt(min(model.spectra.shape[1], 4))
-    error = np.hypot(baseline, _INTEGRATION * areas)
+    error = np.sqrt(baseline**2 + (_INTEGRATION * areas) ** 2 + (_SKIM * skimmed) ** 2)
 
     left = window.values - profiles.mT @ model.spectra
     found = model.peaks @ left / energy[..., None]
@@ -98,4 +138,4 @@ def share(model: Model) -> Shares:
     spread = np.sqrt((course**2 * near).sum(axis=2) / 4 / energy)
     chance = np.sqrt(spread**2 + under**2 + np.einsum("rff->r", window.noise)[:, None] / energy)
     scale = np.maximum(np.abs(areas), 1e-3 * chance + 1e-100)
-    return Shares(profiles, areas, noise, error, length / scale, chance / scale)
+    return Shares(profiles, skimmed, feet, noise, error, length / scale, chance / scale)
