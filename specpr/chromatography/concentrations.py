@@ -27,6 +27,8 @@ from .flags import (
 from .variables import PER_COMPOUND, joined_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
+# Standards share the error of their stock and the day's response, which their scatter cannot show.
+_COMMON = 0.02  # of a response, at 95 %
 _POOR = 0.1  # the relative deviation of a standard or a control that is too much
 
 
@@ -41,6 +43,7 @@ def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own
     on_curve, in_proportion = curve.amount(response), curve.in_proportion(response)
     amount = on_curve if own else np.where(in_proportion < curve.lowest, in_proportion, on_curve)
     margin = curve.margin(np.where(np.isinf(amount), in_proportion, amount))
+    margin = np.hypot(margin, _COMMON * response)
     ends = response - np.hypot(below, margin), response + np.hypot(above, margin)
     low, high = curve.amount(np.array(ends))
     misfit = curve.misfit(in_proportion)

@@ -49,7 +49,6 @@ def clear_peaks(trace: Array, dead: float) -> Array:
             around = tops[:, None] + np.outer(found["widths"], np.linspace(-_AROUND, _AROUND, 25))
             floor = pooled.take(around.round().astype(int), mode="clip").min(axis=1)
             shown = heights / np.maximum(pooled[tops] - floor, heights)
-            widths = widths * np.sqrt(np.log(0.5) / np.log1p(-shown / 2))
             weights *= shown**2
             weights /= np.sqrt(widths)  # the background makes broad bumps, but no narrow ones
             weights *= np.where(broad & (widths > n_scans / 20), 1e-2, 1)

@@ -16,6 +16,7 @@ from .shapes import CENTRE, HIGHEST_FORM, LOWEST_FORM, N_PARAMETERS
 
 _OWN = 1 + N_PARAMETERS  # a compound's parameters in a run: its amount and its shape
 _MOST_STEPS = 30  # of a fit; most settle within ten
+_PLAIN, _PLAIN_STEPS = 0.1, 2  # the share of the signal that the first steps allow as error
 _SETTLED = 0.2  # a gain in χ² for each run that is not worth another step
 _DAMPING = 1e-4  # at the start
 _STIFF = 1e8  # times its own curvature: this holds a parameter still
@@ -195,9 +196,16 @@ def measure(model: Model) -> Model:
 
 def learn(model: Model) -> Model:
     """The best spectra and usual shapes, with the best amounts and shapes in each run."""
+    # The criterion hardly minds a large misfit in one spectral direction, and could settle on it.
+    # Allowing large errors in all directions makes the first steps those of plain least squares.
+    plain = replace(model, window=replace(model.window, artefact=_PLAIN))
+    return _learned(replace(_learned(plain, _PLAIN_STEPS), window=model.window), _MOST_STEPS)
+
+
+def _learned(model: Model, steps: int) -> Model:
     damping, (n_runs, count), times = _DAMPING, model.amounts.shape, model.window.times
     equations, enough = Equations.of(model), _SETTLED * (n_runs + 1)
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         matrix, gradient, alone, follows = equations.coupled(damping)
         shared = np.linalg.solve(matrix, gradient)
         promised = shared @ gradient + np.vdot(alone, equations.gradient)

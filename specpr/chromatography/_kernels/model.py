@@ -37,7 +37,8 @@ class Window:
     """`values` on `(run, time, factor)`, with the covariance of their `noise` in each run.
 
     `basis` turns factors into bands; it is None where spectra may be negative. `evidence` is the
-    number of independent misfits that the window can show.
+    number of independent misfits that the window can show, and `artefact` the share of the signal
+    that is no misfit, in any spectral direction.
     """
 
     values: Array
@@ -47,6 +48,7 @@ class Window:
     inside: Array
     basis: Array | None
     evidence: float
+    artefact: float = _ARTEFACT
 
     def of_runs(self, rows: Array) -> Window:
         """The window in some of its runs."""
@@ -78,7 +80,7 @@ class Window:
     def floor(self) -> Array:
         """The residual cross product that is too small to mean anything."""
         energy = (self.values.mT * self.weights[:, None]) @ self.values
-        everywhere = _ARTEFACT**2 * np.einsum("rff->r", energy)[:, None, None]
+        everywhere = self.artefact**2 * np.einsum("rff->r", energy)[:, None, None]
         everywhere += _BASELINE**2 * np.vecdot(self.weights, self.baseline_error**2)[:, None, None]
         return np.asarray(_MISFIT**2 * energy + everywhere * np.eye(energy.shape[1]) + self.noise)
 
@@ -226,6 +228,12 @@ class Model:
     def widths(self) -> Array:
         """Each peak's width at half height."""
         return np.exp(self.shapes[..., LOG_WIDTH])
+
+    @cached_property
+    def away(self) -> Array:
+        """How many widths each time lies behind each peak's centre."""
+        centres = self.shapes[..., CENTRE, None]
+        return np.asarray((self.window.times - centres) / self.widths[..., None])
 
     @cached_property
     def residual(self) -> Array:

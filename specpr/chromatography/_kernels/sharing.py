@@ -10,7 +10,6 @@ import numpy as np
 
 from ...numerics.arrays import Array
 from .model import Model
-from .shapes import CENTRE
 
 # A peak may claim signal beyond its shape: a share of its height, fading over so many widths.
 _CLAIM, _FRONT, _BACK = 0.02, 0.5, 1.0
@@ -62,7 +61,7 @@ def shared_profiles(model: Model) -> Array:
     window, ceilings = model.window, _ceilings(model)
     fitted = np.minimum(model.profiles, ceilings)
     residual = window.values - fitted.mT @ model.spectra
-    away = (window.times - model.shapes[..., CENTRE, None]) / model.widths[..., None]
+    away = model.away
     heights = fitted.max(axis=2, keepdims=True, initial=0)
     misfit = np.vecdot(np.abs(model.spectra @ residual.mT), model.peaks) / (
         model.peaks.sum(axis=2) + 1e-300
@@ -81,35 +80,50 @@ def shared_profiles(model: Model) -> Array:
     return np.asarray((fitted + extra.mT) * window.inside[:, None])
 
 
+def _valleys(model: Model, profiles: Array, reach: float) -> tuple[Array, Array, Array]:
+    """The residual in each peak's spectrum, and the levels to which it falls with the peak.
+
+    These are the lowest within `reach` widths before the centre, and behind it.
+    """
+    window, away = model.window, model.away
+    left = model.spectra @ (window.values - profiles.mT @ model.spectra).mT
+    alone = (profiles + left) * window.inside[:, None]
+    # Where the window ends close to a peak, nothing shows what it stands on.
+    alone[..., [0, -1]] *= np.abs(away[..., [0, -1]]) > _FAR
+    before, behind = (
+        alone.min(2, keepdims=True, initial=np.inf, where=side & (np.abs(away) < reach))
+        for side in (away < 0, away >= 0)
+    )
+    return left, *np.nan_to_num([before, behind], posinf=0).clip(0)
+
+
 def _pedestals(model: Model, profiles: Array) -> Array:
     """The part of each profile that lies under a line between its two valleys.
 
-    A peak whose own signal does not fall to zero on both sides stands on something that the window
-    does not hold, such as a solvent's tail. It is skimmed off that, as it would be by hand.
+    A peak whose own signal does not fall to zero stands on something that the window does not
+    hold, such as a solvent's tail. It is skimmed off that, as it would be by hand.
     """
-    window, places = model.window, np.arange(len(model.window.times))
-    left = model.spectra @ (window.values - profiles.mT @ model.spectra).mT
-    alone = np.where(window.inside[:, None] > 0, profiles + left, 0)
-    behind = places > model.peaks.argmax(axis=2)[..., None]
-    first, last = (
-        np.where(side, alone, np.inf).argmin(axis=2, keepdims=True) for side in (~behind, behind)
-    )
-    low, high = (np.take_along_axis(alone, at, 2).clip(0) for at in (first, last))
-    way = np.clip((places - first) / np.maximum(last - first, 1), 0, 1)
-    raised = (low + high) / 2 / (window.level.max(axis=1)[:, None, None] + 1e-300)
-    line = (low + way * (high - low)) * np.interp(raised, _RAISED, [0, 1])
-    line[:, model.expected.measured] = 0  # the standards have shown where these end
-    return np.asarray(np.clip(line - left, 0, np.minimum(line, profiles.clip(0))))
+    left, before, behind = _valleys(model, profiles, np.inf)
+    raised = (before + behind) / 2 / (model.window.level.max(axis=1)[:, None, None] + 1e-300)
+    clear = np.interp(raised, _RAISED, [0, 1])
+    clear[:, model.expected.measured] = 0  # the standards have shown where these end
+    return _under_line(model, profiles, left, clear * before, clear * behind)
 
 
 def _feet(model: Model, profiles: Array) -> Array:
-    """The part of each profile below the level that it keeps far out on both sides.
+    """The part of each profile below the level that the signal keeps far out on both sides.
 
     A peak seldom has a long front as well as a tail, so this may be a bump of the baseline.
     """
-    away = (model.window.times - model.shapes[..., CENTRE, None]) / model.widths[..., None]
-    front, back = (np.where(side * away > _FAR, profiles, 0).max(axis=2) for side in (-1, 1))
-    return np.asarray(profiles.clip(0, np.minimum(front, back).clip(0)[..., None]))
+    left, before, behind = _valleys(model, profiles, _FAR)
+    level = np.minimum([before, behind], 2 * np.minimum(before, behind))
+    return _under_line(model, profiles, left, *level)
+
+
+def _under_line(model: Model, profiles: Array, left: Array, before: Array, behind: Array) -> Array:
+    """What the profiles hold of the signal under a line, which is all that was not `left`."""
+    line = before + np.interp(model.away, [-_FAR, _FAR], [0, 1]) * (behind - before)
+    return np.asarray(np.clip(line - left, 0, np.minimum(line, profiles.clip(0))))
 
 
 def share(model: Model) -> Shares:
@@ -134,7 +148,7 @@ def share(model: Model) -> Shares:
     # Chance is what the rest of the residual, which has another course in time, would give.
     direction = found / (length[..., None] + 1e-300)
     course = direction @ left.mT - length[..., None] * model.peaks
-    near = np.abs(window.times - model.shapes[..., CENTRE, None]) < 2 * model.widths[..., None]
+    near = np.abs(model.away) < 2
     spread = np.sqrt((course**2 * near).sum(axis=2) / 4 / energy)
     chance = np.sqrt(spread**2 + under**2 + np.einsum("rff->r", window.noise)[:, None] / energy)
     scale = np.maximum(np.abs(areas), 1e-3 * chance + 1e-100)
