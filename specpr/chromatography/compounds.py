@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import xarray as xr
 from ..core import Coords, LabelError, Variables, axis
 from ..core.labels import locate
 from ..numerics.arrays import Array
-from ._kernels.shapes import CENTRE, LOG_WIDTH, MEASURED_WIDTH, N_PARAMETERS, OFFSETS
+from ._kernels.shapes import CENTRE, LOG_WIDTH, MEASURED_WIDTH, N_PARAMETERS, OFFSETS, area_of
 from .signals import Signals
 
 Origin = Literal["standards", "stated time", "spectrum", "apex", "residual"]
@@ -60,6 +61,13 @@ class Compound:
         """Its width at half height."""
         return float(np.exp(self.shape[LOG_WIDTH]))
 
+    @cached_property
+    def fitted_loads(self) -> Array:
+        """The `loads` as amounts of the model, whose peaks have an area only near to 1."""
+        if not self.by_load.any():
+            return self.loads
+        return np.asarray(self.loads / area_of(self.shape + self.by_load[:, :N_PARAMETERS]))
+
     def measured_width(self, areas: Array) -> Array:
         """The width that its standards have at each of the `areas`."""
         return self.width * np.exp(
@@ -75,12 +83,11 @@ class Compound:
         )
 
 
-def by_level(compounds: Sequence[Compound]) -> tuple[Array, Array]:
-    """The `loads` and `by_load` of all, with the highest level repeated to make them even."""
+def by_level(compounds: Sequence[Compound], name: str) -> Array:
+    """What all compounds have for each level, with the highest repeated to make them even."""
     levels = np.arange(max((len(compound.loads) for compound in compounds), default=1))
-    loads = [compound.loads.take(levels, mode="clip") for compound in compounds]
-    shapes = [compound.by_load.take(levels, axis=0, mode="clip") for compound in compounds]
-    return np.reshape(loads, (-1, len(levels))), np.reshape(shapes, (-1, len(levels), _BY_LOAD))
+    values = [getattr(compound, name).take(levels, axis=0, mode="clip") for compound in compounds]
+    return np.array(values) if values else np.zeros((0, 1, _BY_LOAD)[: 2 + (name == "by_load")])
 
 
 def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Variables, Coords]:
@@ -90,7 +97,7 @@ def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Var
     sizes = [signals.background.sizes[dim] for dim in signals.spectral]
     spectra = np.reshape([compound.spectrum for compound in compounds], (len(compounds), *sizes))
     angles = np.degrees([compound.uncertainty for compound in compounds])
-    loads, by_load = by_level(compounds)
+    loads, by_load = by_level(compounds, "loads"), by_level(compounds, "by_load")
     variables: Variables = {
         "spectra": (("compound", *signals.spectral), spectra),
         "spectrum_uncertainty": ("compound", angles, {"units": "degree"}),

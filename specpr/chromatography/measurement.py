@@ -150,7 +150,9 @@ def _readings(
             Reading(
                 compound=each.compound,
                 area=np.maximum(area, 0),
-                low=np.maximum(area - feet * left - np.hypot(COVERAGE * error, each.below * left), 0),
+                low=np.maximum(
+                    area - feet * left - np.hypot(COVERAGE * error, each.below * left), 0
+                ),
                 high=np.maximum(area, 0)
                 + each.amount * (1 - each.kept)
                 + skimmed * left

@@ -24,7 +24,7 @@ _SCATTER = 12  # for each unit of log response by which it fails to follow the a
 _MARGIN = 0.5  # how much worse the next best choice must be
 _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fitted
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
-_CLEAN = 0.06  # the range of an area from which a peak no longer shows its exact shape
+_CLEAN = 0.03  # of its area: a peak that may be this much larger no longer shows its exact shape
 _IMPURE = 0.02  # less foreign signal under a standard is better left in than guessed at
 _LEVELS = 1.3  # standards whose areas differ by less than this factor are one level
 
@@ -159,7 +159,7 @@ def _departures(reading: Reading, signals: Signals) -> Array:
         )
         fitted, width = peaks_of(shape, times)[0], np.exp(shape[LOG_WIDTH])
         left = reading.profiles[row] / area * (fitted.sum() * signals.time.step) - fitted
-        trust = 1 / (1 + ((reading.high - reading.low)[row] / area / _CLEAN) ** 2)
+        trust = 1 / (1 + ((reading.high[row] / area - 1) / _CLEAN) ** 2)
         departures[row, 1:-1] = (
             trust * width * np.interp(shape[CENTRE] + width * OFFSETS[1:-1], times, left, 0, 0)
         )

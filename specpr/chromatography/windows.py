@@ -104,7 +104,6 @@ class Frame:
         shapes[free & ~unlike, 1:], own[unlike, 1:] = like, _GENERAL[1:] / 2
         angles = [_SETTLED if c.settled else c.uncertainty if c.known else 1 for c in compounds]
         angles = angles if len(self.basis) > 1 else [_SETTLED] * len(compounds)
-        loads, by_load = by_level(compounds)
         common = _GENERAL if free.all() else _GENERAL / 5
         return Expected(
             shapes,
@@ -116,8 +115,8 @@ class Frame:
             shifts,
             restraint,
             swallowed,
-            loads * lengths[:, None],
-            by_load,
+            by_level(compounds, "fitted_loads") * lengths[:, None],
+            by_level(compounds, "by_load"),
         )
 
 

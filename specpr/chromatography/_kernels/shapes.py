@@ -32,6 +32,12 @@ def usual_shape(centre: float, width: float) -> Array:
     return np.array([centre, np.log(width), *USUAL_FORM])
 
 
+def area_of(shapes: Array) -> Array:
+    """The area of peaks with these shapes. It is 1 unless they lean."""
+    standard = shapes * (np.arange(N_PARAMETERS) > LOG_WIDTH)
+    return np.asarray(np.trapezoid(peaks_of(standard, OFFSETS)[0], OFFSETS))
+
+
 def departed(departures: Array, shapes: Array, times: Array) -> tuple[Array, Array]:
     """What measured `departures` on `(..., offset)` add to peaks and two derivatives.
 

@@ -117,6 +117,7 @@ def _feet(model: Model, profiles: Array) -> Array:
     """
     left, before, behind = _valleys(model, profiles, _FAR)
     level = np.minimum([before, behind], 2 * np.minimum(before, behind))
+    level[:, :, model.expected.measured] = 0  # the standards have these feet too
     return _under_line(model, profiles, left, *level)
 
 
