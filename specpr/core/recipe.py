@@ -13,7 +13,7 @@ import xarray as xr
 from ..numerics.arrays import Array
 from .dims import CONTINUOUS
 from .storage import PREFIX, decode, digest, encode, foreign, store_axes, to_json
-from .table import Table, numbering
+from .table import Table, coords_of, numbering
 from .witnesses import take_witnesses, testimony
 
 Preprocessed = bool | Literal["partly", "fully"]
@@ -183,11 +183,19 @@ class Recipe:
         """The attributes of a model that is fitted to `table`, from which `replay` works."""
         return replace(self, grid=Grid.of(table)).attrs() | self.taint()
 
-    def stamp(self, x: xr.DataArray, dim: str, known: Array | None = None) -> xr.DataArray:
+    def stamp(self, x: xr.DataArray, dim: str) -> xr.DataArray:
         """`x` carrying this recipe, with new witnesses spread over the observations `dim`."""
-        stamped = x.copy(deep=False)
-        stamped.attrs = foreign(x.attrs) | self.attrs() | take_witnesses(x, dim, known)
+        coords, stamped = coords_of(x, x.dims), x.copy(deep=False)
+        axes = {str(name): coords[str(name)].values for name in x.dims}
+        stamped.attrs = foreign(x.attrs) | self.attrs() | take_witnesses(x.data, axes, dim)
         return stamped
+
+    def for_array(
+        self, table: Table, dim: str | None = None, known: Array | None = None
+    ) -> dict[str, Any]:
+        """The attributes that `stamp` would give `table` as an array, without building that."""
+        axes = {name: table.labels(name) for name in table.dims}
+        return self.attrs() | take_witnesses(table.values, axes, dim or table.dim, known)
 
 
 def same_span(first: Grid, second: Grid, free: set[str], any_rate: bool = True) -> bool:

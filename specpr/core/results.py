@@ -10,7 +10,7 @@ from .errors import SpecprError, listing
 from .recipe import INFORMED, Preprocessed
 from .registry import Function, method
 from .storage import PREFIX
-from .table import Coords, unclashed
+from .table import Coords, for_xarray, unclashed
 from .version import FORMAT_VERSION, __version__
 
 Variables = dict[str, tuple[Any, ...]]
@@ -45,7 +45,11 @@ def make_result(
     identity = {KIND: kind, FORMAT: FORMAT_VERSION, VERSION: __version__}
     stated = {key: value for key, value in (attrs or {}).items() if value is not None}
     _pass_on_taint(stated, built.values())
-    return xr.Dataset(built, unclashed(coords, used | set(built)), identity | stated | identity)
+    labels, indexes = for_xarray(unclashed(coords, used | set(built)))
+    # The public constructor aligns and merges the variables, which takes ten times as long.
+    return xr.Dataset._construct_direct(
+        {**built, **labels}, set(labels), attrs=identity | stated | identity, indexes=indexes
+    )
 
 
 def _pass_on_taint(attrs: Mapping[Any, Any], variables: Iterable[xr.Variable]) -> None:

@@ -15,7 +15,7 @@ from ..numerics.arrays import Array
 from .errors import RecipeError
 from .parallel import as_worker
 from .recipe import Effect, Entry, Grid, Recipe
-from .storage import to_json
+from .storage import foreign, to_json
 from .table import Table, as_array
 
 _STEPS: dict[str, Step] = {}
@@ -94,8 +94,8 @@ class Step:
             lone = result.take(0)
             coords = {n: c for n, c in lone.coords.items() if n != table.dim or n in x.coords}
             result, first_chunk = Table(lone.values, lone.dims, coords, lone.units), None
-        array = result.to_array(x.name, x.attrs)
-        array = Recipe.of(x).then(entry).stamp(array, table.dim, first_chunk)
+        recipe = Recipe.of(x).then(entry).for_array(result, table.dim, first_chunk)
+        array = result.to_array(x.name, foreign(x.attrs) | recipe)
         order = _input_order(x, result.dims)
         return array if order == result.dims else array.transpose(*order)
 

@@ -10,6 +10,8 @@ import numpy as np
 from ..numerics.arrays import Array
 
 PREFIX = "specpr_"
+_MANY_LABELS = 400
+_NOT_PLAIN = bytes(range(32)) + b"\\"  # numpy's padding, and what JSON escapes besides quotes
 
 
 def encode(values: Array) -> Array | str:
@@ -17,7 +19,21 @@ def encode(values: Array) -> Array | str:
     if values.dtype.kind in "fiub":
         return np.asarray(values, float if values.dtype.kind == "f" else np.int64).reshape(-1)
     flat = values.reshape(-1)
+    if flat.dtype.kind == "U" and len(flat) > _MANY_LABELS and (text := _plain_json(flat)):
+        return text
     return json.dumps((flat if flat.dtype.kind in "UO" else flat.astype(str)).tolist(), default=str)
+
+
+def _plain_json(labels: Array) -> str:
+    """What `json.dumps` gives, without a string for each label; "" if any needs an escape."""
+    codes = np.ascontiguousarray(labels).view(np.uint32).reshape(len(labels), -1)
+    rows = np.empty((len(codes), codes.shape[1] + 4), np.uint8)
+    rows[:, :-4], rows[:, -4:].view("S4")[:] = codes, b'", "'
+    text = rows.tobytes().translate(None, _NOT_PLAIN)
+    complete = len(text) == np.strings.str_len(labels).sum() + 4 * len(labels)
+    if codes.max() > 126 or not complete or text.count(b'"') != 2 * len(labels):
+        return ""
+    return f'["{text[:-3].decode()}]'
 
 
 def decode(attribute: Any) -> Array:

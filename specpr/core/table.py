@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, quick_sum
 from .chunks import computed
 from .dims import observation_dim, ordered
 from .errors import DataError, LabelError, SpecprError, listing
@@ -35,6 +35,28 @@ Coords = dict[str, Coord]
 
 class _Unlabelled(dict[Any, Any]):
     """The attributes of a dimension that came without labels. In a result they are a plain dict."""
+
+
+class _Indexed(dict[Any, Any]):
+    """The attributes of text `labels`, with their pandas `index`, which is slow to build again."""
+
+    labels: Array
+    index: pd.Index
+
+
+def for_xarray(coords: Coords) -> tuple[dict[Hashable, xr.Variable], dict[Hashable, xr.Index]]:
+    """`coords` as xarray's variables, and the index of each dimension."""
+    variables: dict[Hashable, xr.Variable] = {}
+    indexes: dict[Hashable, xr.Index] = {}
+    for name, (dims, values, attrs) in coords.items():
+        variables[name] = variable = xr.Variable(dims, values, dict(attrs))
+        if dims == (name,):
+            labels = variable.data
+            if isinstance(attrs, _Indexed) and attrs.labels is values:
+                labels = attrs.index.rename(name)
+            indexes[name] = index = xr.indexes.PandasIndex(labels, name, variable.dtype)
+            variables |= index.create_variables({name: variable})
+    return variables, indexes
 
 
 def is_unlabelled(coord: Coord) -> bool:
@@ -65,10 +87,12 @@ def as_array(data: object) -> xr.DataArray:
     raise SpecprError(f"This takes one array. Choose a variable among {listing(data.data_vars)}.")
 
 
-def coords_of(x: xr.DataArray | xr.Dataset) -> Coords:
-    """All coordinates of `x`. A dimension without labels is numbered from 0."""
+def coords_of(x: xr.DataArray | xr.Dataset, only: Container[Hashable] | None = None) -> Coords:
+    """The coordinates of `x`, or `only` some. A dimension without labels is numbered from 0."""
     coords: Coords = {}
     for name, variable in x.coords.variables.items():
+        if only is not None and name not in only:
+            continue
         values = np.asarray(variable.values)
         if values.dtype == object and values.size:
             if isinstance(values.flat[0], tuple):
@@ -77,9 +101,13 @@ def coords_of(x: xr.DataArray | xr.Dataset) -> Coords:
                 )
             if (missing := np.asarray(pd.isna(values))).any():
                 values = np.where(missing, "", values).astype(str)
-        coords[str(name)] = Coord(tuple(map(str, variable.dims)), values, dict(variable.attrs))
+        attrs = dict(variable.attrs)
+        if variable.dtype.kind == "U" and isinstance(variable, xr.IndexVariable):
+            attrs = _Indexed(attrs)
+            attrs.labels, attrs.index = values, variable.to_index()
+        coords[str(name)] = Coord(tuple(map(str, variable.dims)), values, attrs)
     for name, size in x.sizes.items():
-        if name not in coords:
+        if name not in coords and (only is None or name in only):
             coords[str(name)] = Coord((str(name),), np.arange(size), _Unlabelled({_NUMBERED: size}))
     return coords
 
@@ -257,7 +285,7 @@ class Table:
         """Refuse infinite values, and missing ones unless allowed, by their labels."""
         for batch in self.batches():
             with np.errstate(all="ignore"):
-                if np.isfinite(np.einsum(batch.values, range(len(self.dims)), ())):
+                if np.isfinite(quick_sum(batch.values)):
                     continue
             bad = np.isinf(batch.values) if allow_missing else ~np.isfinite(batch.values)
             if bad.any():
@@ -275,6 +303,7 @@ class Table:
         attrs = {key: value for key, value in (attrs or {}).items() if key != "units"}
         if self.units is not None:
             attrs["units"] = self.units
-        array = xr.DataArray(self.values, coords=self.coords, dims=self.dims, attrs=attrs)
+        coords = xr.Coordinates(*for_xarray(self.coords))
+        array = xr.DataArray(self.values, coords, self.dims, attrs=attrs)
         array.name = name  # the constructor would borrow a dask array's name
         return array

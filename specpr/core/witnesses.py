@@ -23,39 +23,46 @@ _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19]) % 1  # irrational, so cells spr
 _CHANGED = "its values were changed outside specpr (by arithmetic, say) after the last step"
 
 
-def take_witnesses(x: xr.DataArray, dim: str, known: Array | None = None) -> dict[str, Any]:
-    """Attributes that remember cells of `x`. `known` is a dask array's first chunk, if at hand."""
+def take_witnesses(
+    values: Any, axes: dict[str, Array], dim: str, known: Array | None = None
+) -> dict[str, Any]:
+    """Attributes that remember cells of `values`, whose dimensions have the labels `axes`.
+
+    `known` is a dask array's first chunk, if at hand.
+    """
+    lazy, dims = hasattr(values, "blocks"), list(axes)
     if known is None:
-        known = np.asarray(x.data if x.chunks is None else x.data.blocks[(0,) * x.ndim])
-    n_observations = known.shape[x.dims.index(dim)] if dim in x.dims else 1
+        known = np.asarray(values.blocks[(0,) * len(dims)] if lazy else values)
+    n_observations = known.shape[dims.index(dim)] if dim in dims else 1
     count = min(max(_FEWEST, _PER_OBSERVATION * n_observations), _MOST)
     if known.size <= count:
-        cells = np.indices(known.shape).reshape(x.ndim, known.size)
+        cells = np.indices(known.shape).reshape(len(dims), known.size)
     else:
-        turn = np.arange(count)
-        shares = [
-            turn / count if name == dim else turn * stride % 1
-            for name, stride in zip(x.dims, _STRIDES, strict=False)
-        ]
-        cells = ((np.array(shares).T + 1e-9) * known.shape).T.astype(int)
-        cells = np.minimum(cells, np.array(known.shape)[:, None] - 1)
-        # Add the extremes. Clipping changes only them, and evenly spread cells can miss them.
-        line = cells[:, [0]].repeat(2, axis=1)
-        sparse = known[tuple(slice(None, None, max(1, size // 64)) for size in known.shape)]
-        for side, pick in enumerate((np.argmin, np.argmax)):
-            found = np.unravel_index(pick(sparse), sparse.shape)
-            line[:, side] = [
-                i * max(1, size // 64) for i, size in zip(found, known.shape, strict=True)
-            ]
-        cells = np.hstack([cells, line])
+        along = dims.index(dim) if dim in dims else None
+        cells = np.hstack([_spread_cells(known.shape, along, count), _extreme_cells(known)])
     attrs: dict[str, Any] = {}
-    coords = coords_of(x)
-    axes = store_axes({str(name): coords[str(name)].values for name in x.dims}, attrs)
-    graph = x.data.name if x.chunks is not None else ""
-    attrs[_ABOUT] = json.dumps({"dim": dim, "axes": axes, "graph": graph})
+    about = {"dim": dim, "axes": store_axes(axes, attrs), "graph": values.name if lazy else ""}
+    attrs[_ABOUT] = json.dumps(about)
     attrs[_CELLS] = cells.reshape(-1).astype(np.int32)
     attrs[_VALUES] = np.asarray(known[tuple(cells)], dtype=float).reshape(-1)
     return attrs
+
+
+def _spread_cells(shape: tuple[int, ...], along: int | None, count: int) -> Array:
+    """The positions of `count` cells, in order `along` one axis and scattered along the others."""
+    turn, cells = np.arange(float(count)), np.empty((len(shape), count), int)
+    for number, size in enumerate(shape):
+        share = turn / count if number == along else turn * _STRIDES[number]
+        cells[number] = np.minimum((share - np.floor(share) + 1e-9) * size, size - 1)
+    return cells
+
+
+def _extreme_cells(values: Array) -> Array:
+    """About the least and the largest cell. Clipping changes only such, which others can miss."""
+    steps = [max(1, size // 64) for size in values.shape]
+    sparse = values[tuple(slice(None, None, step) for step in steps)]
+    found = np.unravel_index([sparse.argmin(), sparse.argmax()], sparse.shape)
+    return np.array([each * step for each, step in zip(found, steps, strict=True)])
 
 
 def testimony(x: xr.DataArray, learned: bool) -> str:

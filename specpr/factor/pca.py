@@ -91,10 +91,7 @@ def score_table(table: Table, scores: Array, components: Coords) -> Table:
 
 def carrying(recipe: Recipe, scores: Table) -> tuple[Any, ...]:
     """The variable `scores` of a result, with its recipe."""
-    # Only its attributes are used, so the array goes without the cost of indexes.
-    labels = xr.Coordinates({dim: (dim, scores.labels(dim)) for dim in scores.dims}, indexes={})
-    attrs = recipe.stamp(xr.DataArray(scores.values, labels, scores.dims), scores.dim).attrs
-    return scores.dims, scores.values, attrs | {"units": scores.units}
+    return scores.dims, scores.values, recipe.for_array(scores) | {"units": scores.units}
 
 
 def projected(

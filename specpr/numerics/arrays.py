@@ -18,6 +18,13 @@ def row_blocks(n_rows: int, row_size: int, cells: int = CACHE_CELLS) -> Iterator
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
+def quick_sum(values: Array) -> float:
+    """The sum of all values in any order, which is the fastest test that all are finite."""
+    if values.ndim == 2 and values.flags.forc and values.size > CACHE_CELLS:
+        values = values @ np.ones(values.shape[1], values.dtype)
+    return float(np.einsum(values, range(values.ndim), ()))
+
+
 def row_norms(values: Array) -> Array:
     """The length of each row."""
     norms: Array = np.sqrt(np.einsum("ij,ij->i", values, values))

@@ -18,9 +18,15 @@ _NULL = 1e-12  # of a row's sum of squares: what rounding leaves of it
 
 def deal(specimens: Array, n_folds: int, *keys: Array) -> Array:
     """Each row's fold. Specimens go round in the order of their mean `keys`, the last key first."""
-    own = np.unique(specimens, return_inverse=True)[1]
-    means = [np.bincount(own, key) / np.bincount(own) for key in keys]
-    return np.asarray(np.lexsort(means).argsort()[own] % n_folds)
+    sizes = np.bincount(specimens)
+    present = np.flatnonzero(sizes)
+    means = [np.bincount(specimens, key)[present] / sizes[present] for key in keys]
+    order = means[-1].argsort()
+    if not np.diff(means[-1][order]).all():  # only ties need the other keys
+        order = np.lexsort(means)
+    fold = np.empty(len(sizes), int)
+    fold[present[order]] = np.arange(len(order)) % n_folds
+    return np.asarray(fold[specimens])
 
 
 def left_out_distances(

@@ -70,6 +70,6 @@ def _repeated_names(table: Table) -> Array | None:
         if columns:
             own = plain(table.coords[min(columns, key=lambda n: headings[n].sureness)].values)
             names = np.where(missing(own), np.strings.add("#", names.astype(str)), own.astype(str))
-    if names.dtype.kind in "iu" and (names[1:] > names[:-1]).all():
-        return None
-    return plain(names) if len(set(names.tolist())) < len(names) else None
+    names = plain(names)
+    ordered = names[names.argsort(kind="stable")]
+    return names if (ordered[1:] == ordered[:-1]).any() else None

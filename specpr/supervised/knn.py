@@ -1,7 +1,6 @@
 """K nearest neighbours."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -75,24 +74,24 @@ def _voted(state: Arrays, distances: Array, columns: Array, k: int) -> Arrays:
     }
 
 
-def _assess(state: dict[str, Any], table: Table, k: int, metric: str, p: float) -> Arrays:
-    if (outputs := state.pop("own outputs", None)) is None:
-        matrix = metric_input(table, metric, reference=False)
-        blocks = _candidates(matrix, state["training"], k, metric, p)
-        outputs = joined(_voted(state, *block, k) for block in blocks)
+def _assess(state: Arrays, table: Table, k: int, metric: str, p: float) -> Arrays:
+    matrix = metric_input(table.require_finite("predict"), metric, reference=False)
+    blocks = _candidates(matrix, state["training"], k, metric, p)
+    outputs = joined(_voted(state, *block, k) for block in blocks)
     if "distance_limit" in state:
         nearest = outputs["neighbor_distance"][:, 0] / state["distance_limit"]
         outputs["novelty"] = np.sqrt(nearest) if metric in _SQUARED else nearest
-    return dict(outputs)
+    return outputs
 
 
-def _limits(
-    state: Arrays, table: Table, target: Target, k: int, metric: str, p: float
-) -> dict[str, Any]:
-    """A margin beyond the largest distance from a training sample to another specimen.
+def _fit_with_limit(
+    table: Table, target: Target, k: int, metric: str, p: float
+) -> tuple[Arrays, Arrays]:
+    """The limit is a margin beyond the largest distance from a sample to another specimen.
 
-    The same distances classify the training samples, which is left for `_assess` to pick up.
+    The same distances classify the training samples.
     """
+    state = _fit(table, target, k=k, metric=metric, p=p)
     training, specimens, start = state["training"], target.specimens, 0
     count = min(max(k, np.bincount(specimens).max() + 1), len(training))
     outputs, gaps = [], []
@@ -101,7 +100,7 @@ def _limits(
         gaps.append(distances.min(axis=1, where=specimens[columns] != own, initial=np.inf))
         outputs.append(_voted(state, distances, columns, k))
     limit = np.concatenate(gaps).max() * margin(target.n_specimens) ** (1 + (metric in _SQUARED))
-    return {"distance_limit": np.maximum(limit, _LEAST_LIMIT), "own outputs": joined(outputs)}
+    return state | {"distance_limit": np.maximum(limit, _LEAST_LIMIT)}, joined(outputs)
 
 
 def _screened_fold(matrix: Array, target: Target, test: Array, k: int) -> Arrays:
@@ -161,7 +160,7 @@ _KNN = Learner(
     },
     held_out=_held_out,
     optional=("distance_limit",),
-    limits=_limits,
+    fit_with_limits=_fit_with_limit,
 )
 
 

@@ -94,7 +94,7 @@ def _decide(squared_distances: Array, log_priors: Array, divisor: Array | float 
 
 
 def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
-    scores = (table.matrix() - state["center"]) @ state["rotations"].T
+    scores = (table.matrix("predict") - state["center"]) @ state["rotations"].T
     squares = np.stack([np.sum((scores - each) ** 2, axis=1) for each in state["centroids"]], 1)
     return _decide(squares, state["log_priors"], state.get("temperature", 1)) | {"scores": scores}
 

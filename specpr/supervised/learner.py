@@ -62,6 +62,7 @@ class Learner:
 
     `fit(table, target, **params)` returns the arrays of `state`. `assess(state, table, **params)`
     returns the arrays of `outputs` and the `choice`: a class's position, -1 for none, or a number.
+    It must refuse missing values, as `table.matrix("predict")` does.
 
     `held_out(table, target, folds, **params)` may share work between folds. It returns the `choice`
     and the outputs along `group` for the tested rows, as `fit` and `assess` would give them, with
@@ -70,8 +71,9 @@ class Learner:
     their dimension `group` when there are two classes, and only some models have the `optional`
     ones. `figures(state, table, target, outputs)` gives more variables about the training data.
 
-    `limits(state, table, target, **params)` adds the optional arrays by which `assess` returns each
-    row's `novelty`. Validation skips it. A learner without it is given an envelope of its data.
+    `fit_with_limits(table, target, **params)` replaces `fit` outside validation. It returns the
+    state with the optional arrays by which `assess` gives each row's `novelty`, and the outputs for
+    the training rows. A learner without it is given an envelope of its data.
     `against(state, outputs, target, fit_rmse)` gives more outputs for rows whose answers are known.
     `fit_rmse` is the model's error on its training rows if these are among them, else None.
     `widened(state, differences, errors, **params)` gives the limits for data that is further off by
@@ -89,7 +91,7 @@ class Learner:
     single_for_two: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     figures: Callable[[Arrays, Table, Target, Arrays], dict[str, Any]] | None = None
-    limits: Callable[..., Arrays] | None = None
+    fit_with_limits: Callable[..., tuple[Arrays, Arrays]] | None = None
     against: Callable[[Arrays, Arrays, Target, Array | None], Arrays] | None = None
     widened: Callable[..., Arrays] | None = None
 
@@ -129,5 +131,6 @@ def by_largest(evidence: Array) -> Arrays:
 
 def joined(parts: Iterable[Arrays]) -> Arrays:
     """The outputs for consecutive sets of rows as one."""
-    found = list(parts)
+    if len(found := list(parts)) == 1:
+        return found[0]
     return {name: np.concatenate([part[name] for part in found]) for name in found[0]}

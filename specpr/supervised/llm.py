@@ -31,7 +31,7 @@ def _fit(
 
 
 def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
-    sums = table.matrix() @ state["weights"].T + state["intercept"]
+    sums = table.matrix("predict") @ state["weights"].T + state["intercept"]
     return by_largest(np.column_stack([sums, -sums]) if sums.ndim == 1 else sums)
 
 

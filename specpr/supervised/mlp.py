@@ -50,7 +50,8 @@ def _fit(
 
 
 def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
-    sums = (table.matrix() - state["center"]) @ state["hidden_weights"].T + state["hidden_bias"]
+    centred = table.matrix("predict") - state["center"]
+    sums = centred @ state["hidden_weights"].T + state["hidden_bias"]
     return by_largest(softmax(np.tanh(sums) @ state["output_weights"] + state["output_bias"]))
 
 

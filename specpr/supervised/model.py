@@ -27,6 +27,7 @@ from ..core.recipe import Entry, Grid
 from ..core.storage import PREFIX, to_json
 from ..core.table import coords_of
 from ..factor.diagnostics import DISTANCES, has_learned_scales
+from ..factor.pca import carrying, numbered, score_table
 from ..numerics.arrays import Array
 from ..preprocess.replicates import Groups, has_replicates
 from .figures import training_figures
@@ -40,8 +41,7 @@ SPECIMEN = "replicate_set"
 
 def _project(table: Table, center: Array, rotations: Array) -> Table:
     scores = (table.values.reshape(len(table), -1) - center) @ rotations.T
-    components = axis("component", np.arange(1, len(rotations) + 1))
-    return table.with_axis(scores, table.variable_dims, components).with_units("1")
+    return table.with_axis(scores, table.variable_dims, numbered(len(rotations))).with_units("1")
 
 
 # A model's scores have seen the labels. As a recorded step they can be replayed, but not validated.
@@ -55,6 +55,7 @@ class Training(NamedTuple):
     target: Target
     recipe: Recipe
     source: xr.DataArray | xr.Dataset
+    checksums: Array
 
     @classmethod
     def of(
@@ -72,8 +73,12 @@ class Training(NamedTuple):
         if not learner.numeric and not learner.may_reject:
             # A training fold may be left with one sample of a small class.
             target.require_classes(members=1 if recipe.mark else 2)
-        table = table.loaded(learner.name).require_finite(learner.name)
-        return cls(table.with_values(np.ascontiguousarray(table.values)), target, recipe, data)
+        table = table.with_values(np.ascontiguousarray(table.loaded(learner.name).values))
+        with np.errstate(invalid="ignore"):
+            sums = checksums(table)
+        if not np.isfinite(sums).all():
+            table.require_finite(learner.name)
+        return cls(table, target, recipe, data, sums)
 
     @property
     def scaled(self) -> bool:
@@ -99,19 +104,21 @@ class Fitted(NamedTuple):
 
 def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset:
     """The model of `learner` for `training`. `params` must be fit for JSON."""
-    table, target, recipe, source = training
+    table, target, recipe, source, sums = training
     params = json.loads(to_json(params))
-    state = learner.fit(table, target, **params)
     n_groups = 0 if target.groups is None else len(target.groups)
     layout = dict(learner.layout(n_groups, bool(target.responses)))
-    if not recipe.mark:  # validation never asks a fold's model for outliers
-        if learner.limits is None:
+    in_fold = bool(recipe.mark)  # validation never asks a fold's model for outliers
+    if learner.fit_with_limits and not in_fold:
+        state, outputs = learner.fit_with_limits(table, target, **params)
+    else:
+        state = learner.fit(table, target, **params)
+        outputs = learner.assess(state, table, **params)
+        if not in_fold:
             state, layout = state | fit_novelty(table), layout | ENVELOPE
-        else:
-            state |= learner.limits(state, table, target, **params)
+    if not in_fold:
         state, layout = state | omitted_limit(table, recipe, source), layout | {OMITTED: ()}
     fitted = Fitted(learner, state, params, target.groups, target.name, target.responses)
-    outputs = learner.assess(state, table, **params)
     figures = training_figures(target, outputs["choice"], int(np.prod(table.variable_shape)))
     if learner.against:
         outputs |= learner.against(state, outputs, target, figures["rmse_calibration"][1])
@@ -125,8 +132,8 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
     if has_replicates(target.specimens):
         variables[SPECIMEN] = ((table.dim,), target.specimens)
     variables |= figures
-    if not recipe.mark:
-        variables["checksum"] = ((table.dim,), checksums(table))
+    if not in_fold:
+        variables["checksum"] = ((table.dim,), sums)
         variables |= learner.figures(state, table, target, outputs) if learner.figures else {}
     coords = {
         inputs.get(name, name): coord._replace(dims=tuple(inputs.get(d, d) for d in coord.dims))
@@ -144,12 +151,16 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
         "responses": target.responses,
     }
     attrs = recipe.for_model(table) | recipe.taint(learns=True) | {_ABOUT: to_json(about)}
-    model = make_result(learner.name, variables, own_axes(variables, coords, fitted, own), attrs)
     if "rotations" in state:
         stats = {name: state[name] for name in ("center", "rotations")}
         entry = Entry(_PROJECTION.name, _PROJECTION.effect, True, {}, stats, Grid.of(table))
-        model.variables["scores"].attrs = recipe.then(entry).stamp(model["scores"], table.dim).attrs
-    return model
+        variables["scores"] = scores_carrying(recipe.then(entry), table, outputs["scores"])
+    return make_result(learner.name, variables, own_axes(variables, coords, fitted, own), attrs)
+
+
+def scores_carrying(recipe: Recipe, table: Table, scores: Array) -> tuple[Any, ...]:
+    """The variable `scores` for the observations of `table`, with the recipe that leads to it."""
+    return carrying(recipe, score_table(table, scores, numbered(scores.shape[1])).with_units(None))
 
 
 def checksums(table: Table) -> Array:
@@ -296,7 +307,7 @@ def _in_order(model: xr.Dataset, responses: dict[str, str]) -> xr.Dataset:
 def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid) -> Arrays:
     inputs = _input_dims(tuple(grid.axes), own_dims(layout, learner.outputs))
     wanted = {inputs[dim]: labels for dim, labels in grid.axes.items()}
-    coords, state = coords_of(model), {}
+    coords, state = coords_of(model, wanted), {}
     for name, stated in layout.items():
         variable = model.variables[name]
         dims = tuple(grid.dim if dim == OBSERVATIONS else dim for dim in stated)
@@ -304,7 +315,7 @@ def _read_state(model: xr.Dataset, learner: Learner, layout: Layout, grid: Grid)
         dims = (*dims[:-1], *wanted) if folded else dims
         if set(variable.dims) != set(dims):
             raise SpecprError(f"The model's {name!r} has changed its dimensions. Fit it again.")
-        values = variable.transpose(*dims).values
+        values = (variable if variable.dims == dims else variable.transpose(*dims)).values
         if folded:
             values = match(Table(values, dims, coords), wanted, "The model").values
             values = values.reshape(*values.shape[: len(stated) - 1], -1)

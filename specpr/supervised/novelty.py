@@ -53,5 +53,5 @@ def beyond_pca(state: Arrays, table: Table, pca: Entry) -> Array:
 def beyond_envelope(state: Arrays, table: Table) -> Array:
     """The larger of each row's two distances, each over its limit."""
     *plane, limits = (state[name] for name in ENVELOPE)
-    squares = np.column_stack(Plane(*plane).distances(table.matrix()))
+    squares = np.column_stack(Plane(*plane).distances(table.rows))
     return np.asarray(np.sqrt((squares / limits).max(axis=1)))

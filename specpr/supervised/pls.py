@@ -2,6 +2,7 @@
 
 import warnings
 from collections import deque
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,46 +50,67 @@ def _as_answers(target: Target, values: Array, axis: int) -> Array:
     return values.take(0, axis) if target.groups is None and not target.responses else values
 
 
-def _fit(table: Table, target: Target, n_components: int | None, **_: Any) -> Arrays:
-    """Beside the model it returns its `centred` data and `inner` folds, for `_limits` to use."""
-    matrix, (responses, spreads) = table.rows, response_matrix(target)
-    center = matrix.mean(axis=0)
-    centred = matrix - center
-    chosen: dict[str, Any] = {"center": center, "centred": centred}
-    if n_components is None:
-        require_specimens(target)
-        chosen["inner"] = inner = InnerValidation(centred, responses, target.specimens)
-        n_components, chosen["at_component_limit"] = inner.count, np.array(inner.at_limit)
+def _in_units(model: Arrays, center: Array, target: Target, spreads: Array) -> Arrays:
+    """The state of a `model` that was fitted to responses divided by `spreads`."""
+    return model | {
+        "center": center,
+        "y_loadings": _as_answers(target, model["y_loadings"] * spreads, 1),
+        "coefficients": _as_answers(target, model["coefficients"] * spreads[:, None], 0),
+        "y_center": _as_answers(target, model["y_center"] * spreads, 0),
+    }
+
+
+def _require_room(matrix: Array, n_components: int) -> None:
     require_count("n_components", n_components, 1, min(len(matrix) - 1, matrix.shape[1]))
-    state = fit_pls(centred, responses, n_components)
-    state["y_loadings"] = _as_answers(target, state["y_loadings"] * spreads, 1)
-    state["coefficients"] = _as_answers(target, state["coefficients"] * spreads[:, None], 0)
-    state["y_center"] = _as_answers(target, state["y_center"] * spreads, 0)
-    return state | chosen
+
+
+def _fit(table: Table, target: Target, n_components: int | None, **_: Any) -> Arrays:
+    if n_components is None:
+        return _validated(table, target, None)[0]
+    matrix, (responses, spreads) = table.rows, response_matrix(target)
+    _require_room(matrix, n_components)
+    center = matrix.mean(axis=0)
+    return _in_units(fit_pls(matrix - center, responses, n_components), center, target, spreads)
+
+
+def _validated(
+    table: Table, target: Target, n_components: int | None
+) -> tuple[Arrays, InnerValidation, Array, Array]:
+    """The model and its folds, which are fitted together, and the scores and Q of its rows."""
+    responses, spreads = response_matrix(target)
+    _require_room(table.rows, n_components or 1)
+    require_specimens(target)
+    inner = InnerValidation(table.rows, responses, target.specimens, n_components)
+    model, scores, q = inner.model()
+    if n_components is None:
+        model["at_component_limit"] = np.array(inner.at_limit)
+    return _in_units(model, inner.center, target, spreads), inner, scores, q
+
+
+def _fit_with_limits(
+    table: Table, target: Target, n_components: int | None, **params: Any
+) -> tuple[Arrays, Arrays]:
+    state, inner, scores, q = _validated(table, target, n_components)
+    state |= _limits(inner, target, **params)
+    return state, _outputs(state, scores, q, numeric=target.groups is None)
 
 
 def _limits(
-    state: dict[str, Any],
-    table: Table,
+    inner: InnerValidation,
     target: Target,
     alpha: float,
     scaled: bool,
     confidence: float | None = None,
     optimism: float = 1,
-    **_: Any,
 ) -> Arrays:
     """The error curve, the limits of T² and Q and the intervals, from left-out specimens."""
-    require_specimens(target)
-    (responses, spreads), count = response_matrix(target), len(state["rotations"])
-    inner, centred = state.pop("inner", None), state.pop("centred")
-    inner = inner or InnerValidation(centred, responses, target.specimens, count)
-    n, m = len(table), inner.n_specimens
-    (t2, q, squares), errors = inner.distances(), inner.errors * spreads * optimism
+    n, m, count = len(target.y), inner.n_specimens, inner.count
+    (t2, q), errors = inner.distances(), inner.errors * response_matrix(target)[1] * optimism
     q_limit = prediction_limit(q, m, alpha) * (scale_allowance(m) if scaled else 1)
     found = {
         "rmse_cv": _as_answers(target, np.sqrt(np.mean(errors**2, axis=1)), 1),
         "t2_limit": np.maximum(prediction_limit(t2, m, alpha), t2_limits(n, count, alpha)[1]),
-        "q_limit": np.maximum(q_limit, q_floor(squares) or np.finfo(float).tiny),
+        "q_limit": np.maximum(q_limit, q_floor(inner.squares.mean()) or np.finfo(float).tiny),
         "n_calibration": np.array(n),
     }
     if confidence is not None:
@@ -129,31 +151,29 @@ def _along_rows(values: Array, like: Array) -> Array:
     return values.reshape(-1, *[1] * (like.ndim - 1))
 
 
-def _assess_quantity(state: Arrays, table: Table, **_: Any) -> Arrays:
-    fitted, outputs = _project(state, table)
-    if "residual_sd" in state:
-        spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
-        margin = state["coverage_factor"] * spread
-        outputs |= {"predicted_low": fitted - margin, "predicted_high": fitted + margin}
-    return outputs | {"choice": fitted}
+def _assess(state: Arrays, table: Table, numeric: bool, **_: Any) -> Arrays:
+    with np.errstate(invalid="ignore"):
+        scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
+    if not np.isfinite(q.sum()):  # any bad value shows in Q, which saves a pass over the data
+        table.require_finite("predict")
+    return _outputs(state, scores, q, numeric)
 
 
-def _assess_class(state: Arrays, table: Table, **_: Any) -> Arrays:
-    fitted, outputs = _project(state, table)
-    return outputs | by_largest(fitted)
-
-
-def _project(state: Arrays, table: Table) -> tuple[Array, Arrays]:
-    """The fitted responses, and the scores with the distances that the model has limits for."""
-    scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
-    outputs = {"scores": scores}
+def _outputs(state: Arrays, scores: Array, q: Array, numeric: bool) -> Arrays:
+    """The predictions, with the distances and intervals that the model has limits for."""
+    fitted = state["y_center"] + scores @ state["y_loadings"]
+    outputs = {"scores": scores} | ({"choice": fitted} if numeric else by_largest(fitted))
     if "q_limit" in state:
-        q *= len(state["rotations"]) < len(state["center"])  # else it is only rounding
+        q = q * (len(state["rotations"]) < len(state["center"]))  # else it is only rounding
         t2 = hotelling(scores, state["score_variances"])
         novelty = np.sqrt(np.maximum(t2 / state["t2_limit"], q / state["q_limit"]))
         leverage = _leverage(t2, state["n_calibration"])
         outputs |= {"t2": t2, "q": q, "leverage": leverage, "novelty": novelty}
-    return state["y_center"] + scores @ state["y_loadings"], outputs
+    if "residual_sd" in state:
+        spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
+        margin = state["coverage_factor"] * spread
+        outputs |= {"predicted_low": fitted - margin, "predicted_high": fitted + margin}
+    return outputs
 
 
 def _studentized(state: Arrays, outputs: Arrays, target: Target, fit_rmse: Array | None) -> Arrays:
@@ -192,8 +212,7 @@ def _held_out(
         training = fold != numbers[batch, None]
         own = None if spreads is None else spreads[batch]
         (last,) = deque(components(centred, responses, training, n_components, own), 1)
-        owners, rows = np.nonzero(~training)
-        fitted[rows] = last.fitted[owners, :, rows]
+        fitted[np.nonzero(~training)[1]] = last.predicted
     fitted = fitted[np.concatenate(folds.tests)]
     if target.groups is None:
         return {"choice": fitted[:, 0]}
@@ -232,7 +251,7 @@ def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
         outputs={**outputs, "scores": (OBSERVATIONS, "component"), **distances},
         held_out=_held_out,
         optional=tuple(optional),
-        limits=_limits,
+        fit_with_limits=_fit_with_limits,
         widened=_widened,
         figures=_figures,
         **more,
@@ -244,14 +263,14 @@ _PLS = _learner(
     "pls",
     "response",
     dict.fromkeys(_PER_RESPONSE, (OBSERVATIONS, "response")),
-    assess=_assess_quantity,
+    assess=partial(_assess, numeric=True),
     against=_studentized,
 )
 _PLSDA = _learner(
     "plsda",
     "group",
     {"evidence": PER_GROUP},
-    assess=_assess_class,
+    assess=partial(_assess, numeric=False),
     evidence="fitted membership, about 0 to 1",
 )
 
@@ -403,7 +422,7 @@ def _model(
     count = None if count is None else require_count("n_components", count)
     params |= {"n_components": count, "alpha": _share("alpha", alpha), "scaled": training.scaled}
     model = fit_model(learner, training, **params)
-    if model.get("at_component_limit", False) and not training.recipe.mark:
+    if count is None and model["at_component_limit"] and not training.recipe.mark:
         warnings.warn(
             f"The error was still falling at {model.sizes['component']} components, the most that "
             "were tried. See rmse_cv; more samples or a larger n_components may do better.",

@@ -30,7 +30,7 @@ from ..numerics.arrays import Array
 from . import knn, lda, llm, mlp, pls, simca  # noqa: F401  (each registers its learner)
 from .figures import prediction_figures
 from .learner import LEARNERS, Arrays, joined
-from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model
+from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model, scores_carrying
 from .novelty import OMITTED, beyond_envelope, beyond_pca
 from .target import Target, read_target
 
@@ -43,7 +43,7 @@ _ONLY_FOR_NEW = ["prediction_rate_low", "prediction_rate_high", "sep", "rpd"]
 
 
 def apply_model(
-    model: xr.Dataset, data: Data, preprocessed: Preprocessed = False
+    model: xr.Dataset, data: Data, preprocessed: Preprocessed = False, checksum: bool = False
 ) -> tuple[Fitted, Table, Arrays]:
     """The model's arrays, a table with the labels of the observations, and the outputs for them.
 
@@ -66,13 +66,13 @@ def apply_model(
             if before_pca and recipe.grid is not None:
                 omitted = beyond_pca(fitted.state, batch, recipe.entries[-1])
                 batch = run_entries(batch, recipe.entries[-1:], recipe.grid)
-            batch = batch.loaded().require_finite("predict")
+            batch = batch.loaded()
             outputs = fitted.learner.assess(fitted.state, batch, **fitted.params)
             if "envelope_limits" in fitted.state:
                 outputs["novelty"] = beyond_envelope(fitted.state, batch)
             if "novelty" in outputs:
                 outputs["novelty"] = np.maximum(outputs["novelty"], omitted)
-            yield outputs | {"checksum": checksums(batch)}
+            yield outputs | ({"checksum": checksums(batch)} if checksum else {})
 
     return fitted, table, joined(assessed())
 
@@ -88,11 +88,10 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: Preprocessed = False) 
     own = own_dims(fitted.learner.outputs)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, own)
     attrs = {"model": fitted.learner.name, "by": fitted.by}
-    result = make_result("prediction", variables, coords, attrs)
     if "scores" in variables and "scores" in model:
         recipe = Recipe.parse(model.variables["scores"].attrs)
-        result.variables["scores"].attrs = recipe.stamp(result["scores"], table.dim).attrs
-    return result
+        variables["scores"] = scores_carrying(recipe, table, outputs["scores"])
+    return make_result("prediction", variables, coords, attrs)
 
 
 def _distance_limits(fitted: Fitted) -> dict[str, Any]:
@@ -176,7 +175,7 @@ def evaluate(
     array([[2, 0],
            [0, 2]])
     """
-    fitted, table, outputs = apply_model(model, data, preprocessed)
+    fitted, table, outputs = apply_model(model, data, preprocessed, checksum=True)
     rows = Table(np.arange(len(table)), (table.dim,), table.coords_on(table.dim))
     by = (list(fitted.responses) or fitted.by) if by is None else by
     rows, target = read_target(rows, by, fitted.learner.numeric, None)

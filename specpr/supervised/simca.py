@@ -135,7 +135,7 @@ def _models(state: Arrays) -> list[ClassModel]:
 
 
 def _assess(state: Arrays, table: Table, alpha: float, **_: Any) -> Arrays:
-    return _decide(_models(state), table.matrix(), alpha)
+    return _decide(_models(state), table.matrix("predict"), alpha)
 
 
 def _widened(state: Arrays, differences: Array, errors: None, alpha: float, **_: Any) -> Arrays:
@@ -189,10 +189,11 @@ def _held_out(
     return joined(assess(fold, rows) for fold, rows in enumerate(folds.tests))
 
 
-def _left_out_share(
-    state: Arrays, table: Table, target: Target, counts: Counts, **options: Any
-) -> Arrays:
-    """The share of each class that its limit accepts when left out."""
+def _fit_with_sensitivity(
+    table: Table, target: Target, counts: Counts, **options: Any
+) -> tuple[Arrays, Arrays]:
+    """The model, with the share of each class that its limit accepts when left out."""
+    state = _fit(table, target, counts, **options)
     matrix, rule, shares = table.matrix(), _Rule.of(target.n_specimens, **options), []
     for code, used in enumerate(state["n_components"]):
         members, specimens = matrix[target.y == code], target.specimens[target.y == code]
@@ -202,7 +203,7 @@ def _left_out_share(
         h, q = rule.distances(members, specimens, used)
         moments = np.array([state[name][code] for name in _MOMENTS])
         shares.append(np.mean(full_distance(moments, h[:, -1], q[:, -1]) <= state["limit"][code]))
-    return {"sensitivity_left_out": np.array(shares)}
+    return state | {"sensitivity_left_out": np.array(shares)}, _assess(state, table, **options)
 
 
 _SIMCA = Learner(
@@ -221,7 +222,7 @@ _SIMCA = Learner(
     outputs=dict.fromkeys(("evidence", "accepted", "distance", "h", "q"), PER_GROUP),
     held_out=_held_out,
     optional=("sensitivity_left_out",),
-    limits=_left_out_share,
+    fit_with_limits=_fit_with_sensitivity,
     widened=_widened,
 )
 

@@ -149,3 +149,20 @@ def test_selection_among_noise_flatters_neither_validation_nor_intervals(rule, n
     assert ((found.predicted_low < found.y) & (found.y < found.predicted_high)).mean() > 0.88
     with pytest.raises(specpr.RecipeError, match="'select'"):
         x[:40].pr.select(rule, n, by="y", n_components=2).pr.cross_validate(fit)
+
+
+@pytest.mark.parametrize("by", ["oil", BOTH])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_distances_of_many_spectra_are_those_of_their_residuals(offset, by):
+    x = specpr.datasets.simulate_nir(n_samples=1800) + offset
+    model = x[:900].pr.pls(by, 6)
+    x[-1] = model.center + 1e-7 * (x[-1] - model.center)  # a Q that a subtraction would lose
+    for found, rows in ((model, x[:900]), (model.pr.predict(x[900:]), x[900:])):
+        centred = rows.values - model.center.values
+        scores = centred @ model.rotations.values.T
+        residuals = centred - scores @ model.x_loadings.values
+        np.testing.assert_allclose(found.scores, scores, 1e-7, 1e-10)
+        np.testing.assert_allclose(found.q, (residuals**2).sum(axis=1), 1e-6)
+    x[-2, 5] = np.inf
+    with pytest.raises(specpr.DataError, match="infinite values at sample 'grain_1799'"):
+        model.pr.predict(x)

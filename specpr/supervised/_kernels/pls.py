@@ -1,6 +1,6 @@
 """Partial least squares, for many training sets of one matrix at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,68 +8,99 @@ import numpy as np
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.left_out import deal
 from ...numerics.limits import hotelling
+from .projection import residual_of_known_scores
 
 _EXHAUSTED = 1e-11  # of the first component's covariance
 _INNER_FOLDS, _MOST_COMPONENTS = 7, 50
 _ENOUGH_TESTED = 500  # specimens: more folds of a large set would hardly change the error
 _PATIENCE = 8  # components without a gain, after which no more are tried
+_FEW_VECTORS = 3  # BLAS multiplies so few faster one at a time than as a matrix
+_HARMLESS_OFFSET = 100  # times the spread: it costs two digits, and saves a centred copy
 WORTHWHILE = 1.05  # an error within this factor of the least is not worth more components
 
 
 class Component(NamedTuple):
-    """One component of each training set. `scores` and `fitted` cover the other rows too."""
+    """One component of each training set. `scores` covers the rows that it lacks too.
+
+    `squares` is that of the training rows' scores. `predicted` holds the other rows' responses so
+    far, one training set after another.
+    """
 
     weights: Array
     loadings: Array
     scores: Array
     response_loadings: Array
-    fitted: Array
+    squares: Array
+    predicted: Array
 
 
 def components(
-    centred: Array, responses: Array, training: Array, count: int, spreads: Array | None = None
+    matrix: Array, responses: Array, training: Array, count: int, spreads: Array | None = None
 ) -> Iterator[Component]:
     """The components that NIPALS gives, by deflating XᵀY alone (Dayal and MacGregor, 1997).
 
     Each row of the mask `training` is a training set, which is centred by its own means and divided
-    by its row of `spreads`. `centred` needs to be centred only for the sake of precision.
+    by its row of `spreads`. A large offset in `matrix` costs precision.
     """
-    mask = training.astype(float)
+    mask, (owners, held) = training.astype(float), np.nonzero(~training)
     share = mask / mask.sum(axis=1, keepdims=True)
-    scaling = np.ones((len(mask), 1)) if spreads is None else 1 / spreads
-    mean = (share @ responses)[:, :, None]
-    deviations = (responses.T - mean) * mask[:, None]
-    cross = (deviations.reshape(-1, len(centred)) @ centred).reshape(*mean.shape[:2], -1)
-    cross *= scaling[:, None]
+    scaling = 1.0 if spreads is None else 1 / spreads
+    mean = share @ responses
+    deviations = (responses.T - mean[:, :, None]) * mask[:, None]
+    cross = _times(deviations.reshape(-1, len(matrix)), matrix).reshape(*mean.shape, -1)
+    if spreads is not None:
+        cross /= spreads[:, None]
     smallest = _EXHAUSTED**2 * np.vecdot(cross, cross).sum(axis=1)
-    earlier = np.zeros((len(mask), count, len(centred)))
-    fitted = np.broadcast_to(mean, deviations.shape)
+    all_scores = np.empty((len(mask), count, len(matrix)))
+    inverse_squares, predicted = np.empty((len(mask), count, 1)), mean[owners]
     for number in range(count):
-        strengths, mixes = np.linalg.eigh(np.vecdot(cross[:, None], cross[:, :, None]))
-        live = strengths[:, -1] > smallest
-        mix = mixes[:, :, -1] / np.sqrt(np.where(live, strengths[:, -1], np.inf))[:, None]
-        weights = (mix[:, None] @ cross)[:, 0]
-        scores = (weights * scaling) @ centred.T
-        scores -= np.vecdot(share, scores)[:, None]
-        basis = earlier[:, :number]
-        scores -= (((scores * mask)[:, None] @ basis.mT) @ basis)[:, 0]
-        length = np.sqrt(np.where(live, np.vecdot(scores * mask, scores), np.inf))[:, None]
-        unit = earlier[:, number] = scores / length
-        along = (unit * mask) @ centred
-        along *= scaling
-        explained = deviations @ unit[:, :, None]
+        direction = _strongest(cross)
+        strength = np.vecdot(direction, direction)
+        exhausted = np.where(strength > smallest, 0, np.inf)  # as a divisor it gives zeros
+        weights = direction / np.sqrt(strength + exhausted)[:, None]
+        scores, earlier = all_scores[:, number], all_scores[:, :number]
+        raw = _times(weights * scaling, matrix.T)
+        np.subtract(raw, np.vecdot(share, raw)[:, None], out=scores)
+        overlaps = earlier @ np.multiply(scores, mask, out=raw)[:, :, None]
+        scores -= ((overlaps * inverse_squares[:, :number]).mT @ earlier)[:, 0]
+        own = np.multiply(scores, mask, out=raw)
+        squares = np.vecdot(own, own)
+        inverse = inverse_squares[:, number] = 1 / (squares + exhausted)[:, None]
+        loadings = _times(own, matrix)
+        loadings *= scaling * inverse
+        covariances = np.vecdot(deviations, own[:, None])
         for response in range(cross.shape[1]):  # one at a time stays in the cache
-            cross[:, response] -= explained[:, response] * along
-        fitted = fitted + explained * unit[:, None]
-        yield Component(weights, along / length, scores, explained[..., 0] / length, fitted)
+            cross[:, response] -= covariances[:, response, None] * loadings
+        slopes = covariances * inverse
+        predicted = predicted + slopes[owners] * scores[owners, held, None]
+        yield Component(weights, loadings, scores, slopes, squares, predicted)
+
+
+def _times(vectors: Array, matrix: Array) -> Array:
+    few = len(vectors) <= _FEW_VECTORS
+    return np.asarray((vectors[:, None] @ matrix)[:, 0] if few else vectors @ matrix)
+
+
+def _strongest(cross: Array) -> Array:
+    """For each training set, the combination of the rows of YᵀX that is longest."""
+    if cross.shape[1] == 1:
+        return cross[:, 0]
+    mixes = np.linalg.eigh(np.vecdot(cross[:, None], cross[:, :, None])).eigenvectors
+    return np.asarray((mixes[:, None, :, -1] @ cross)[:, 0])
 
 
 def fit_pls(centred: Array, responses: Array, count: int) -> dict[str, Array]:
     """One model: `centred @ rotations.T` are its scores."""
     found = components(centred, responses, np.ones((1, len(centred)), bool), count)
-    weights, loadings, scores, response_loadings = (
-        np.concatenate(part) for part in zip(*(each[:4] for each in found), strict=True)
+    return _model(list(found), responses)[0]
+
+
+def _model(found: Sequence[Component], responses: Array) -> tuple[dict[str, Array], Array]:
+    """The model of the last training set in the components `found`, and its scores."""
+    weights, loadings, scores, response_loadings, squares = (
+        np.array([each[part][-1] for each in found]) for part in range(5)
     )
+    count = len(found)
     largest = np.abs(response_loadings).max(axis=1, keepdims=True)
     leading = np.argmax(np.abs(response_loadings) >= largest / 2, axis=1)
     signs = np.where(response_loadings[np.arange(count), leading] < 0, -1, 1)[:, None]
@@ -77,46 +108,47 @@ def fit_pls(centred: Array, responses: Array, count: int) -> dict[str, Array]:
         signs * part for part in (weights, loadings, response_loadings)
     )
     rotations = np.linalg.solve(np.tril(weights @ loadings.T, -1) + np.eye(count), weights)
-    squares = np.sum(scores**2, axis=1)
     explained = squares * np.sum(response_loadings**2, axis=1)
     total = np.sum((responses - responses.mean(axis=0)) ** 2)
-    return {
+    model = {
         "rotations": rotations,
         "x_loadings": loadings,
         "y_loadings": response_loadings,
         "y_center": responses.mean(axis=0),
         "coefficients": response_loadings.T @ rotations,
-        "score_variances": squares / (len(centred) - 1),
-        "vip": np.sqrt(centred.shape[1] * explained @ weights**2 / (explained.sum() or 1)),
+        "score_variances": squares / (len(responses) - 1),
+        "vip": np.sqrt(weights.shape[1] * explained @ weights**2 / (explained.sum() or 1)),
         "explained_y_ratio": explained / (total or 1),
     }
+    scores *= signs
+    return model, scores.T
 
 
 class InnerValidation:
-    """Folds of the training data, each fitted with up to `count` components.
+    """A model of all the rows, and beside it folds of them, each with up to `count` components.
 
     Without a `count`, components are added until the error has stopped falling. `errors` is on
     (components, tested rows, responses), each row's from the fold that lacks it.
     """
 
     def __init__(
-        self, centred: Array, responses: Array, specimens: Array, count: int | None = None
+        self, matrix: Array, responses: Array, specimens: Array, count: int | None = None
     ) -> None:
-        self._centred, self._squares = centred, np.vecdot(centred, centred)
-        self._fold = fold = inner_folds(specimens, responses, self._squares)
-        sizes = np.bincount(fold[np.unique(specimens, return_index=True)[1]])
+        self._matrix, self._origin, self.squares, removed = _near_origin(matrix)
+        self.center, self._responses = removed + self._origin, responses
+        fold = inner_folds(specimens, responses, self.squares)
+        sizes = np.bincount(fold, 1 / np.bincount(specimens)[specimens]).round()
         n_folds = min(len(sizes), int(np.cumsum(sizes).searchsorted(_ENOUGH_TESTED)) + 1)
         self.n_specimens = int(sizes[:n_folds].sum())
         self._training = training = fold != np.arange(n_folds)[:, None]
-        self._tested = rows = np.flatnonzero(fold < n_folds)
-        width = centred.shape[1]
+        width, answers = matrix.shape[1], responses[np.nonzero(~training)[1]]
         most = count or max(1, min(_MOST_COMPONENTS, width, training.sum(axis=1).min() - 1))
-        self._scores, self._loadings, errors, totals = [], [], [], []
-        for each in components(centred, responses, training, most):
-            self._scores.append(each.scores)
-            self._loadings.append(each.loadings)
-            errors.append(each.fitted[fold[rows], :, rows] - responses[rows])
-            totals.append(np.sum(errors[-1] ** 2))
+        with_all = np.vstack([training, np.ones(len(matrix), bool)])
+        self._found, errors, totals = [], [], []
+        for each in components(self._matrix, responses, with_all, most):
+            self._found.append(each)
+            errors.append(each.predicted - answers)
+            totals.append(np.vdot(errors[-1], errors[-1]))
             self.count = count or _sufficient(np.array(totals))
             if len(totals) >= self.count + _PATIENCE:
                 break
@@ -128,22 +160,38 @@ class InnerValidation:
         """The error with `count` components, over all responses."""
         return float(np.sqrt(np.mean(self.errors[self.count - 1] ** 2)))
 
-    def distances(self) -> tuple[Array, Array, float]:
-        """Each tested row's T² and Q in the fold that lacks it, and the mean sum of squares."""
-        scores = np.stack(self._scores[: self.count], 2)
-        loadings = np.stack(self._loadings[: self.count], 1)
-        sizes = self._training.sum(axis=1)
-        centers = self._training.astype(float) @ self._centred / sizes[:, None]
-        t2, q = np.empty(len(self._fold)), np.empty(len(self._fold))
+    def model(self) -> tuple[dict[str, Array], Array, Array]:
+        """What `fit_pls` gives for all the rows, and their scores and Q."""
+        model, scores = _model(self._found[: self.count], self._responses)
+        axes = self._origin, model["rotations"], model["x_loadings"]
+        return model, scores, residual_of_known_scores(self._matrix, *axes, scores, self.squares)
+
+    def distances(self) -> tuple[Array, Array]:
+        """Each tested row's T² and Q in the fold that lacks it."""
+        found, t2, q = self._found[: self.count], [], []
         for number, training in enumerate(self._training):
-            own, held = scores[number], np.flatnonzero(~training)
-            variances = np.sum(own[training] ** 2, axis=0) / max(sizes[number] - 1, 1)
-            t2[held] = hotelling(own[held], variances)
-            for block in row_blocks(len(held), self._centred.shape[1]):
-                residuals = self._centred[held[block]] - centers[number]
-                residuals -= own[held[block]] @ loadings[number]
-                q[held[block]] = np.vecdot(residuals, residuals)
-        return t2[self._tested], q[self._tested], float(self._squares.mean())
+            held, size = np.flatnonzero(~training), training.sum()
+            scores = np.column_stack([each.scores[number, held] for each in found])
+            squares = np.array([each.squares[number] for each in found])
+            t2.append(hotelling(scores, squares / max(size - 1, 1)))
+            loadings = np.array([each.loadings[number] for each in found])
+            rows = self._matrix[held]
+            center = (len(training) * self._origin - np.ones(len(held)) @ rows) / size
+            for block in row_blocks(*rows.shape):
+                residuals = rows[block]
+                residuals -= center
+                residuals -= scores[block] @ loadings
+                q.append(np.vecdot(residuals, residuals))
+        return np.concatenate(t2), np.concatenate(q)
+
+
+def _near_origin(matrix: Array) -> tuple[Array, Array, Array, Array | float]:
+    """The matrix, its mean, its rows' squares about that, and the offset taken off, if any."""
+    squares, mean = np.vecdot(matrix, matrix), np.ones(len(matrix)) @ matrix / len(matrix)
+    if mean @ mean > _HARMLESS_OFFSET**2 * (squares.mean() - mean @ mean):
+        centred = matrix - mean
+        return centred, centred.mean(axis=0), np.vecdot(centred, centred), mean
+    return matrix, mean, squares - 2 * (matrix @ mean) + mean @ mean, 0.0
 
 
 def inner_folds(specimens: Array, responses: Array, squares: Array) -> Array:

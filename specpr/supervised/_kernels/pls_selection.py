@@ -8,6 +8,8 @@ from ...numerics.arrays import Array
 from .feature_ranking import Ranking, by_size
 from .pls import WORTHWHILE, InnerValidation, fit_pls, inner_folds
 
+_EXACT = 1e-16  # of the response's variance: a smaller gain in the squared error is rounding
+
 
 def _validated(
     centred: Array, responses: Array, specimens: Array, count: int | None
@@ -40,14 +42,15 @@ def by_intervals(
     """
     centred, chosen = matrix - matrix.mean(axis=0), np.empty(0, int)
     scores, least, left = np.zeros(matrix.shape[1]), np.inf, list(intervals)
+    variance = responses.var(axis=0).mean()
     for turn in range(n or len(intervals)):
         tried = (centred[:, np.append(chosen, columns)] for columns in left)
         errors = np.array([_validated(x, responses, specimens, count).rmse ** 2 for x in tried])
         if not turn:
             for columns, error in zip(intervals, errors, strict=True):
-                scores[columns] = max(1 - error / responses.var(axis=0).mean(), 0)
+                scores[columns] = max(1 - error / variance, 0)
         best = int(errors.astype(np.float32).argmin())  # rounding must not break ties
-        if n is None and WORTHWHILE * errors[best] > least:
+        if n is None and WORTHWHILE * errors[best] + _EXACT * variance > least:
             break
         chosen, least = np.append(chosen, left.pop(best)), errors[best]
     return Ranking(scores, chosen, len(chosen))
