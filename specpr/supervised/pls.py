@@ -105,18 +105,20 @@ def _limits(
 ) -> Arrays:
     """The error curve, the limits of T² and Q and the intervals, from left-out specimens."""
     n, m, count = len(target.y), inner.n_specimens, inner.count
-    (t2, q), errors = inner.distances(), inner.errors * response_matrix(target)[1] * optimism
+    (t2, q), unit = inner.distances(), response_matrix(target)[1] * optimism
     q_limit = prediction_limit(q, m, alpha) * (scale_allowance(m) if scaled else 1)
     found = {
-        "rmse_cv": _as_answers(target, np.sqrt(np.mean(errors**2, axis=1)), 1),
+        "rmse_cv": _as_answers(target, unit * np.sqrt(np.mean(inner.errors**2, axis=1)), 1),
         "t2_limit": np.maximum(prediction_limit(t2, m, alpha), t2_limits(n, count, alpha)[1]),
         "q_limit": np.maximum(q_limit, q_floor(inner.squares.mean()) or np.finfo(float).tiny),
         "n_calibration": np.array(n),
     }
     if confidence is not None:
-        variance = np.mean(errors[count - 1] ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
-        found["residual_sd"] = _as_answers(target, np.sqrt(variance), 0)
-        found["coverage_factor"] = scipy.special.stdtrit(m - 1, (1 + confidence) / 2)
+        variance = np.mean(inner.unbiased_errors() ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
+        found["residual_sd"] = _as_answers(target, unit * np.sqrt(variance), 0)
+        # Errors that also chose the count say less about new ones; simulations show about half.
+        freedom = m / 2 if inner.chose_count else m - 1
+        found["coverage_factor"] = scipy.special.stdtrit(freedom, (1 + confidence) / 2)
     return found
 
 

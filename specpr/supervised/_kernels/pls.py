@@ -153,12 +153,26 @@ class InnerValidation:
             if len(totals) >= self.count + _PATIENCE:
                 break
         self.errors = np.array(errors)
-        self.at_limit = not count and self.count == most < width
+        self.chose_count, self.at_limit = not count, not count and self.count == most < width
 
     @property
     def rmse(self) -> float:
         """The error with `count` components, over all responses."""
         return float(np.sqrt(np.mean(self.errors[self.count - 1] ** 2)))
+
+    def unbiased_errors(self) -> Array:
+        """The errors of the tested rows, without the luck that made `count` win.
+
+        If it was chosen, each fold gets the count that the other folds choose.
+        """
+        found, owners = self.errors[self.count - 1], np.nonzero(~self._training)[0]
+        if not (self.chose_count and owners.any()):  # one fold of 500 leaves little to luck
+            return np.asarray(found)
+        others = owners[:, None] != np.arange(len(self._training))
+        squares = np.sum(self.errors**2, axis=2) @ others
+        counts = np.array([_sufficient(each) for each in squares.T])
+        nested = self.errors[counts[owners] - 1, np.arange(len(owners))]
+        return np.where(np.sum(nested**2, axis=0) > np.sum(found**2, axis=0), nested, found)
 
     def model(self) -> tuple[dict[str, Array], Array, Array]:
         """What `fit_pls` gives for all the rows, and their scores and Q."""
@@ -185,13 +199,14 @@ class InnerValidation:
         return np.concatenate(t2), np.concatenate(q)
 
 
-def _near_origin(matrix: Array) -> tuple[Array, Array, Array, Array | float]:
+def _near_origin(matrix: Array) -> tuple[Array, Array, Array, Array]:
     """The matrix, its mean, its rows' squares about that, and the offset taken off, if any."""
     squares, mean = np.vecdot(matrix, matrix), np.ones(len(matrix)) @ matrix / len(matrix)
+    removed = np.zeros_like(mean)
     if mean @ mean > _HARMLESS_OFFSET**2 * (squares.mean() - mean @ mean):
-        centred = matrix - mean
-        return centred, centred.mean(axis=0), np.vecdot(centred, centred), mean
-    return matrix, mean, squares - 2 * (matrix @ mean) + mean @ mean, 0.0
+        matrix, removed = matrix - mean, mean
+        squares, mean = np.vecdot(matrix, matrix), matrix.mean(axis=0)
+    return matrix, mean, squares - 2 * (matrix @ mean) + mean @ mean, removed
 
 
 def inner_folds(specimens: Array, responses: Array, squares: Array) -> Array:
