@@ -158,6 +158,7 @@ def predict(
         - `scores`: from models that have components.
         - `t2`, `q`, `t2_limit`, `q_limit`, `leverage`: the distances within and from the
           components, as the model's own function explains them.
+        - `axis_shift`, `axis_shift_limit`: how far the bands have moved, as `pls` explains.
         - `n_missing`: the cells that a PCA filled.
         - `neighbors`, `neighbor_distance`: from `knn`.
         - `accepted`, `distance`, `h`, `q`: from `simca`. `kmeans` also gives the distance to each

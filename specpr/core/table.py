@@ -303,7 +303,8 @@ class Table:
         attrs = {key: value for key, value in (attrs or {}).items() if key != "units"}
         if self.units is not None:
             attrs["units"] = self.units
-        coords = xr.Coordinates(*for_xarray(self.coords))
-        array = xr.DataArray(self.values, coords, self.dims, attrs=attrs)
-        array.name = name  # the constructor would borrow a dask array's name
-        return array
+        values = xr.Variable(self.dims, self.values, attrs)
+        coords, indexes = for_xarray(self.coords)
+        # The fast path copies nothing, and leaves it to the caller that the sizes agree.
+        assert all(values.sizes[d] == c.sizes[d] for c in coords.values() for d in c.dims)
+        return xr.DataArray(values, coords, name=name, indexes=indexes, fastpath=True)

@@ -371,6 +371,9 @@ def influence(result: xr.Dataset, *, color: Color = None, ax: Axes | None = None
     level = f" at α = {result.attrs['alpha']:g}" if "alpha" in result.attrs else ""
     title(ax, "", f"dashed: limits{level}" if limits[1] > 0 else "the components leave no residual")
     excess = np.fmax(*(np.array([t2, q]) / np.where(limits > 0, limits, np.nan)[:, None]))
+    if "axis_shift" in result:
+        shifts = abs(values(result["axis_shift"], dim))
+        excess = np.fmax(excess, (shifts / float(result["axis_shift_limit"])) ** 2)
     named = np.argsort(-excess)[: len(q) if len(q) <= 12 else min((excess > 1).sum(), 20)]
     name_points(ax, np.c_[t2[named], q[named]], labels(result, dim)[named])
     return ax

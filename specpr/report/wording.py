@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from ..plot.text import heading
@@ -36,7 +37,7 @@ _INTERNAL_STEMS = ("envelope_", "training", "hidden_", "output_")
 _INTERNAL = """center scale y_center log_priors checksum replicate_set leaf merge_position position
 layout signal_share score_variances n_calibration coverage_factor residual_sd omitted_limit
 distance_limit t2_limit_by_count q_limit_by_count masked temperature h0 q0 n_h n_q
-at_component_limit"""
+at_component_limit axis_shift_weights"""
 INTERNAL_PARAMETERS = ("scaled", "optimism")
 _PERCENT = ("_rate", "_ratio", "sensitivity", "specificity", "lack_of_fit")
 _NAMES = {
@@ -87,7 +88,11 @@ def cautions(result: xr.Dataset) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     if "converged" in result and not result["converged"].all():
         yield "The fit has not converged."
-    if result.get("at_component_limit", False):
+    if result.get("at_component_limit"):
         yield "The error was still falling at the most components that were tried."
     if "outlier" in result and (count := int(result["outlier"].sum())):
         yield f"Outliers: {count} of {result['outlier'].size}. The model does not describe them."
+    if {"axis_shift", "axis_shift_limit"} <= set(result.data_vars):
+        shifts = np.atleast_1d(result["axis_shift"].values)
+        if np.mean(abs(shifts) > result["axis_shift_limit"].item()) > 0.5:
+            yield f"The bands seem shifted by {np.median(shifts):+.2g}. Check the axis."

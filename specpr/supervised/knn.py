@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..cluster.metrics import metric_input, require_metric
-from ..core import Table, method, require_count
+from ..core import Recipe, Table, method, require_count
 from ..core.labels import Labels, plain
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import Metric, pairwise
@@ -85,7 +85,7 @@ def _assess(state: Arrays, table: Table, k: int, metric: str, p: float) -> Array
 
 
 def _fit_with_limit(
-    table: Table, target: Target, k: int, metric: str, p: float
+    table: Table, target: Target, _: Recipe, k: int, metric: str, p: float
 ) -> tuple[Arrays, Arrays]:
     """The limit is a margin beyond the largest distance from a sample to another specimen.
 

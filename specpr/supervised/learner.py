@@ -71,9 +71,9 @@ class Learner:
     their dimension `group` when there are two classes, and only some models have the `optional`
     ones. `figures(state, table, target, outputs)` gives more variables about the training data.
 
-    `fit_with_limits(table, target, **params)` replaces `fit` outside validation. It returns the
-    state with the optional arrays by which `assess` gives each row's `novelty`, and the outputs for
-    the training rows. A learner without it is given an envelope of its data.
+    `fit_with_limits(table, target, recipe, **params)` replaces `fit` outside validation. It returns
+    the state with the optional arrays by which `assess` gives each row's `novelty`, and the outputs
+    for the training rows. A learner without it is given an envelope of its data.
     `against(state, outputs, target, fit_rmse)` gives more outputs for rows whose answers are known.
     `fit_rmse` is the model's error on its training rows if these are among them, else None.
     `widened(state, differences, errors, **params)` gives the limits for data that is further off by

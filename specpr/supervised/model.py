@@ -110,7 +110,7 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
     layout = dict(learner.layout(n_groups, bool(target.responses)))
     in_fold = bool(recipe.mark)  # validation never asks a fold's model for outliers
     if learner.fit_with_limits and not in_fold:
-        state, outputs = learner.fit_with_limits(table, target, **params)
+        state, outputs = learner.fit_with_limits(table, target, recipe, **params)
     else:
         state = learner.fit(table, target, **params)
         outputs = learner.assess(state, table, **params)
@@ -288,11 +288,14 @@ def with_state(model: xr.Dataset, fitted: Fitted, changed: Arrays) -> xr.Dataset
     layout = {**learner.layout(n_groups, bool(fitted.responses)), OMITTED: ()}
     inputs = _input_dims(tuple(grid.axes), own_dims(layout, learner.outputs))
     order = {inputs[dim]: labels for dim, labels in grid.axes.items()}
-    model = _in_order(model, fitted.responses).sel(order).copy()
+    moved = {dim: own for dim, own in order.items() if not np.array_equal(model[dim], own)}
+    model = _in_order(model, fitted.responses)
+    model = (model.sel(moved) if moved else model).copy()
     shape = tuple(map(len, order.values()))
     for name, (dims, values) in label_arrays(changed, layout, grid.dim, (*order,), shape).items():
         if name in model:
-            model[name] = (dims, values, model[name].attrs)
+            variable = model.variables[name]
+            variable.data = values.transpose([dims.index(dim) for dim in variable.dims])
     return model
 
 

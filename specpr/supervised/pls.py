@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 import xarray as xr
 
-from ..core import DataError, SpecprError, Table, listing, method, require_count
+from ..core import DataError, Recipe, SpecprError, Table, listing, method, require_count
 from ..core.labels import Labels
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.left_out import prediction_limit, scale_allowance
@@ -17,11 +17,13 @@ from ..numerics.limits import hotelling, q_floor, t2_limits
 from ..preprocess.replicates import Groups
 from ._kernels.pls import InnerValidation, components, fit_pls
 from ._kernels.projection import project
+from .axis_shift import residual_of_shift, shift_weights
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Layout, Learner, by_largest
 from .model import Training, fit_model
 from .target import Target
 
 _CELLS = 1 << 16  # of one quantity for a batch of folds
+_SHIFT_ALPHA = 0.1  # of alpha, so that this third test adds few false alarms
 _LEAST_FREEDOM = 1e-12  # of a residual whose sample has a leverage of 1
 
 
@@ -88,31 +90,43 @@ def _validated(
 
 
 def _fit_with_limits(
-    table: Table, target: Target, n_components: int | None, **params: Any
+    table: Table, target: Target, recipe: Recipe, n_components: int | None, **params: Any
 ) -> tuple[Arrays, Arrays]:
     state, inner, scores, q = _validated(table, target, n_components)
-    state |= _limits(inner, target, **params)
-    return state, _outputs(state, scores, q, numeric=target.groups is None)
+    floor = q_floor(inner.squares.mean()) or float(np.finfo(float).tiny)
+    if (shifted := residual_of_shift(state, table, recipe, floor)) is not None:
+        state["axis_shift_weights"] = shift_weights(state, shifted)
+    state |= _limits(inner, target, shifted, floor, **params)
+    return state, _outputs(state, table, scores, q, numeric=target.groups is None)
 
 
 def _limits(
     inner: InnerValidation,
     target: Target,
+    shifted: Array | None,
+    floor: float,
     alpha: float,
     scaled: bool,
     confidence: float | None = None,
     optimism: float = 1,
 ) -> Arrays:
-    """The error curve, the limits of T² and Q and the intervals, from left-out specimens."""
+    """The error curve, the limits and the intervals, from left-out specimens.
+
+    `shifted` is the residual that a shift of the axis leaves, and `floor` the lowest limit of Q.
+    """
     n, m, count = len(target.y), inner.n_specimens, inner.count
-    (t2, q), unit = inner.distances(), response_matrix(target)[1] * optimism
-    q_limit = prediction_limit(q, m, alpha) * (scale_allowance(m) if scaled else 1)
+    (t2, q, along), unit = inner.distances(shifted), response_matrix(target)[1] * optimism
+    allowance = scale_allowance(m) if scaled else 1
     found = {
         "rmse_cv": _as_answers(target, unit * np.sqrt(np.mean(inner.errors**2, axis=1)), 1),
         "t2_limit": np.maximum(prediction_limit(t2, m, alpha), t2_limits(n, count, alpha)[1]),
-        "q_limit": np.maximum(q_limit, q_floor(inner.squares.mean()) or np.finfo(float).tiny),
+        "q_limit": np.maximum(prediction_limit(q, m, alpha) * allowance, floor),
         "n_calibration": np.array(n),
     }
+    if shifted is not None:
+        squares = shifted @ shifted
+        limit = prediction_limit(along**2 / squares, m, _SHIFT_ALPHA * alpha) * allowance
+        found["axis_shift_limit"] = np.sqrt(np.maximum(limit, floor) / squares)
     if confidence is not None:
         variance = np.mean(inner.unbiased_errors() ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
         found["residual_sd"] = _as_answers(target, unit * np.sqrt(variance), 0)
@@ -137,6 +151,10 @@ def _widened(
     scores, q = project(differences, origin, state["rotations"], state["x_loadings"])
     added = {"t2_limit": hotelling(scores, state["score_variances"]), "q_limit": q}
     found = {name: state[name] + prediction_limit(each, n, alpha) for name, each in added.items()}
+    if "axis_shift_limit" in state:
+        shifts = differences @ state["axis_shift_weights"]
+        limit = prediction_limit(shifts**2, n, _SHIFT_ALPHA * alpha)
+        found["axis_shift_limit"] = np.sqrt(state["axis_shift_limit"] ** 2 + limit)
     if errors is not None:
         # The few samples of a transfer have a larger t than the model's own.
         ratio = scipy.special.stdtrit(n - 1, (1 + confidence) / 2) / state["coverage_factor"]
@@ -158,10 +176,10 @@ def _assess(state: Arrays, table: Table, numeric: bool, **_: Any) -> Arrays:
         scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
     if not np.isfinite(q.sum()):  # any bad value shows in Q, which saves a pass over the data
         table.require_finite("predict")
-    return _outputs(state, scores, q, numeric)
+    return _outputs(state, table, scores, q, numeric)
 
 
-def _outputs(state: Arrays, scores: Array, q: Array, numeric: bool) -> Arrays:
+def _outputs(state: Arrays, table: Table, scores: Array, q: Array, numeric: bool) -> Arrays:
     """The predictions, with the distances and intervals that the model has limits for."""
     fitted = state["y_center"] + scores @ state["y_loadings"]
     outputs = {"scores": scores} | ({"choice": fitted} if numeric else by_largest(fitted))
@@ -171,6 +189,10 @@ def _outputs(state: Arrays, scores: Array, q: Array, numeric: bool) -> Arrays:
         novelty = np.sqrt(np.maximum(t2 / state["t2_limit"], q / state["q_limit"]))
         leverage = _leverage(t2, state["n_calibration"])
         outputs |= {"t2": t2, "q": q, "leverage": leverage, "novelty": novelty}
+    if "axis_shift_limit" in state:
+        weights = state["axis_shift_weights"]
+        outputs["axis_shift"] = shift = table.rows @ weights - state["center"] @ weights
+        outputs["novelty"] = np.maximum(outputs["novelty"], abs(shift) / state["axis_shift_limit"])
     if "residual_sd" in state:
         spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
         margin = state["coverage_factor"] * spread
@@ -236,6 +258,8 @@ def _layouts(response: str) -> tuple[Layout, Layout]:
     scalars = ("t2_limit", "q_limit", "n_calibration", "coverage_factor", "at_component_limit")
     optional: Layout = {
         "score_variances": ("component",),
+        "axis_shift_weights": (VARIABLES,),
+        "axis_shift_limit": (),
         "rmse_cv": ("n_components", response),
         "residual_sd": (response,),
         **dict.fromkeys(scalars, ()),
@@ -245,7 +269,7 @@ def _layouts(response: str) -> tuple[Layout, Layout]:
 
 def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
     always, optional = _layouts(response)
-    distances = dict.fromkeys(("t2", "q", "leverage"), (OBSERVATIONS,))
+    distances = dict.fromkeys(("t2", "q", "leverage", "axis_shift"), (OBSERVATIONS,))
     return Learner(
         name,
         _fit,
@@ -336,7 +360,9 @@ def pls(
           + T² / (n - 1).
         - `q`: the sum of squares that the components leave of a spectrum, as from a foreign band, a
           spike or another instrument.
-        - `t2_limit`, `q_limit`, `outlier`: the limits, and who is above either.
+        - `axis_shift`, `axis_shift_weights`: for spectra, about how far the bands lie above the
+          mean spectrum's, in the units of the axis. It is (x - center) · these weights.
+        - `t2_limit`, `q_limit`, `axis_shift_limit`, `outlier`: the limits, and who is beyond any.
         - `n_calibration`, `samples_per_feature`: the number of training samples, and that over the
           number of features.
         - `replicate_set`: with replicates, the set that each sample belongs to.

@@ -95,8 +95,8 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: Preprocessed = False) 
 
 
 def _distance_limits(fitted: Fitted) -> dict[str, Any]:
-    """The limits that give the outputs `t2` and `q` their meaning."""
-    names = filter(fitted.state.__contains__, ("t2_limit", "q_limit"))
+    """The limits that give the outputs `t2`, `q` and `axis_shift` their meaning."""
+    names = filter(fitted.state.__contains__, ("t2_limit", "q_limit", "axis_shift_limit"))
     return {name: ((), fitted.state[name]) for name in names}
 
 
@@ -163,8 +163,8 @@ def evaluate(
         - `sep`, `rpd`: the standard deviation of the errors about their bias, and that of the
           actual values over it.
         - `outlier`: whether a sample is unlike anything in training.
-        - `t2`, `q`, `t2_limit`, `q_limit`, `leverage`, `studentized_residual`: as `pls` explains
-          them.
+        - `t2`, `q`, `axis_shift`, `t2_limit`, `q_limit`, `axis_shift_limit`, `leverage`,
+          `studentized_residual`: as `pls` explains them.
         - `recognition_rate`, `rmse_calibration`, `r2_calibration`: what the figures are called if
           the data is the training data.
 

@@ -71,7 +71,7 @@ def _rank(
     if by is None:
         return ranking.by_size(_moments(table, what)[1])
     if rule in _BY_PLS:
-        return selection_by_pls.rank(table, by, rule=rule, n=n, **options)
+        return selection_by_pls.rank(table, by=by, rule=rule, n=n, **options)
     table, target = read_target(table, by)
     if rule == "stepwise":
         return ranking.stepwise(table.matrix(what), target.y, n, **options)
@@ -95,7 +95,11 @@ def _rank(
 def _learn_selection(
     table: Table, rule: str, n: int | None, in_fold: bool = False, **params: Any
 ) -> dict[str, Array]:
-    scores, order, kept = _rank(table, rule, n, **params)
+    if rule in _BY_PLS and not in_fold:  # a fold's model has no intervals to widen
+        found, stats = selection_by_pls.rank_with_optimism(table, rule=rule, n=n, **params)
+    else:
+        found, stats = _rank(table, rule, n, **params), {}
+    scores, order, kept = found
     if in_fold and n is None and not kept:  # as with shuffled labels: the best one has to do
         order, kept = _rank(table, rule, 1, **params).order, 1
     alike = np.isclose(scores[scores > 0], scores.max(), rtol=1e-9, atol=0)
@@ -109,10 +113,7 @@ def _learn_selection(
             "vip": "Lower threshold, or give n.",
         }
         raise DataError(f"No feature passes the {rule} rule. {advice.get(rule, 'Give n.')}")
-    stats = {"chosen": np.sort(chosen)}
-    if rule in _BY_PLS and not in_fold:  # a fold's model has no intervals to widen
-        stats |= selection_by_pls.optimism(table, chosen, rule=rule, n=n, **params)
-    return stats
+    return {"chosen": np.sort(chosen)} | stats
 
 
 def _apply_selection(table: Table, chosen: Array, **_: Any) -> Table:

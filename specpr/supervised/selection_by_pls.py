@@ -1,5 +1,6 @@
 """The rules of `select` that rest on a PLS model: "vip" and "intervals"."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,14 @@ from .target import Target, read_target
 
 _INTERVALS = 20
 _FEWEST_SPECIMENS = 4  # for folds within folds
+_RULES: dict[str, Callable[..., Ranking]] = {
+    "vip": pls_selection.by_vip,
+    "intervals": pls_selection.by_intervals,
+}
+_IN_FOLDS: dict[str, Callable[..., tuple[Array, list[Ranking]]]] = {
+    "vip": pls_selection.by_vip_in_folds,
+    "intervals": pls_selection.by_intervals_in_folds,
+}
 
 
 def _read(table: Table, by: str | list[str], groups: Groups) -> tuple[Table, Target]:
@@ -45,45 +54,41 @@ def _intervals(table: Table, count: int | None) -> list[Array]:
     return [part.ravel() for part in np.array_split(positions[labels.argsort()], count)]
 
 
-def _ranked(
+def _arguments(
     table: Table,
-    target: Target,
+    by: str | list[str],
+    groups: Groups,
     rule: str,
     n: int | None,
     n_components: int | None,
     threshold: float = 1,
     n_intervals: int | None = None,
-) -> Ranking:
+) -> tuple[Target, tuple[Any, ...]]:
+    """The answers, and the checked arguments of the rule's kernel."""
+    table, target = _read(table, by, groups)
     matrix, responses = table.matrix("Selection by PLS"), response_matrix(target)[0]
+    if n_components is not None:
+        require_count("n_components", n_components, 1, min(len(matrix) - 1, matrix.shape[1]))
     data = matrix, responses, target.specimens, n_components
     if rule == "vip":
-        ranking = pls_selection.by_vip(*data, threshold)
-        return ranking._replace(kept=n or ranking.kept)
+        return target, (*data, threshold, n)
     intervals = _intervals(table, n_intervals)
     n = n and require_count("n, the number of intervals to keep,", n, 1, len(intervals))
-    return pls_selection.by_intervals(*data, intervals, n)
+    return target, (*data, intervals, n)
 
 
-def rank(table: Table, by: str | list[str], groups: Groups, **params: Any) -> Ranking:
+def rank(table: Table, **params: Any) -> Ranking:
     """The ranking by a `rule`. Its `kept` allows for `n` already."""
-    table, target = _read(table, by, groups)
-    if (count := params["n_components"]) is not None:
-        require_count("n_components", count, 1, min(len(table) - 1, table.values[0].size))
-    return _ranked(table, target, **params)
+    return _RULES[params["rule"]](*_arguments(table, **params)[1])
 
 
-def optimism(
-    table: Table, chosen: Array, by: str | list[str], groups: Groups, **params: Any
-) -> dict[str, Array]:
-    """The factor by which the variables `chosen` flatter the folds within a later `pls`."""
-    table, target = _read(table, by, groups)
+def rank_with_optimism(table: Table, **params: Any) -> tuple[Ranking, dict[str, Array]]:
+    """`rank`, and the factor by which its choice flatters the folds within a later `pls`."""
+    target, arguments = _arguments(table, **params)
     if target.groups is not None:
-        return {}
-    table = table.loaded()
-
-    def choose(rows: Array) -> Array:
-        _, order, kept = _ranked(table.take(rows), target.take(rows), **params)
-        return order[: kept or 1]
-
-    data = table.rows, response_matrix(target)[0], target.specimens
-    return {"optimism": np.array(pls_selection.optimism(*data, choose, chosen))}
+        return _RULES[params["rule"]](*arguments), {}
+    training, rankings = _IN_FOLDS[params["rule"]](*arguments)
+    chosen = [each.order[: each.kept or 1] for each in rankings]
+    matrix, responses, specimens = arguments[:3]
+    factor = pls_selection.optimism(matrix, responses, specimens, training, chosen)
+    return rankings[-1], {"optimism": np.array(factor)}

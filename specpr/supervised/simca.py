@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 import xarray as xr
 
-from ..core import DataError, LabelError, SpecprError, Table, listing, method, require_count
+from ..core import DataError, LabelError, Recipe, SpecprError, Table, listing, method, require_count
 from ..core.labels import Labels
 from ..numerics.arrays import Array
 from ..numerics.left_out import left_out_distances, prediction_limit, scale_allowance
@@ -190,7 +190,7 @@ def _held_out(
 
 
 def _fit_with_sensitivity(
-    table: Table, target: Target, counts: Counts, **options: Any
+    table: Table, target: Target, _: Recipe, counts: Counts, **options: Any
 ) -> tuple[Arrays, Arrays]:
     """The model, with the share of each class that its limit accepts when left out."""
     state = _fit(table, target, counts, **options)

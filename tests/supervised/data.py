@@ -1,6 +1,7 @@
 """Simulated tables for the tests of supervised methods."""
 
 import numpy as np
+import scipy
 import xarray as xr
 
 
@@ -32,3 +33,9 @@ def noise(n=40, width=1000, seed=0):
 def opaque(fit):
     """`fit`, made to look at its data, so that validation has to call it in every fold."""
     return lambda x, *more: fit(x.isel(sample=slice(None)), *more)
+
+
+def shifted(x, by):
+    """Spectra whose bands lie higher `by` so many nm."""
+    axis = x.wavelength.values
+    return x.copy(data=scipy.interpolate.CubicSpline(axis, x.values, axis=1)(axis - by))

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 
 import specpr
 from specpr.numerics.left_out import left_out_distances
-from tests.supervised.data import clouds, noise, table
+from tests.supervised.data import clouds, noise, shifted, table
 
 
 def specimens(n, width=120, repeats=1, seed=0):
@@ -182,3 +182,36 @@ def test_a_model_names_the_axis_and_knows_rounded_labels():
     np.testing.assert_allclose(found.predicted, model.predicted)
     with pytest.raises(specpr.LabelError, match="lacks wavenumber"):
         model.pr.predict(x.assign_coords(feature=(wavenumbers + 0.05).round(2)))
+
+
+def test_intervals_hold_where_few_samples_choose_the_components():
+    held = []
+    for seed in range(60):
+        model = specimens(15, repeats=3, seed=seed).pr.pls("amount", groups="lot")
+        found = model.pr.evaluate(specimens(100, seed=seed + 5000))
+        held += [(found.predicted_low <= found.actual) & (found.actual <= found.predicted_high)]
+    assert 0.935 < np.mean(held) < 0.975
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda x: x,
+        lambda x: x.pr.autoscale()[:, ::-1],
+        lambda x: x.pr.snv().pr.center().sel(wavelength=slice(1400, None)),
+    ],
+)
+@pytest.mark.parametrize("shift", [-3, 3])
+def test_pls_measures_and_flags_a_shift_of_the_bands(prepare, shift):
+    x = specpr.datasets.simulate_nir(n_samples=200)
+    model = prepare(x[:60]).pr.pls("protein")
+    assert model.pr.predict(x[60:]).outlier.mean() < 0.08
+    found = model.pr.predict(shifted(x[60:], shift))
+    assert found.axis_shift.median() == pytest.approx(shift, rel=0.15)
+    assert found.outlier.mean() > 0.95
+    assert "bands seem shifted" in repr(found.pr.summary())
+
+
+def test_spectra_that_were_centred_by_hand_have_no_test_of_a_shift():
+    x = specpr.datasets.simulate_nir()
+    assert "axis_shift" not in (x - x.mean("sample")).pr.pls("protein")

@@ -1,8 +1,11 @@
 """Values that other software gives on public measurements."""
 
+import numpy as np
 import pytest
+import xarray as xr
 
 import specpr
+from tests.supervised.data import shifted
 
 
 @pytest.fixture
@@ -53,3 +56,42 @@ def test_olive_oils(oils):
 
     assert n_right(oils, lambda x: x.pr.autoscale().pr.pca(10).pr.lda("country"), "oil") == 107
     assert (n_right(oils, nearest, "oil"), n_right(oils, nearest)) == (101, 110)
+
+
+def calibration(shared, name):
+    x = xr.load_dataarray(shared / f"data/spectra/{name}.nc").astype(float)
+    return x[x.train.values == 1].pr.pls("y"), x[x.train.values == 0]
+
+
+def test_interpolated_tecator_spectra_are_flagged(shared):
+    model, new = calibration(shared, "tecator")
+    axis = new.wavelength.values
+    moved = new.copy(data=[np.interp(axis + 1, axis, row) for row in new.values])
+    sound, spoiled = model.pr.evaluate(new), model.pr.evaluate(moved)
+    assert spoiled.rmse > 3 * sound.rmse
+    assert spoiled.outlier.all()
+    assert sound.outlier.mean() < 0.1
+
+
+@pytest.mark.parametrize("name", ["tecator", "corn"])
+@pytest.mark.parametrize("shift", [-4, -2, -1, -0.2, 0.2, 1, 2, 4])
+def test_a_shifted_spectrum_is_flagged_or_within_its_interval(shared, name, shift):
+    model, new = calibration(shared, name)
+    found = model.pr.evaluate(shifted(new, shift))
+    held = (found.predicted_low <= found.actual) & (found.actual <= found.predicted_high)
+    assert (held | found.outlier).mean() >= 0.95
+
+
+def test_the_error_curve_of_corn_goes_past_its_least(shared):
+    model = calibration(shared, "corn")[0]
+    assert 20 < model.sizes["component"] < model.sizes["n_components"]
+    assert not model.at_component_limit
+
+
+def test_simca_describes_the_raw_coffees(shared):
+    x = xr.load_dataarray(shared / "data/spectra/coffee.nc").astype(float)
+    for label in np.unique(x.label):
+        own = (x.label == label).values
+        model = x[own].pr.simca("label")
+        assert model.n_components > 1
+        assert model.pr.predict(x[~own]).accepted.mean() < 0.25

@@ -117,18 +117,28 @@ def _model(found: Sequence[Component], responses: Array) -> tuple[dict[str, Arra
         "y_center": responses.mean(axis=0),
         "coefficients": response_loadings.T @ rotations,
         "score_variances": squares / (len(responses) - 1),
-        "vip": np.sqrt(weights.shape[1] * explained @ weights**2 / (explained.sum() or 1)),
+        "vip": vip(found)[-1],
         "explained_y_ratio": explained / (total or 1),
     }
     scores *= signs
     return model, scores.T
 
 
+def vip(found: Sequence[Component]) -> Array:
+    """Each variable's importance in each training set: √(p Σ SS w² / Σ SS), over the components."""
+    weights = np.array([each.weights for each in found])
+    explained = np.array([c.squares * np.sum(c.response_loadings**2, axis=1) for c in found])
+    total = explained.sum(axis=0)
+    shares = weights.shape[2] * explained / np.where(total > 0, total, 1)
+    return np.asarray(np.sqrt(np.einsum("as,asp->sp", shares, weights**2)))
+
+
 class InnerValidation:
     """A model of all the rows, and beside it folds of them, each with up to `count` components.
 
     Without a `count`, components are added until the error has stopped falling. `errors` is on
-    (components, tested rows, responses), each row's from the fold that lacks it.
+    (components, tested rows, responses), each row's from the fold that lacks it. `training` marks
+    the rows of each fold.
     """
 
     def __init__(
@@ -136,11 +146,8 @@ class InnerValidation:
     ) -> None:
         self._matrix, self._origin, self.squares, removed = _near_origin(matrix)
         self.center, self._responses = removed + self._origin, responses
-        fold = inner_folds(specimens, responses, self.squares)
-        sizes = np.bincount(fold, 1 / np.bincount(specimens)[specimens]).round()
-        n_folds = min(len(sizes), int(np.cumsum(sizes).searchsorted(_ENOUGH_TESTED)) + 1)
-        self.n_specimens = int(sizes[:n_folds].sum())
-        self._training = training = fold != np.arange(n_folds)[:, None]
+        training, self.n_specimens = inner_folds(specimens, responses, self.squares)
+        self.training = training
         width, answers = matrix.shape[1], responses[np.nonzero(~training)[1]]
         most = count or max(1, min(_MOST_COMPONENTS, width, training.sum(axis=1).min() - 1))
         with_all = np.vstack([training, np.ones(len(matrix), bool)])
@@ -165,14 +172,19 @@ class InnerValidation:
 
         If it was chosen, each fold gets the count that the other folds choose.
         """
-        found, owners = self.errors[self.count - 1], np.nonzero(~self._training)[0]
+        found, owners = self.errors[self.count - 1], np.nonzero(~self.training)[0]
         if not (self.chose_count and owners.any()):  # one fold of 500 leaves little to luck
             return np.asarray(found)
-        others = owners[:, None] != np.arange(len(self._training))
+        others = owners[:, None] != np.arange(len(self.training))
         squares = np.sum(self.errors**2, axis=2) @ others
         counts = np.array([_sufficient(each) for each in squares.T])
         nested = self.errors[counts[owners] - 1, np.arange(len(owners))]
-        return np.where(np.sum(nested**2, axis=0) > np.sum(found**2, axis=0), nested, found)
+        worse = np.sum(nested**2, axis=0) > np.sum(found**2, axis=0)
+        return np.asarray(np.where(worse, nested, found))
+
+    def vip(self) -> Array:
+        """The VIP of each fold, and in the last row that of all the data."""
+        return vip(self._found[: self.count])
 
     def model(self) -> tuple[dict[str, Array], Array, Array]:
         """What `fit_pls` gives for all the rows, and their scores and Q."""
@@ -180,10 +192,10 @@ class InnerValidation:
         axes = self._origin, model["rotations"], model["x_loadings"]
         return model, scores, residual_of_known_scores(self._matrix, *axes, scores, self.squares)
 
-    def distances(self) -> tuple[Array, Array]:
-        """Each tested row's T² and Q in the fold that lacks it."""
-        found, t2, q = self._found[: self.count], [], []
-        for number, training in enumerate(self._training):
+    def distances(self, shape: Array | None = None) -> tuple[Array, Array, Array]:
+        """Each tested row's T² and Q in the fold that lacks it, and its residual times `shape`."""
+        found, t2, q, along = self._found[: self.count], [], [], [np.empty(0)]
+        for number, training in enumerate(self.training):
             held, size = np.flatnonzero(~training), training.sum()
             scores = np.column_stack([each.scores[number, held] for each in found])
             squares = np.array([each.squares[number] for each in found])
@@ -196,7 +208,8 @@ class InnerValidation:
                 residuals -= center
                 residuals -= scores[block] @ loadings
                 q.append(np.vecdot(residuals, residuals))
-        return np.concatenate(t2), np.concatenate(q)
+                along += [] if shape is None else [residuals @ shape]
+        return np.concatenate(t2), np.concatenate(q), np.concatenate(along)
 
 
 def _near_origin(matrix: Array) -> tuple[Array, Array, Array, Array]:
@@ -209,9 +222,15 @@ def _near_origin(matrix: Array) -> tuple[Array, Array, Array, Array]:
     return matrix, mean, squares - 2 * (matrix @ mean) + mean @ mean, removed
 
 
-def inner_folds(specimens: Array, responses: Array, squares: Array) -> Array:
-    """Each row's fold, spread over the responses whatever the order of the rows."""
-    return deal(specimens, _INNER_FOLDS, squares, *responses.T)
+def inner_folds(specimens: Array, responses: Array, squares: Array) -> tuple[Array, int]:
+    """The training rows of each fold, and how many specimens the folds test.
+
+    The folds are spread over the responses, and then the `squares`, whatever the order of the rows.
+    """
+    fold = deal(specimens, _INNER_FOLDS, squares, *responses.T)
+    sizes = np.bincount(fold, 1 / np.bincount(specimens)[specimens]).round()
+    n_folds = min(len(sizes), int(np.cumsum(sizes).searchsorted(_ENOUGH_TESTED)) + 1)
+    return fold != np.arange(n_folds)[:, None], int(sizes[:n_folds].sum())
 
 
 def _sufficient(squared_errors: Array) -> int:

@@ -1,12 +1,12 @@
 """Rules that rank the columns of a matrix by what they give a PLS model."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ...numerics.arrays import Array
 from .feature_ranking import Ranking, by_size
-from .pls import WORTHWHILE, InnerValidation, fit_pls, inner_folds
+from .pls import WORTHWHILE, InnerValidation, components, fit_pls, inner_folds
 
 _EXACT = 1e-16  # of the response's variance: a smaller gain in the squared error is rounding
 
@@ -19,13 +19,34 @@ def _validated(
 
 
 def by_vip(
-    matrix: Array, responses: Array, specimens: Array, count: int | None, threshold: float
+    matrix: Array,
+    responses: Array,
+    specimens: Array,
+    count: int | None,
+    threshold: float,
+    n: int | None,
 ) -> Ranking:
-    """By VIP in a model of `count` components. The rule keeps those of at least `threshold`."""
-    centred = matrix - matrix.mean(axis=0)
-    count = count or InnerValidation(centred, responses, specimens).count
-    vip = fit_pls(centred, responses, count)["vip"]
-    return by_size(vip)._replace(kept=int(np.sum(vip >= threshold * (1 - 1e-9))))
+    """By VIP in a model of `count` components. It keeps `n`, or all from `threshold` up."""
+    if count is None:
+        return _by_size(InnerValidation(matrix, responses, specimens).vip()[-1], threshold, n)
+    return _by_size(fit_pls(matrix - matrix.mean(axis=0), responses, count)["vip"], threshold, n)
+
+
+def by_vip_in_folds(
+    matrix: Array,
+    responses: Array,
+    specimens: Array,
+    count: int | None,
+    threshold: float,
+    n: int | None,
+) -> tuple[Array, list[Ranking]]:
+    """The training rows of some folds, and `by_vip` for each of them and lastly for all rows."""
+    inner = InnerValidation(matrix, responses, specimens, count)
+    return inner.training, [_by_size(each, threshold, n) for each in inner.vip()]
+
+
+def _by_size(vip: Array, threshold: float, n: int | None) -> Ranking:
+    return by_size(vip)._replace(kept=n or int(np.sum(vip >= threshold * (1 - 1e-9))))
 
 
 def by_intervals(
@@ -56,25 +77,30 @@ def by_intervals(
     return Ranking(scores, chosen, len(chosen))
 
 
-def optimism(
-    matrix: Array,
-    responses: Array,
-    specimens: Array,
-    choose: Callable[[Array], Array],
-    chosen: Array,
-) -> float:
-    """How many times larger the error is if each fold must `choose` its columns for itself.
-
-    `choose` takes a mask of the rows, and `chosen` is what it made of them all.
-    """
+def by_intervals_in_folds(
+    matrix: Array, responses: Array, specimens: Array, *settings: Any
+) -> tuple[Array, list[Ranking]]:
+    """As `by_vip_in_folds`, with the `settings` of `by_intervals`."""
     centred = matrix - matrix.mean(axis=0)
-    flattering = InnerValidation(centred[:, chosen], responses, specimens)
-    fold, errors = inner_folds(specimens, responses, np.vecdot(centred, centred)), []
-    for held in fold == np.arange(fold.max() + 1)[:, None]:
-        columns = centred[:, choose(~held)]
-        columns = columns - columns[~held].mean(axis=0)
-        count = InnerValidation(columns[~held], responses[~held], specimens[~held]).count
-        model = fit_pls(columns[~held], responses[~held], count)
-        errors.append(model["y_center"] + columns[held] @ model["coefficients"].T - responses[held])
-    honest = np.sqrt(np.mean(np.concatenate(errors) ** 2))
-    return float(max(honest / (flattering.rmse or np.inf), 1))
+    training = inner_folds(specimens, responses, np.vecdot(centred, centred))[0]
+    sets = [*training, slice(None)]
+    return training, [by_intervals(matrix[r], responses[r], specimens[r], *settings) for r in sets]
+
+
+def optimism(
+    matrix: Array, responses: Array, specimens: Array, training: Array, chosen: list[Array]
+) -> float:
+    """How many times larger the error is if each fold must choose its columns for itself.
+
+    `chosen` holds the columns of each fold, whose rows are `training`, and lastly of all rows.
+    """
+    flattering = InnerValidation(matrix[:, chosen[-1]], responses, specimens)
+    divisors = np.full((len(training), matrix.shape[1]), np.inf)  # which leave a column out
+    for fold, columns in enumerate(chosen[:-1]):
+        divisors[fold, columns] = 1
+    used = np.flatnonzero(divisors.min(axis=0) == 1)
+    centred = matrix[:, used]
+    centred -= centred.mean(axis=0)
+    *_, last = components(centred, responses, training, flattering.count, divisors[:, used])
+    errors = last.predicted - responses[np.nonzero(~training)[1]]
+    return float(max(np.sqrt(np.mean(errors**2)) / (flattering.rmse or np.inf), 1))

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, row_blocks
 
 _RIDGES = (np.inf, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-9)  # of the sum of squares
 
@@ -73,16 +74,15 @@ def standardized(
     windows: Array | None = None,
 ) -> Array:
     """The rows of the second instrument as the first would have measured them."""
-    centred, result = matrix - second_center, matrix + offset
-    if directions is not None:
-        result += centred @ directions.T @ effects
     if windows is not None:
-        import scipy.sparse
-
         starts = np.arange(0, windows.size + 1, windows.shape[1])
         banded = scipy.sparse.csr_array((effects.ravel(), windows.ravel(), starts))
-        result += (banded @ centred.T).T
-    return np.asarray(result)
+    result, mapped_center = np.empty(matrix.shape), second_center + offset
+    for block in row_blocks(*matrix.shape):
+        rows = np.subtract(matrix[block], second_center, out=result[block])
+        rows += (banded @ rows.T).T if directions is None else rows @ directions.T @ effects
+        rows += mapped_center
+    return result
 
 
 def windows_along(labels: Array, width: int) -> Array:
