@@ -83,7 +83,7 @@ def _apply(before: Calibration, measured: xr.Dataset, stated: Amounts) -> xr.Dat
         found["concentration_units"][1].tolist(),
     )
     formula = formula if calibration.calibrants else ""
-    # A table's columns come in this order, which starts with what is wanted most.
+    # The order of a table's columns, with the most important first.
     leading = list(content)[:3] * bool(formula) + list(found)[:4] * bool(calibration.calibrants)
     attrs = calibration.attrs() | {"content_formula": formula, WHOLE: np.array(used.shape)}
     return extended(measured, found | content, attrs, first=leading)

@@ -52,7 +52,7 @@ def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own
 
 
 def _is_poor(curve: CalibrationCurve, amount: Array, noise: Array) -> Array:
-    """Where the nearest standards miss the curve by more than `noise` explains."""
+    """Which amounts lie near standards that miss the curve by more than `noise` explains."""
     amount = np.where(np.isfinite(amount), amount, curve.highest)
     nearest = amount.clip(curve.lowest, curve.highest)
     allowed = np.hypot(_POOR * curve.response(nearest), noise)
@@ -68,7 +68,8 @@ def _flag_amounts(
     sought, left_out = found & ~used, areas.flagged(column, (NOT_FOUND, OUTLIER))
     with np.errstate(invalid="ignore", divide="ignore"):
         noise = amount * areas.limit[:, column] / areas.area[:, column]
-        # A standard has shaped the interval, which would excuse it.
+        # A standard's own deviation has widened the interval, so the interval cannot be used to
+        # judge it.
         allowed = np.where(used, _POOR * stated + noise, np.maximum(_POOR * stated, high - amount))
     remarks = {
         BEYOND_CURVE: np.isinf(amount),

@@ -69,9 +69,10 @@ def _added(study: xr.Dataset) -> list[str]:
 
 
 def carried_over(study: xr.Dataset, given: Method, runs: xr.DataArray) -> Method:
-    """The method for new `runs`: the study's, overlaid with what is `given` for them.
+    """The method for new `runs`: the study's own, updated with what is `given` for them.
 
-    What the study's own said of single runs is left behind, and may be given again without them.
+    Entries about single runs of the study, such as exclusions, are dropped. They may be given again
+    even though those runs are absent.
     """
     own, names = method_of(study), study["compound"].values.tolist()
     as_saved = replace(
@@ -188,7 +189,7 @@ def finished(
         wanted = [main, *earlier, *(each.compound for each in method.integrate)]
         measured = without(measured, ~(reaches | measured["known"].values | np.isin(names, wanted)))
     if method != Method():
-        # The peak before another may be gone, or have another width.
+        # Resolution must be found again: the preceding peak may be gone, or have another width.
         apart = resolutions(cells(measured, "retention_time"), cells(measured, "width"))
         measured = extended(measured, {"resolution": (PER_COMPOUND, apart)})
     study = calibrate(measured, amounts)

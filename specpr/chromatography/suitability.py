@@ -117,7 +117,7 @@ def with_suitability(study: xr.Dataset, limits: SuitabilityLimits, amounts: Amou
             worst = np.fmax if CRITERIA[key].is_most else np.fmin
             found[key] = worst.reduce(figure[rows, column])
         values[column] = list(found.values())
-        # Correcting the injection is what an internal standard is for, so its area may vary.
+        # An internal standard corrects for the injected volume, so its own area may vary.
         judged = {
             key: getattr(limits, key) for key in CRITERIA if own is response or key in figures
         }

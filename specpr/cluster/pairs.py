@@ -88,7 +88,7 @@ def _distances(table: Table, second: Table | None, metric: str, p: float) -> Arr
 def _tainted(result: xr.DataArray, *sources: Data | None) -> xr.DataArray:
     for source in sources:
         if source is not None:
-            result.attrs |= Recipe.parse(as_array(source).attrs).taint()
+            result.attrs |= Recipe.parse(as_array(source).attrs).informed_attrs()
     return result
 
 

@@ -37,7 +37,8 @@ _FAR = 2  # times the farthest training observation from its centre
 def _partition(matrix: Array, n_clusters: int, n_starts: int, seed: int) -> Array:
     from sklearn.cluster import KMeans
 
-    if matrix.shape[1] > len(matrix):  # all the scores keep every distance, in fewer columns
+    # The full set of principal scores keeps every distance, in fewer columns.
+    if matrix.shape[1] > len(matrix):
         matrix = principal_axes(matrix).scores
     # Starts are drawn by position, so the rows go in an order that depends only on their values.
     offsets = matrix - matrix.mean(axis=0)

@@ -245,7 +245,8 @@ def cut(
     elif not isinstance(height, Real) or not float(height) >= 0:
         raise SpecprError(f"height must be a number of at least 0, not {height!r}.")
     else:
-        if along == "merge":  # centroid and median merges can lie below those that they rest on
+        # A centroid or median merge can be lower than the merges that it joins.
+        if along == "merge":
             heights = kernels.upwards(ends, np.zeros(n), lambda m, *below: max(heights[m], *below))
         kept = np.flatnonzero(heights <= height)
     edges = ends[kept]

@@ -14,7 +14,7 @@ from ..numerics.arrays import Array
 from .dims import CONTINUOUS
 from .storage import PREFIX, decode, digest, encode, foreign, store_axes, to_json
 from .table import Table, coords_of, numbering
-from .witnesses import take_witnesses, testimony
+from .witnesses import take_witnesses, why_stale
 
 Preprocessed = bool | Literal["partly", "fully"]
 Effect = Literal["background", "scaling", "linear", "derivative", "nonlinear", "linearizing"]
@@ -117,7 +117,7 @@ class Recipe:
         """The names of the steps that took statistics from the data."""
         return [entry.name for entry in self.entries if entry.learned]
 
-    def taint(self, learns: bool = False) -> dict[str, Any]:
+    def informed_attrs(self, learns: bool = False) -> dict[str, Any]:
         """The attribute for what is computed from this data, if it or that method `learns`."""
         learns = learns or any(e.learned and e.alters_spectra for e in self.entries)
         origin = self.informed or ((self.mark or "all") if learns else "")
@@ -131,7 +131,7 @@ class Recipe:
     def of(cls, x: xr.DataArray) -> Recipe:
         """The recipe of an array, checked against its witnesses."""
         recipe = cls.parse(x.attrs)
-        if _RECIPE in x.attrs and (cause := testimony(x, bool(recipe.learned))):
+        if _RECIPE in x.attrs and (cause := why_stale(x, bool(recipe.learned))):
             return replace(recipe, stale=cause, sound_from=len(recipe.entries))
         return recipe
 
@@ -181,7 +181,7 @@ class Recipe:
 
     def for_model(self, table: Table) -> dict[str, Any]:
         """The attributes of a model that is fitted to `table`, from which `replay` works."""
-        return replace(self, grid=Grid.of(table)).attrs() | self.taint()
+        return replace(self, grid=Grid.of(table)).attrs() | self.informed_attrs()
 
     def stamp(self, x: xr.DataArray, dim: str) -> xr.DataArray:
         """`x` carrying this recipe, with new witnesses spread over the observations `dim`."""

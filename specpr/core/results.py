@@ -44,7 +44,7 @@ def make_result(
     coords = {name: coord for name, coord in coords.items() if used.issuperset(coord.dims)}
     identity = {KIND: kind, FORMAT: FORMAT_VERSION, VERSION: __version__}
     stated = {key: value for key, value in (attrs or {}).items() if value is not None}
-    _pass_on_taint(stated, built.values())
+    _mark_variables(stated, built.values())
     labels, indexes = for_xarray(unclashed(coords, used | set(built)))
     # The public constructor aligns and merges the variables, which takes ten times as long.
     return xr.Dataset._construct_direct(
@@ -52,8 +52,11 @@ def make_result(
     )
 
 
-def _pass_on_taint(attrs: Mapping[Any, Any], variables: Iterable[xr.Variable]) -> None:
-    """A Dataset's attributes do not reach its variables, which validation must know by this one."""
+def _mark_variables(attrs: Mapping[Any, Any], variables: Iterable[xr.Variable]) -> None:
+    """Copy the mark of a fitted model's output to each variable.
+
+    Validation looks for it on arrays, and a Dataset's attributes do not reach its variables.
+    """
     if INFORMED in attrs:
         for variable in variables:
             if variable.ndim and variable.dtype.kind == "f":
@@ -185,5 +188,5 @@ def predict(
                 f"predict has no option {listing(unknown)} for {kind}; it takes {listing(known)}."
             )
     result = _PREDICTORS[kind](model, data, preprocessed=preprocessed, **options)
-    _pass_on_taint(model.attrs, (result.variables[name] for name in result.data_vars))
+    _mark_variables(model.attrs, (result.variables[name] for name in result.data_vars))
     return result

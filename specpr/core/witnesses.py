@@ -58,14 +58,14 @@ def _spread_cells(shape: tuple[int, ...], along: int | None, count: int) -> Arra
 
 
 def _extreme_cells(values: Array) -> Array:
-    """About the least and the largest cell. Clipping changes only such, which others can miss."""
+    """About the least and the largest cell, since clipping may change no others."""
     steps = [max(1, size // 64) for size in values.shape]
     sparse = values[tuple(slice(None, None, step) for step in steps)]
     found = np.unravel_index([sparse.argmin(), sparse.argmax()], sparse.shape)
     return np.array([each * step for each, step in zip(found, steps, strict=True)])
 
 
-def testimony(x: xr.DataArray, learned: bool) -> str:
+def why_stale(x: xr.DataArray, learned: bool) -> str:
     """Why `x` is no longer what its recipe made, or "" if it still is."""
     try:
         about = json.loads(x.attrs[_ABOUT])
@@ -81,7 +81,7 @@ def testimony(x: xr.DataArray, learned: bool) -> str:
     index = {str(name): np.zeros(len(values), int) for name in added}
     alive = np.ones(len(values), bool)
     owner = np.zeros(len(values), int)
-    namesakes = None
+    alike = None
     for (dim, recorded), positions in zip(axes.items(), cells, strict=True):
         if dim not in coords or coords[dim].dims not in ((), (dim,)):
             if dim != about["dim"]:
@@ -92,7 +92,7 @@ def testimony(x: xr.DataArray, learned: bool) -> str:
         origin = locate(recorded, labels)
         if (origin < 0).any() and (learned or dim != about["dim"] or dim in CONTINUOUS):
             return f"it holds {dim} {listing(labels[origin < 0].tolist(), 3)}, new to the steps"
-        if dim == about["dim"] and (namesakes := _namesakes(dim, recorded, origin)) is not None:
+        if dim == about["dim"] and (alike := _ambiguous_rows(dim, recorded, origin)) is not None:
             owner = positions
             continue
         index[dim] = _current_positions(recorded, origin)[positions]
@@ -101,9 +101,9 @@ def testimony(x: xr.DataArray, learned: bool) -> str:
         return ""
     index = {dim: positions[alive] for dim, positions in index.items()}
     owner, values = owner[alive], values[alive]
-    if namesakes is not None:
-        known = _recognised(x, about["dim"], index, values, owner, *namesakes)
-        joined = not learned and len(namesakes[1]) > len(namesakes[0])
+    if alike is not None:
+        known = _recognised(x, about["dim"], index, values, owner, *alike)
+        joined = not learned and len(alike[1]) > len(alike[0])
         return "" if (known.any() if joined else known.all()) else _CHANGED
     return "" if set(owner) - set(owner[~_agree(x, index, values)]) else _CHANGED
 
@@ -114,8 +114,11 @@ def _agree(x: xr.DataArray, index: dict[str, Array], values: Array) -> Array:
     return np.asarray(np.isclose(found, values, rtol=1e-6, atol=0, equal_nan=True))
 
 
-def _namesakes(dim: str, recorded: Array, origin: Array) -> tuple[Array, Array] | None:
-    """If labels cannot tell rows apart: codes of the old and new rows, equal for candidates."""
+def _ambiguous_rows(dim: str, recorded: Array, origin: Array) -> tuple[Array, Array] | None:
+    """Codes for the recorded and the current rows, if labels cannot tell the rows apart.
+
+    A current row may be any recorded row with the same code.
+    """
     if len(origin) == len(recorded) and (origin < 0).all() and dim not in CONTINUOUS:
         return np.zeros(len(origin), int), np.zeros(len(origin), int)  # relabelled
     if np.array_equal(origin, np.arange(len(recorded))) or (origin < 0).all():

@@ -157,7 +157,7 @@ def _apply(table: Table, center: Array, scale: Array, weights: Array, **_: Any) 
 
 
 _FACTORS = Step("factor_analysis", "nonlinear", _apply, _learn)
-# It stands in place of the step that it rotates, because the rotation needs that step's loadings.
+# A rotation replaces the step that it rotates in the recipe, because it needs that step's loadings.
 _ROTATED = Step("rotate", "nonlinear", _apply, _learn_rotated)
 
 

@@ -50,8 +50,11 @@ def validation_errors(table: Table) -> Array:
 
 
 def above_rounding(squares: Array) -> Array:
-    """The eigenvalues for the tests of noise. A constant or copied variable adds a zero that is no
-    noise, so zeros are left out, unless they are most: then the data has no noise at all."""
+    """The eigenvalues that the tests of noise may use.
+
+    A constant or copied variable adds an eigenvalue of 0, which is left out. If most are 0, the
+    data has no noise, and they are kept.
+    """
     real: Array = squares[squares > 0]
     return real if 2 * len(real) > len(squares) else squares
 

@@ -41,7 +41,9 @@ from ._kernels.subspace import Spectra
 from .reconstruction import reconstruct
 
 RATIO = {"units": "1"}
-_ALLOWANCE = 0.5  # of the residual sum of squares, which is mostly not noise on a real detector
+# The share of the residual sum of squares by which an alternative solution may fit worse. On a real
+# detector most of that residual is not noise.
+_ALLOWANCE = 0.5
 _SPARE_DIRECTIONS = 3  # principal axes kept beyond the number of components
 _ROUNDING = 1e-7  # of the largest singular value
 

@@ -23,7 +23,8 @@ from ..numerics.nnls import nnls
 from .mixture import Mixture
 from .pca import on_variables
 
-_ROUNDING = 1e-6  # of the signal: a residual below it is none, however exact the training data
+# A residual below this share of the signal is never flagged, however exact the training data.
+_ROUNDING = 1e-6
 _DEPENDENT = 1e-10  # the least eigenvalue of the cosines between components that can be told apart
 
 

@@ -76,7 +76,8 @@ class _Tester:
         )
         tested = Tested(*chosen)
         if loss.signal > 1.5 * ARTEFACT * np.linalg.norm(run):
-            # What is left are blends of the true spectra, which a stranger may resemble.
+            # The remaining factors are blends of the true spectra, and an absent compound may
+            # resemble one.
             unsure = (tested.verdict == ABSENT) | (tested.angle > LIBRARY_ERROR)
             tested.verdict[unsure] = UNDECIDED
         return tested, profiles

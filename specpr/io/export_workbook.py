@@ -58,7 +58,7 @@ def write_workbook(frames: dict[str, pd.DataFrame], file: Path, path: PathLike) 
 
 
 def _seal(archive: zipfile.ZipFile) -> bytes:
-    """A comment for the archive that fits only this content."""
+    """A checksum of the content, which is stored as the archive's comment."""
     parts = (f"{member.filename} {member.CRC}" for member in archive.infolist())
     return f"specpr {digest(*parts)}".encode()
 

@@ -25,7 +25,7 @@ _MINUTES_PER |= dict.fromkeys(("min", "minute", "minuten", "分钟"), 1.0)
 _MINUTES_PER |= dict.fromkeys(("s", "sec", "second", "sek", "sekunden", "秒"), 1 / 60)
 _MINUTES_PER |= dict.fromkeys(("ms", "msec", "millisec", "millisecond", "毫秒"), 1 / 60000)
 
-# The earlier a word comes, the surer it is.
+# An earlier word in a list is stronger evidence of the role.
 _WORDS = {
     "time": "time rt rtime retentiontime rettime minutes min mins seconds sec secs milliseconds "
     "msec 时间 保留时间 時間 保持時間 zeit retentionszeit temps tiempo tempo",

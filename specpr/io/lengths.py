@@ -29,9 +29,9 @@ def settle_lengths(
     blanks: set[Path],
     whole: Callable[[Member], Signal | None],
 ) -> list[Member]:
-    """Mark runs that would cost others a peak, or lose one. A blank may be longer.
+    """Mark the runs whose length differs so much that a common range would cut off a peak.
 
-    `whole` gives a member's signal with its values.
+    A blank may be longer than the others. `whole` gives a member's signal with its values.
     """
     read = [member for member in members if member.signal]
     if not read:

@@ -29,7 +29,7 @@ def locked() -> Iterator[None]:
 
 @contextmanager
 def _ctrl_c_delayed() -> Iterator[None]:
-    """Ctrl-C would strike as the lock is being released, and leave it held for ever."""
+    """Delay Ctrl-C, which could interrupt the release of the lock and leave it held."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or not callable(handler := signal.getsignal(signal.SIGINT)):
         yield
@@ -51,7 +51,7 @@ def store_to_read(path: Path) -> NetCDF4DataStore:
 
 
 class _SameFile:
-    """Opens a file, and from then on only that file."""
+    """Reopens a file, and refuses it if another file has replaced it since the first time."""
 
     identity: tuple[int, int] | None = None
 

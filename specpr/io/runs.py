@@ -197,7 +197,7 @@ def _in_minutes(columns: Signal) -> Signal:
 
 
 def _dtype(n_axes: int) -> type:
-    """No diode array resolves more than float32 does; a single channel is small either way."""
+    """float32 for spectra, which no diode array exceeds. Single channels keep float64."""
     return np.float32 if n_axes == 2 else np.float64
 
 

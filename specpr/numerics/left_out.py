@@ -12,7 +12,9 @@ from .svd import principal_axes
 
 _FEWEST_FOLDS = 5
 _ROWS_TIMES_FOLDS = 1000  # a small set can afford a fold for each specimen, and needs it
-_GROSS = 100  # times the median squared distance: such a row is a mishap, and sets no limit
+# A row beyond this many times the median squared distance is a gross outlier, and is not used for a
+# limit.
+_GROSS = 100
 _NULL = 1e-12  # of a row's sum of squares: what rounding leaves of it
 
 

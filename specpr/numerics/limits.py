@@ -65,8 +65,8 @@ def _quantile(q: Array, alpha: float) -> float:
 def left_out_q(scores: Array, eigenvalues: Array, q: Array) -> Array:
     """The Q that each training row would have had in a model fitted without it.
 
-    The loadings bend towards the training rows, so a new row has a larger Q, by far with few rows.
-    This is the exact value if the row's residual is one more component.
+    The loadings are fitted to the training rows, so a new row has a larger Q, especially if there
+    are few rows. The formula is exact if the row's residual is one more component.
     """
     n = len(scores)
     free = 1 - 1 / n - hotelling(scores, eigenvalues) / (n - 1)

@@ -128,7 +128,7 @@ class _Centred:
         leaning += 1e-3 * block / np.sqrt(len(block))
         return leaning
 
-    # A product with vectors loses few digits if it is centred afterwards, unlike a Gram matrix.
+    # Centring after a product with vectors loses few digits. After a Gram matrix it loses many.
     def gram_times(self, block: Array) -> Array:
         """The Gram matrix on the shorter side times `block`, without forming that matrix."""
         strips, rows = self.strips, np.ascontiguousarray(block.T)
@@ -199,7 +199,8 @@ def _by_gram(data: _Centred, n: int) -> tuple[Array, Array]:
     values, vectors = _descending(gram, n)
     if len(values) >= n and values[n - 1] >= _GRAM_FLOOR * values[0]:
         return values, vectors
-    # In the rotated basis the weak directions have columns of their own, which scaling lifts.
+    # After the rotation each weak direction has a column of its own. Scaling those columns up
+    # restores their digits.
     basis = vectors if len(values) == len(gram) else _descending(gram)[1]
     gram = _gram(strip @ basis for strip in data.each())
     lengths = np.sqrt(np.diag(gram))

@@ -51,7 +51,8 @@ def project_targets(
     scores = targets @ right.T
     predicted = scores[:, :count] @ right[:count]
     angle = _angles(targets, predicted)
-    # A factor is turned by about the first discarded singular value over its own.
+    # Noise turns a factor by an angle of about the first discarded singular value over the factor's
+    # own.
     leverage = row_norms(scores[:, :count] / sizes[:count]) + 1e-150
     discarded = sizes[count : count + 1].sum()
     error = np.hypot(discarded, lost / 3)
@@ -83,7 +84,7 @@ def _doubt(
 ) -> None:
     """Make undecided the verdicts that the factor space alone cannot support."""
     units = targets / row_norms(targets)[:, None]
-    # A target that better ones add up to fits whether it is there or not.
+    # A target that is a combination of better-fitting targets fits whether it is present or not.
     kept: list[int] = []
     for target in sorted(np.flatnonzero(verdict == PRESENT), key=lambda number: angle[number]):
         basis = np.linalg.qr(units[kept].T)[0]

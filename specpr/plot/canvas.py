@@ -136,7 +136,8 @@ def legend(
         alignment="left",
         **(place or {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0)}),
     )
-    # Given up front, a name that starts with an underscore might be dropped.
+    # Matplotlib may drop a legend entry that starts with an underscore, so the texts are set
+    # afterwards.
     for text, name in zip(box.get_texts(), short([n for n, _ in entries], 26), strict=True):
         text.set_text(name)
 

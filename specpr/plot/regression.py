@@ -24,7 +24,10 @@ _MOST_INTERVALS = 100
 
 
 def _is_one_of_several(result: xr.Dataset) -> bool:
-    """A coordinate of that name along the samples is the user's own."""
+    """Whether one of several responses was selected.
+
+    A coordinate `response` along the samples is the user's own, and does not count.
+    """
     return "response" in result.coords and not result["response"].ndim
 
 

@@ -42,7 +42,8 @@ Preserved = Literal["area", "height"]
 
 _FEWEST_POINTS = 16
 _CANDIDATES = 32  # runs among which the reference is chosen
-_SCANS_PER_WIDTH = 12  # the search pools finer scans, which tell it nothing more
+# Finer scans are averaged for the search, since they add no information.
+_SCANS_PER_WIDTH = 12
 _SEGMENT_WIDTHS, _SLACK_SHARE = 5, 0.2
 
 
@@ -137,7 +138,8 @@ class _Aligner:
         aligned = warping.resampled(run, scans)
         growth = self.stretch(sources)[:, None] - 1
         if self.preserve == "area" and abs(growth).max() > 1e-9:
-            # A baseline has no area to keep: scaled with the peaks, it would get steps.
+            # Only the peaks are scaled to keep their area. Scaling the baseline would put steps in
+            # it.
             order = slice(None, None, 1 if self.labels[-1] > self.labels[0] else -1)
             peaks = aligned - run_baseline(aligned[order])[order]
             peaks *= growth

@@ -44,7 +44,7 @@ def _each_trace(values: Array, axis: Array, method: str, options: dict[str, Any]
     return np.column_stack(lines)
 
 
-def _string_baseline(values: Array, axis: Array, width: float | None) -> Array:
+def _run_baseline(values: Array, axis: Array, width: float | None) -> Array:
     """The baseline that `analyze` takes, worked out on an even grid."""
     grid = TimeAxis.of(axis)
     line = run_baseline(grid.evened(values), -grid.scans(0.0), width and width / grid.step)
@@ -65,7 +65,7 @@ def _apply(table: Table, method: str, along: str, width: float | None, **options
     def correct(row: int) -> None:
         values = source[row].reshape(len(axis), -1)[order]
         if method == "spline":
-            line = _string_baseline(values, axis, width)
+            line = _run_baseline(values, axis, width)
         else:
             line = _each_trace(values.astype(float), axis, method, options)
         result[row].reshape(len(axis), -1)[order] = np.subtract(values, line, out=line)

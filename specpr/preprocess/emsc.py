@@ -28,7 +28,7 @@ def _emsc(table: Table, order: int, reference: Array, interferents: Array | None
             "order, leave interferents out, or use emsc before centring."
         )
     to_slope = own / (own @ own)
-    # A row's scale, and how much of each unwanted term is left beside that much of the reference.
+    # Fit each row's multiple of the reference, and its amount of each unwanted term.
     weights = np.column_stack([to_slope, inverse - np.outer(to_slope, reference @ inverse)])
     result, slopes = np.empty(table.values.shape), np.empty(len(table))
     for rows in row_blocks(*result.shape):

@@ -16,8 +16,9 @@ Groups = Labels | Literal[False] | None
 def read_specimens(table: Table, groups: Groups, n_classes: int = 1) -> Array:
     """For each observation, the number of its specimen.
 
-    They are numbered in the order of their labels, so the order of the rows changes nothing. Names
-    that tell no more than the `n_classes` classes do are not those of specimens, nor are just two.
+    Specimens are numbered in the order of their labels, so the order of the rows changes nothing.
+    Repeated names count as specimens only if there are more distinct names than `n_classes`, and
+    more than two. Otherwise they are probably the names of classes.
     """
     specimens = _stated(table, groups, n_classes)
     return (
@@ -54,7 +55,10 @@ def has_replicates(specimens: Array) -> bool:
 
 
 def _repeated_names(table: Table) -> Array | None:
-    """The samples' names, if any repeats. `read` then numbers the rows, and keeps the column."""
+    """The samples' names if any repeats, else None.
+
+    If names repeat in a file, `read` numbers the rows and keeps the names as another coordinate.
+    """
     if table.dim != "sample":
         return None
     names = table.labels()

@@ -37,7 +37,7 @@ def _about(result: xr.Dataset) -> dict[str, Any]:
 
 
 def _is_simulated(result: xr.Dataset) -> bool:
-    """Results that do not keep their data's `source` still keep the truth of a simulation."""
+    """Whether the result comes from simulated data, by its `source` or its true values."""
     says_so = str(result.attrs.get("source", "")).startswith("simulated")
     return says_so or {"true_alpha", "true_impurity"} <= set(result.coords)
 

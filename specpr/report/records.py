@@ -40,7 +40,7 @@ def _vendor_fields(result: xr.Dataset, names: list[str]) -> list[dict[str, str]]
 
 
 def _run_files(result: xr.Dataset, checksums: dict[str, str]) -> list[CellGrid]:
-    """The files within their folder: the path to that is the author's own business."""
+    """The names of the runs' files within their folder. The path to that may be private."""
     names = [str(name) for name in labels(result, "sample")]
     fields = _vendor_fields(result, names)
     shared = {k: v for k, v in fields[0].items() if all(each.get(k) == v for each in fields)}

@@ -97,7 +97,7 @@ def _stride(study: xr.Dataset, run: Elution) -> int:
 
 
 def _due(times: Array, found: Array, runs: list[float]) -> list[str]:
-    """For each compound the stretch to show of a run that lacks it."""
+    """For each compound, the stretch of time to show in a run where it was not found."""
     spans = [times[found[:, n], n] for n in range(times.shape[1])]
     margin = 0.02 * (runs[1] - runs[0])
     return [f"{t.min() - margin:.6g} {t.max() + margin:.6g}" if t.size else "" for t in spans]

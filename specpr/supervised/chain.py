@@ -227,5 +227,6 @@ def _answers(model: xr.Dataset, fitted: Fitted, table: Table) -> tuple[Array, Ta
         values = columns[known].reshape(-1, *labels.values.shape[1:])
         rows = np.append(rows, dropped[known])
         labels = labels._replace(values=np.concatenate([labels.values, values])[rows.argsort()])
-        specimens = np.arange(len(rows))  # the model knows nothing of the replicates it lacks
+        # The model holds no replicate sets for the samples that `fit` dropped.
+        specimens = np.arange(len(rows))
     return np.sort(rows), Target.of(fitted.by, labels, fitted.groups, specimens, fitted.responses)

@@ -48,7 +48,7 @@ def _screens(metric: str, n_training: int, k: int) -> bool:
 def _candidates(
     matrix: Array, training: Array, k: int, metric: str, p: float
 ) -> Iterator[tuple[Array, Array]]:
-    """For blocks of rows, distances among which are the `k` least, and whom each is to."""
+    """For each block of rows, distances that include the `k` least, and their columns."""
     screens = _screens(metric, len(training), k)
     for rows in row_blocks(len(matrix), len(training), 8 * _PAIRS if screens else _PAIRS):
         part, found = matrix[rows], None
@@ -116,7 +116,7 @@ def _screened_fold(matrix: Array, target: Target, test: Array, k: int) -> Arrays
 def _held_out(
     table: Table, target: Target, folds: Folds, k: int, metric: str, p: float
 ) -> Arrays | None:
-    """A fold's distances are those to all the rows, less its own."""
+    """Vote for each fold from the distances to all rows, without the fold's own rows."""
     scaled = folds.spreads is not None
     if metric == "mahalanobis" or (scaled and metric not in ("euclidean", "sqeuclidean")):
         return None

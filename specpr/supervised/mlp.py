@@ -26,7 +26,8 @@ def _fit(
     matrix = table.matrix()
     center, spread = mean_and_spread(matrix)
     inputs = (matrix - center) / spread
-    # Penalised weights end in the span of the samples, so wide data is trained there.
+    # Penalised weights lie in the span of the samples, so wide data is first projected onto that
+    # span.
     wide = inputs.shape[1] > len(inputs)
     basis = principal_axes(inputs).loadings if wide else np.eye(inputs.shape[1])
     network = MLPClassifier(

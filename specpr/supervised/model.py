@@ -150,7 +150,7 @@ def fit_model(learner: Learner, training: Training, **params: Any) -> xr.Dataset
         "optional": [name for name in (*learner.optional, OMITTED) if name in state],
         "responses": target.responses,
     }
-    attrs = recipe.for_model(table) | recipe.taint(learns=True) | {_ABOUT: to_json(about)}
+    attrs = recipe.for_model(table) | recipe.informed_attrs(learns=True) | {_ABOUT: to_json(about)}
     if "rotations" in state:
         stats = {name: state[name] for name in ("center", "rotations")}
         entry = Entry(_PROJECTION.name, _PROJECTION.effect, True, {}, stats, Grid.of(table))

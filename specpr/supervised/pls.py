@@ -24,7 +24,8 @@ from .target import Target
 
 _CELLS = 1 << 16  # of one quantity for a batch of folds
 _SHIFT_ALPHA = 0.1  # of alpha, so that this third test adds few false alarms
-_LEAST_FREEDOM = 1e-12  # of a residual whose sample has a leverage of 1
+# The floor of 1 - leverage, which avoids a division by zero.
+_LEAST_FREEDOM = 1e-12
 
 
 def response_matrix(target: Target) -> tuple[Array, Array]:
@@ -144,7 +145,11 @@ def _widened(
     confidence: float = 0.95,
     **_: Any,
 ) -> Arrays:
-    """Independent squares add: those of the model's own limits, and those of the `differences`."""
+    """The limits and intervals after a transfer.
+
+    The `differences` between the instruments are independent of the model's errors, so their
+    squares add.
+    """
     if "q_limit" not in state:
         return {}
     n, origin = len(differences), np.zeros(differences.shape[1])
@@ -380,7 +385,8 @@ def pls(
     'Cl'
     """
     training = Training.of(x, by, dim, _PLS, groups)
-    # Variables that were chosen for this very answer flatter the folds, by a factor they recorded.
+    # Variables that were selected for this response make the folds too optimistic. Each selection
+    # step has recorded by what factor.
     factors = [float(entry.stats.get("optimism", 1)) for entry in training.recipe.entries]
     confidence, optimism = _share("confidence", confidence), float(np.prod(factors))
     return _model(_PLS, training, n_components, alpha, confidence=confidence, optimism=optimism)

@@ -114,7 +114,7 @@ def validation_result(
     variables["actual"] = ((table.dim, *target.response_dims), target.values, target.attrs)
     figures, axes = prediction_figures(target, outputs, n_units)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, {"group"})
-    attrs = {"model": fitted.learner.name, "by": fitted.by} | Recipe().taint(learns=True)
+    attrs = {"model": fitted.learner.name, "by": fitted.by} | Recipe().informed_attrs(learns=True)
     coords = unclashed(coords, set(axes)) | axes
     return make_result(kind, variables | figures | more, coords, attrs)
 

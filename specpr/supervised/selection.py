@@ -100,7 +100,8 @@ def _learn_selection(
     else:
         found, stats = _rank(table, rule, n, **params), {}
     scores, order, kept = found
-    if in_fold and n is None and not kept:  # as with shuffled labels: the best one has to do
+    # With shuffled labels no feature may pass. A fold then keeps the best one.
+    if in_fold and n is None and not kept:
         order, kept = _rank(table, rule, 1, **params).order, 1
     alike = np.isclose(scores[scores > 0], scores.max(), rtol=1e-9, atol=0)
     if rule == "variance" and alike.all() and len(alike) > (n or 0):
@@ -232,7 +233,7 @@ def feature_scores(
         table.variable_shape
     )
     dims, attrs = table.variable_dims, {"long_name": _NAMES[method]}
-    attrs |= Recipe.parse(x.attrs).taint(learns=True)
+    attrs |= Recipe.parse(x.attrs).informed_attrs(learns=True)
     return xr.DataArray(scores, table.coords_on(*dims), dims, f"{method}_score", attrs)
 
 

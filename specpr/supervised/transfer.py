@@ -155,7 +155,8 @@ def _standardize(
             except DataError:
                 if each.ridge == np.inf:
                     raise
-                continue  # so wild a map that the model's steps refuse its spectra
+                # The model's steps refuse the spectra from this map, so it is no candidate.
+                continue
             tried.append((each, width, regression, np.sum(errors**2, axis=1)))
     tried.sort(key=lambda trial: -round(trial[0].freedom, 9))
     losses = np.array([trial[-1] for trial in tried])

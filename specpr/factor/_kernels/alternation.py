@@ -11,7 +11,8 @@ Factors = tuple[Array, ...]
 
 _EXACT = 1e-14  # a change in the misfit this small is rounding
 _CALM_ROUNDS = 2  # in a row with a gain under the tolerance, before a fit counts as converged
-_MOMENTUM = 0.85  # at least: building it up from 0 after each restart wastes rounds
+# The least momentum. Building it up from 0 after each restart wastes rounds.
+_MOMENTUM = 0.85
 
 
 class Fit(NamedTuple):

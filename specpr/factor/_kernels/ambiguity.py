@@ -97,7 +97,7 @@ def _below_zero(rows: Array) -> Array:
 
 
 def _valleys(rows: Array, length: int) -> Array:
-    """The cost of levelling the dips in each stretch: a dip is filled half way, its rim cut."""
+    """The squared change that makes each stretch unimodal, by levelling its dips half way."""
     curves = rows.reshape(-1, length)
     left = np.maximum.accumulate(curves, axis=1)
     right = np.maximum.accumulate(curves[:, ::-1], axis=1)[:, ::-1]

@@ -89,7 +89,8 @@ def fit_bilinear(
         return (profiles, spectra), float(misfit)
 
     fit = Fit((np.ones((len(spectra), len(whole.values))), spectra))
-    if constraints.unimodal_length:  # let the peaks find their places before each is held to one
+    # Fit without unimodality first, so that the peaks can still move to their places.
+    if constraints.unimodal_length:
         loose = partial(update, small, replace(constraints, unimodal_length=0))
         fit = alternate(loose, fit, min(_LOOSE_ROUNDS, max_iter // 2), max(tol, _LOOSE_TOL))
     fit = alternate(partial(update, small, constraints), fit, max_iter - 1, tol)

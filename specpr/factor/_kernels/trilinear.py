@@ -13,7 +13,8 @@ from .purest import purest_spectra
 from .subspace import Spectra
 from .unimodal import improve_unimodal
 
-_TRIAL_ROUNDS, _TRIAL_TOL = 200, 1e-4  # for every start, before the best one goes on alone
+# Each start gets this short trial, and only the best is fitted to the end.
+_TRIAL_ROUNDS, _TRIAL_TOL = 200, 1e-4
 _SAME_MINIMUM = 2e-3  # of the misfit
 
 Update = Callable[[Factors], tuple[Factors, float]]
@@ -57,7 +58,8 @@ class Trilinear:
             (*_shared_overlap(profiles), spectra)
             for profiles, spectra in self._starts(n_starts, seed)
         )
-        # The model sees a run only through its cross-product, which the R of its QR keeps.
+        # The fit depends only on each run's cross-product, so the R of its QR decomposition can
+        # replace the run.
         triangles = np.asarray(np.linalg.qr(self.small.values, mode="r"))
         rough = partial(update, Spectra(triangles, self.small.basis))
         fit = _best(starts, rough, partial(update, self.whole), max_iter, tol)

@@ -21,7 +21,8 @@ def unimodal(curves: Array) -> Array:
     near = starts + sums[:, 1:-1].argmax(axis=1)
     edges = np.full(2 * len(starts) + 1, flat.size)
     edges[:-1:2], edges[1::2] = starts, near + 1 + flat[near[:, None] + _NEXT].argmax(axis=1)
-    # With falling flanks mirrored and each lifted above the last, one monotone fit does them all.
+    # Mirror the falling flanks and lift each flank above the one before. Then a single monotone
+    # regression fits them all.
     flanks = np.arange(len(edges) - 1).repeat(edges[1:] - edges[:-1])
     sign, lift = _SIGNS[flanks & 1], 3 * height * flanks
     fitted: Array = (scipy.optimize.isotonic_regression(flat * sign + lift).x - lift) * sign

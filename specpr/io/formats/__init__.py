@@ -126,7 +126,7 @@ class Opened:
         return found[0]
 
     def _is_channel_at(self, key: str, wavelength: float) -> bool:
-        """Most names leave the wavelength out, so the signal itself is asked."""
+        """Whether a signal was measured at this wavelength. Few names say so, so it is read."""
         with suppress(FileError):
             channel = self._checked(key).coords.get("wavelength")
             return channel is not None and not channel.dims and bool(channel.values == wavelength)

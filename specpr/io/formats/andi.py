@@ -47,7 +47,7 @@ def _read(source: InputFile) -> Signal:
     data = source.data
     # netCDF4 would fill a cut file with zeros.
     with scipy.io.netcdf_file(io.BytesIO(data)) as file:
-        # scipy makes the file's attributes those of the object, beside its own.
+        # scipy stores the file's attributes on the object itself, among its own.
         stated = (bytes, np.generic, np.ndarray)
         about = {
             k: _text(v) for k, v in vars(file).items() if isinstance(v, stated) and k[0] != "_"

@@ -87,7 +87,10 @@ def _check_spectra(data: bytes, start: int) -> None:
 
 
 def _check_channel(data: bytes, start: int) -> None:
-    """Its times are spread between a start and an end, so a missing part would stretch the rest."""
+    """Refuse a channel that lacks points.
+
+    The times are spread evenly from start to end, so a missing part would stretch the rest.
+    """
     if data[1:4] != b"179":
         rest = data[_segments_end(data, start) :]
         is_padding = not len(data) % _BLOCK and len(rest) < _BLOCK and not any(rest)

@@ -66,7 +66,10 @@ def _read(source: InputFile) -> Signal:
 
 
 def _check_maximum(found: float, fields: Fields) -> None:
-    """A misread decimal mark shows here. The declared value may itself have its digits grouped."""
+    """Compare the maximum with the declared one, which reveals a misread decimal mark.
+
+    The declared value may itself have thousands separators.
+    """
     declared = readings(fields.find("Signal Max.")).values()
     if declared and not any(np.isclose(found, value, 0.01, 0.01) for value in declared):
         raise FileError(

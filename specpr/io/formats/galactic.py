@@ -24,7 +24,7 @@ _Y_TITLES |= {11: "%", 128: "transmittance", 129: "reflectance"}
 
 
 class _Header(NamedTuple):
-    """What both layouts state, but that the old one does not count its spectra."""
+    """The header of either layout. The old layout does not state the number of spectra."""
 
     exponent: int
     points: float

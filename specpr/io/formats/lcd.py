@@ -96,7 +96,7 @@ def _channel(streams: Streams, name: str, number: int, setting: str) -> Signal:
 
 
 def _cube(streams: Streams) -> Signal:
-    """The spectra, only if their maxima are the file's own maximum plot."""
+    """The spectra, refused unless their maxima match the file's own maximum plot."""
     try:
         cube, _ = decode(streams.read(f"{_CUBE}/3D Raw Data"))
         maxima, step = _trace(streams, f"{_CUBE}/Max Plot")

@@ -68,7 +68,10 @@ def _values(data: bytes, records: list[list[tuple[int, int]]], count: int) -> Ar
 
 
 def _places(raw: Array, at: Array, stops: Array) -> Array:
-    """Where each difference starts. All blocks are walked in step, as only a walk can tell."""
+    """Where each difference starts.
+
+    The lengths vary, so a block must be read from its start. All blocks are read together.
+    """
     is_start = np.zeros(len(raw), bool)
     while at.size:
         is_start[at] = True

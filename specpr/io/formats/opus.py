@@ -45,7 +45,8 @@ def signals(source: InputFile) -> Signals:
     data = source.data
     blocks = _blocks(data)
     pairs = pair_data_and_status_blocks(blocks)  # the latest first
-    # A result that is lost must not let a single beam or an earlier version take its place.
+    # If the result is damaged, refuse the file. Reading a single beam or an earlier version instead
+    # would give wrong values.
     plain = sorted((b for b in blocks if b.is_data() and not b.type[-1]), key=lambda b: b.start)
     latest = {b.get_data_key(): b for b in plain if b.get_data_key() in _RESULTS}
     if set(latest.values()) - {block for block, _ in pairs}:

@@ -77,7 +77,7 @@ def require_marked_standards(columns: list[Column], typed: list[str], kinds: Arr
         others = ~np.isin(kinds, ("standard", "blank")) & ~column.filled
         suspects = open_ & column.stated
         if not has_standards:
-            # A kind that runs without amounts also have names a class, not standards.
+            # If runs without amounts have this kind too, it names a class and not the standards.
             suspects &= ~np.isin(kinds, kinds[others]) | (np.array(typed) == "")
         if others.any() and suspects.any():
             row = int(suspects.argmax())

@@ -91,7 +91,7 @@ def _after_a_gap(cells: Cells, start: int) -> int:
 
 
 def _is_data(row: list[str]) -> bool:
-    """Whether a row is numbers that do not run one way, as the labels of an axis would."""
+    """Whether a row holds numbers that neither only rise nor only fall, unlike an axis."""
     numbers = [label_value(cell) for cell in row[1:20] if is_number(cell)]
     return bool(numbers) and not (len(numbers) > 2 and runs_one_way(np.array(numbers)))
 

@@ -116,7 +116,7 @@ def _spell(cell: Any, decimal: str) -> str:
             return f"{100 * value:.12g}%"
         if value == int(value) and abs(value) < 1e15:
             return str(int(value)).zfill(len(shown) if set(shown) == {"0"} else 0)
-        # A fourth decimal keeps 1.234 from looking like a thousand.
+        # With a fourth decimal, 1.234 cannot be misread as 1,234.
         return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value)).replace(".", decimal or ".")
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")

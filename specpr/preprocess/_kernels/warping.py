@@ -15,8 +15,10 @@ from ...numerics.traces import quartile
 
 _SIGMA_PER_WIDTH = 0.425  # of a Gaussian, with its width at half height
 _WEAKEST_SPECTRUM = 0.05  # of the strongest: weaker spectral directions are not amplified further
-_FAINTEST_PEAK = 0.003  # of the tallest: fainter peaks have less and less say
-_CHANCE = 0.4  # a correlation that unrelated peaks reach, which is no reason to move
+# Peaks below this share of the tallest get less and less weight.
+_FAINTEST_PEAK = 0.003
+# Unrelated peaks reach this correlation by chance, so it does not justify a shift.
+_CHANCE = 0.4
 _STRETCH_COST, _SHIFT_COST = 0.4, 0.1  # at the limits of a segment and of the run; a match gains 1
 _SPECTRA_PER_SEGMENT = 3
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
@@ -52,7 +54,7 @@ def peak_pattern(curved: Array, width: float) -> Array:
     envelope = scipy.ndimage.uniform_filter1d(row_norms(curved), 2 * int(width) + 1)
     envelope = np.maximum(envelope, 0)
     top = envelope.max() or 1.0
-    # Where peaks fill the run, its quietest part is no noise.
+    # If peaks fill the run, even its quietest part holds more than noise.
     floor = np.clip(10 * quartile(envelope), _FAINTEST_PEAK * top, top)
     pattern: Array = curved / (np.hypot(envelope, floor) ** 0.8 * top**0.2)[:, None]
     return pattern
@@ -176,7 +178,8 @@ def parametric(
     agreement = _agreement(resampled(pattern, scans + start), reference, width)
     if not agreement.any():
         return np.zeros(len(scans))
-    # Each term needs a peak of its own, and where peaks crowd together the higher ones cost.
+    # Use no more terms than there are peaks, and penalise the higher terms if the peaks lie close
+    # together.
     middle = agreement[1:-1]
     apexes = (middle > np.maximum(agreement[:-2], 0.05 * agreement.max())) & (
         middle >= agreement[2:]
@@ -192,7 +195,8 @@ def parametric(
 
     def objective(terms: Array) -> tuple[float, Array]:
         values, slope = np.hsplit(resampled(both, scans + basis @ terms), 2)
-        # Overlap grows with the stretch itself, which its root takes out again.
+        # Stretching a run raises its overlap by itself. The square root of the stretch corrects
+        # that.
         root = np.sqrt(np.maximum(1 + rise @ terms, 0.1))
         overlap = np.vecdot(values, reference)
         gradient = (np.vecdot(slope, reference) * root) @ basis + (overlap / root / 2) @ rise
@@ -204,7 +208,8 @@ def parametric(
     found = scipy.optimize.minimize(
         objective, terms, jac=True, method="L-BFGS-B", options={"gtol": 1e-3, "maxiter": 30}
     )
-    # Beyond the outermost peaks that match, nothing holds a polynomial, so it stays level.
+    # No data constrains the polynomial beyond the outermost matching peaks, so the shift is held
+    # constant there.
     held = np.clip(scans, *np.flatnonzero(agreement)[[0, -1]])
     displacement: Array = np.clip(basis[held] @ found.x, -most, most)
     return displacement

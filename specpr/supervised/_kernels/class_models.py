@@ -15,8 +15,10 @@ _EXPLAINED = 0.9
 _NULL = 1e-12  # of the sum of squares: what single precision leaves of a dependence
 _MOST_DOF = 1e6  # stands for infinity when the training distances are all equal
 _MOST_COMPONENTS = 10
-_WORTHWHILE = 0.05  # of the residual, for a component to take beyond its share by chance
-_ENVELOPE_ROWS = 250  # enough to find the main directions of any number
+# A component must explain this share of the residual more than a random direction would.
+_WORTHWHILE = 0.05
+# This many rows are enough to find the main directions, however many there are.
+_ENVELOPE_ROWS = 250
 
 
 class Plane(NamedTuple):

@@ -150,8 +150,9 @@ def leave_one_out_distances(matrix: Array, codes: Array) -> Array | None:
 def least_shrinkage(parts: Scatter) -> float:
     """The shrinkage that damps the eigenvalues which are near 0 by chance alone.
 
-    There are such where features are about as many as samples. One of them would decide every
-    sample, left-out ones too, so validation cannot be trusted to rule that out.
+    Such eigenvalues occur when there are about as many features as samples. One of them would
+    dominate the classification of every sample, left-out ones too, so validation does not reliably
+    detect it.
     """
     width = int(parts.varies.sum())
     by_chance = int(_SPARE * parts.dof) - abs(parts.dof - width)

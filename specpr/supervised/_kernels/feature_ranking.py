@@ -44,7 +44,8 @@ def fisher_ratios(means: Array, variances: Array) -> Array:
 def probability_ratios(occurrences: Array, sizes: Array, rare: float) -> Ranking:
     """log10(p1 / p2); for more classes its mean size over pairs. 0 marks a dropped feature."""
     shares = occurrences / sizes[:, None]
-    # Never counts as half of the least share that any class can show, which keeps the ratio finite.
+    # A share of 0 is replaced by half the least share that a class can show, which keeps the ratio
+    # finite.
     logs = np.log10(np.maximum(shares, 0.5 / sizes.max()))
     ratios = [
         (logs[one] - logs[other]) * (np.maximum(shares[one], shares[other]) >= rare)

@@ -34,7 +34,8 @@ def vote(distances: Array, codes: Array, n_classes: int, k: int) -> tuple[Array,
 def rescaled_squares(rows: Array, spreads: Array, centred: Array, squares: Array) -> Array:
     """Squared distances from `rows` to `centred`, with each row's own `spreads` dividing both.
 
-    `squares` is `centred**2`. Distances that cancellation has eaten are done directly.
+    `squares` is `centred**2`. Distances that lose their digits to cancellation are computed
+    directly.
     """
     weights = spreads**-2.0
     weighted = weights * rows

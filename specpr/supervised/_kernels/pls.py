@@ -10,12 +10,17 @@ from ...numerics.left_out import deal
 from ...numerics.limits import hotelling
 from .projection import residual_of_known_scores
 
-_EXHAUSTED = 1e-11  # of the first component's covariance
+# A covariance below this share of the first component's is rounding, and gives a component of
+# zeros.
+_EXHAUSTED = 1e-11
 _INNER_FOLDS, _MOST_COMPONENTS = 7, 50
 _ENOUGH_TESTED = 500  # specimens: more folds of a large set would hardly change the error
 _PATIENCE = 8  # components without a gain, after which no more are tried
-_FEW_VECTORS = 3  # BLAS multiplies so few faster one at a time than as a matrix
-_HARMLESS_OFFSET = 100  # times the spread: it costs two digits, and saves a centred copy
+# For this many vectors or fewer, separate products are faster than one matrix product.
+_FEW_VECTORS = 3
+# Data whose mean is up to this many times its spread is not centred in a copy. That costs at most
+# two digits.
+_HARMLESS_OFFSET = 100
 WORTHWHILE = 1.05  # an error within this factor of the least is not worth more components
 
 
@@ -168,12 +173,13 @@ class InnerValidation:
         return float(np.sqrt(np.mean(self.errors[self.count - 1] ** 2)))
 
     def unbiased_errors(self) -> Array:
-        """The errors of the tested rows, without the luck that made `count` win.
+        """The errors of the tested rows, without the bias of having chosen `count` from them.
 
-        If it was chosen, each fold gets the count that the other folds choose.
+        If it was chosen, each fold is scored at the count that the other folds choose.
         """
         found, owners = self.errors[self.count - 1], np.nonzero(~self.training)[0]
-        if not (self.chose_count and owners.any()):  # one fold of 500 leaves little to luck
+        # A single fold has at least 500 specimens, so its choice has little bias.
+        if not (self.chose_count and owners.any()):
             return np.asarray(found)
         others = owners[:, None] != np.arange(len(self.training))
         squares = np.sum(self.errors**2, axis=2) @ others
