@@ -10,7 +10,7 @@ from .errors import SpecprError, listing
 from .recipe import INFORMED, Preprocessed
 from .registry import Function, method
 from .storage import PREFIX
-from .table import Coords, unclashed
+from .table import Coords, for_xarray, unclashed
 from .version import FORMAT_VERSION, __version__
 
 Variables = dict[str, tuple[Any, ...]]
@@ -44,12 +44,19 @@ def make_result(
     coords = {name: coord for name, coord in coords.items() if used.issuperset(coord.dims)}
     identity = {KIND: kind, FORMAT: FORMAT_VERSION, VERSION: __version__}
     stated = {key: value for key, value in (attrs or {}).items() if value is not None}
-    _pass_on_taint(stated, built.values())
-    return xr.Dataset(built, unclashed(coords, used | set(built)), identity | stated | identity)
+    _mark_variables(stated, built.values())
+    labels, indexes = for_xarray(unclashed(coords, used | set(built)))
+    # The public constructor aligns and merges the variables, which takes ten times as long.
+    return xr.Dataset._construct_direct(
+        {**built, **labels}, set(labels), attrs=identity | stated | identity, indexes=indexes
+    )
 
 
-def _pass_on_taint(attrs: Mapping[Any, Any], variables: Iterable[xr.Variable]) -> None:
-    """A Dataset's attributes do not reach its variables, which validation must know by this one."""
+def _mark_variables(attrs: Mapping[Any, Any], variables: Iterable[xr.Variable]) -> None:
+    """Copy the mark of a fitted model's output to each variable.
+
+    Validation looks for it on arrays, and a Dataset's attributes do not reach its variables.
+    """
     if INFORMED in attrs:
         for variable in variables:
             if variable.ndim and variable.dtype.kind == "f":
@@ -154,6 +161,7 @@ def predict(
         - `scores`: from models that have components.
         - `t2`, `q`, `t2_limit`, `q_limit`, `leverage`: the distances within and from the
           components, as the model's own function explains them.
+        - `axis_shift`, `axis_shift_limit`: how far the bands have moved, as `pls` explains.
         - `n_missing`: the cells that a PCA filled.
         - `neighbors`, `neighbor_distance`: from `knn`.
         - `accepted`, `distance`, `h`, `q`: from `simca`. `kmeans` also gives the distance to each
@@ -180,5 +188,5 @@ def predict(
                 f"predict has no option {listing(unknown)} for {kind}; it takes {listing(known)}."
             )
     result = _PREDICTORS[kind](model, data, preprocessed=preprocessed, **options)
-    _pass_on_taint(model.attrs, (result.variables[name] for name in result.data_vars))
+    _mark_variables(model.attrs, (result.variables[name] for name in result.data_vars))
     return result

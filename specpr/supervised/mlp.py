@@ -26,7 +26,8 @@ def _fit(
     matrix = table.matrix()
     center, spread = mean_and_spread(matrix)
     inputs = (matrix - center) / spread
-    # Penalised weights end in the span of the samples, so wide data is trained there.
+    # Penalised weights lie in the span of the samples, so wide data is first projected onto that
+    # span.
     wide = inputs.shape[1] > len(inputs)
     basis = principal_axes(inputs).loadings if wide else np.eye(inputs.shape[1])
     network = MLPClassifier(
@@ -50,7 +51,8 @@ def _fit(
 
 
 def _assess(state: Arrays, table: Table, **_: Any) -> Arrays:
-    sums = (table.matrix() - state["center"]) @ state["hidden_weights"].T + state["hidden_bias"]
+    centred = table.matrix("predict") - state["center"]
+    sums = centred @ state["hidden_weights"].T + state["hidden_bias"]
     return by_largest(softmax(np.tanh(sums) @ state["output_weights"] + state["output_bias"]))
 
 

@@ -2,13 +2,14 @@
 
 import warnings
 from collections import deque
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 import xarray as xr
 
-from ..core import DataError, SpecprError, Table, listing, method, require_count
+from ..core import DataError, Recipe, SpecprError, Table, listing, method, require_count
 from ..core.labels import Labels
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.left_out import prediction_limit, scale_allowance
@@ -16,12 +17,15 @@ from ..numerics.limits import hotelling, q_floor, t2_limits
 from ..preprocess.replicates import Groups
 from ._kernels.pls import InnerValidation, components, fit_pls
 from ._kernels.projection import project
+from .axis_shift import residual_of_shift, shift_weights
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Layout, Learner, by_largest
 from .model import Training, fit_model
 from .target import Target
 
 _CELLS = 1 << 16  # of one quantity for a batch of folds
-_LEAST_FREEDOM = 1e-12  # of a residual whose sample has a leverage of 1
+_SHIFT_ALPHA = 0.1  # of alpha, so that this third test adds few false alarms
+# The floor of 1 - leverage, which avoids a division by zero.
+_LEAST_FREEDOM = 1e-12
 
 
 def response_matrix(target: Target) -> tuple[Array, Array]:
@@ -49,52 +53,87 @@ def _as_answers(target: Target, values: Array, axis: int) -> Array:
     return values.take(0, axis) if target.groups is None and not target.responses else values
 
 
-def _fit(table: Table, target: Target, n_components: int | None, **_: Any) -> Arrays:
-    """Beside the model it returns its `centred` data and `inner` folds, for `_limits` to use."""
-    matrix, (responses, spreads) = table.rows, response_matrix(target)
-    center = matrix.mean(axis=0)
-    centred = matrix - center
-    chosen: dict[str, Any] = {"center": center, "centred": centred}
-    if n_components is None:
-        require_specimens(target)
-        chosen["inner"] = inner = InnerValidation(centred, responses, target.specimens)
-        n_components, chosen["at_component_limit"] = inner.count, np.array(inner.at_limit)
+def _in_units(model: Arrays, center: Array, target: Target, spreads: Array) -> Arrays:
+    """The state of a `model` that was fitted to responses divided by `spreads`."""
+    return model | {
+        "center": center,
+        "y_loadings": _as_answers(target, model["y_loadings"] * spreads, 1),
+        "coefficients": _as_answers(target, model["coefficients"] * spreads[:, None], 0),
+        "y_center": _as_answers(target, model["y_center"] * spreads, 0),
+    }
+
+
+def _require_room(matrix: Array, n_components: int) -> None:
     require_count("n_components", n_components, 1, min(len(matrix) - 1, matrix.shape[1]))
-    state = fit_pls(centred, responses, n_components)
-    state["y_loadings"] = _as_answers(target, state["y_loadings"] * spreads, 1)
-    state["coefficients"] = _as_answers(target, state["coefficients"] * spreads[:, None], 0)
-    state["y_center"] = _as_answers(target, state["y_center"] * spreads, 0)
-    return state | chosen
+
+
+def _fit(table: Table, target: Target, n_components: int | None, **_: Any) -> Arrays:
+    if n_components is None:
+        return _validated(table, target, None)[0]
+    matrix, (responses, spreads) = table.rows, response_matrix(target)
+    _require_room(matrix, n_components)
+    center = matrix.mean(axis=0)
+    return _in_units(fit_pls(matrix - center, responses, n_components), center, target, spreads)
+
+
+def _validated(
+    table: Table, target: Target, n_components: int | None
+) -> tuple[Arrays, InnerValidation, Array, Array]:
+    """The model and its folds, which are fitted together, and the scores and Q of its rows."""
+    responses, spreads = response_matrix(target)
+    _require_room(table.rows, n_components or 1)
+    require_specimens(target)
+    inner = InnerValidation(table.rows, responses, target.specimens, n_components)
+    model, scores, q = inner.model()
+    if n_components is None:
+        model["at_component_limit"] = np.array(inner.at_limit)
+    return _in_units(model, inner.center, target, spreads), inner, scores, q
+
+
+def _fit_with_limits(
+    table: Table, target: Target, recipe: Recipe, n_components: int | None, **params: Any
+) -> tuple[Arrays, Arrays]:
+    state, inner, scores, q = _validated(table, target, n_components)
+    floor = q_floor(inner.squares.mean()) or float(np.finfo(float).tiny)
+    if (shifted := residual_of_shift(state, table, recipe, floor)) is not None:
+        state["axis_shift_weights"] = shift_weights(state, shifted)
+    state |= _limits(inner, target, shifted, floor, **params)
+    return state, _outputs(state, table, scores, q, numeric=target.groups is None)
 
 
 def _limits(
-    state: dict[str, Any],
-    table: Table,
+    inner: InnerValidation,
     target: Target,
+    shifted: Array | None,
+    floor: float,
     alpha: float,
     scaled: bool,
     confidence: float | None = None,
     optimism: float = 1,
-    **_: Any,
 ) -> Arrays:
-    """The error curve, the limits of T² and Q and the intervals, from left-out specimens."""
-    require_specimens(target)
-    (responses, spreads), count = response_matrix(target), len(state["rotations"])
-    inner, centred = state.pop("inner", None), state.pop("centred")
-    inner = inner or InnerValidation(centred, responses, target.specimens, count)
-    n, m = len(table), inner.n_specimens
-    (t2, q, squares), errors = inner.distances(), inner.errors * spreads * optimism
-    q_limit = prediction_limit(q, m, alpha) * (scale_allowance(m) if scaled else 1)
+    """The error curve, the limits and the intervals, from left-out specimens.
+
+    `shifted` is the residual that a shift of the axis leaves, and `floor` the lowest limit of Q.
+    """
+    n, m, count = len(target.y), inner.n_specimens, inner.count
+    (t2, q, along), unit = inner.distances(shifted), response_matrix(target)[1] * optimism
+    allowance = scale_allowance(m) if scaled else 1
     found = {
-        "rmse_cv": _as_answers(target, np.sqrt(np.mean(errors**2, axis=1)), 1),
+        "rmse_cv": _as_answers(target, unit * np.sqrt(np.mean(inner.errors**2, axis=1)), 1),
         "t2_limit": np.maximum(prediction_limit(t2, m, alpha), t2_limits(n, count, alpha)[1]),
-        "q_limit": np.maximum(q_limit, q_floor(squares) or np.finfo(float).tiny),
+        "q_limit": np.maximum(prediction_limit(q, m, alpha) * allowance, floor),
         "n_calibration": np.array(n),
     }
+    if shifted is not None:
+        squares = shifted @ shifted
+        limit = prediction_limit(along**2 / squares, m, _SHIFT_ALPHA * alpha) * allowance
+        found["axis_shift_limit"] = np.sqrt(np.maximum(limit, floor) / squares)
     if confidence is not None:
-        variance = np.mean(errors[count - 1] ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
-        found["residual_sd"] = _as_answers(target, np.sqrt(variance), 0)
-        found["coverage_factor"] = scipy.special.stdtrit(m - 1, (1 + confidence) / 2)
+        variance = np.mean(inner.unbiased_errors() ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
+        found["residual_sd"] = _as_answers(target, unit * np.sqrt(variance), 0)
+        # Errors that also chose the count say less about new ones; simulations show about half.
+        freedom = m / 2 if inner.chose_count else m - 1
+        found["coverage_factor"] = scipy.special.stdtrit(freedom, (1 + confidence) / 2)
     return found
 
 
@@ -106,13 +145,21 @@ def _widened(
     confidence: float = 0.95,
     **_: Any,
 ) -> Arrays:
-    """Independent squares add: those of the model's own limits, and those of the `differences`."""
+    """The limits and intervals after a transfer.
+
+    The `differences` between the instruments are independent of the model's errors, so their
+    squares add.
+    """
     if "q_limit" not in state:
         return {}
     n, origin = len(differences), np.zeros(differences.shape[1])
     scores, q = project(differences, origin, state["rotations"], state["x_loadings"])
     added = {"t2_limit": hotelling(scores, state["score_variances"]), "q_limit": q}
     found = {name: state[name] + prediction_limit(each, n, alpha) for name, each in added.items()}
+    if "axis_shift_limit" in state:
+        shifts = differences @ state["axis_shift_weights"]
+        limit = prediction_limit(shifts**2, n, _SHIFT_ALPHA * alpha)
+        found["axis_shift_limit"] = np.sqrt(state["axis_shift_limit"] ** 2 + limit)
     if errors is not None:
         # The few samples of a transfer have a larger t than the model's own.
         ratio = scipy.special.stdtrit(n - 1, (1 + confidence) / 2) / state["coverage_factor"]
@@ -129,31 +176,33 @@ def _along_rows(values: Array, like: Array) -> Array:
     return values.reshape(-1, *[1] * (like.ndim - 1))
 
 
-def _assess_quantity(state: Arrays, table: Table, **_: Any) -> Arrays:
-    fitted, outputs = _project(state, table)
-    if "residual_sd" in state:
-        spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
-        margin = state["coverage_factor"] * spread
-        outputs |= {"predicted_low": fitted - margin, "predicted_high": fitted + margin}
-    return outputs | {"choice": fitted}
+def _assess(state: Arrays, table: Table, numeric: bool, **_: Any) -> Arrays:
+    with np.errstate(invalid="ignore"):
+        scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
+    if not np.isfinite(q.sum()):  # any bad value shows in Q, which saves a pass over the data
+        table.require_finite("predict")
+    return _outputs(state, table, scores, q, numeric)
 
 
-def _assess_class(state: Arrays, table: Table, **_: Any) -> Arrays:
-    fitted, outputs = _project(state, table)
-    return outputs | by_largest(fitted)
-
-
-def _project(state: Arrays, table: Table) -> tuple[Array, Arrays]:
-    """The fitted responses, and the scores with the distances that the model has limits for."""
-    scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
-    outputs = {"scores": scores}
+def _outputs(state: Arrays, table: Table, scores: Array, q: Array, numeric: bool) -> Arrays:
+    """The predictions, with the distances and intervals that the model has limits for."""
+    fitted = state["y_center"] + scores @ state["y_loadings"]
+    outputs = {"scores": scores} | ({"choice": fitted} if numeric else by_largest(fitted))
     if "q_limit" in state:
-        q *= len(state["rotations"]) < len(state["center"])  # else it is only rounding
+        q = q * (len(state["rotations"]) < len(state["center"]))  # else it is only rounding
         t2 = hotelling(scores, state["score_variances"])
         novelty = np.sqrt(np.maximum(t2 / state["t2_limit"], q / state["q_limit"]))
         leverage = _leverage(t2, state["n_calibration"])
         outputs |= {"t2": t2, "q": q, "leverage": leverage, "novelty": novelty}
-    return state["y_center"] + scores @ state["y_loadings"], outputs
+    if "axis_shift_limit" in state:
+        weights = state["axis_shift_weights"]
+        outputs["axis_shift"] = shift = table.rows @ weights - state["center"] @ weights
+        outputs["novelty"] = np.maximum(outputs["novelty"], abs(shift) / state["axis_shift_limit"])
+    if "residual_sd" in state:
+        spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
+        margin = state["coverage_factor"] * spread
+        outputs |= {"predicted_low": fitted - margin, "predicted_high": fitted + margin}
+    return outputs
 
 
 def _studentized(state: Arrays, outputs: Arrays, target: Target, fit_rmse: Array | None) -> Arrays:
@@ -192,8 +241,7 @@ def _held_out(
         training = fold != numbers[batch, None]
         own = None if spreads is None else spreads[batch]
         (last,) = deque(components(centred, responses, training, n_components, own), 1)
-        owners, rows = np.nonzero(~training)
-        fitted[rows] = last.fitted[owners, :, rows]
+        fitted[np.nonzero(~training)[1]] = last.predicted
     fitted = fitted[np.concatenate(folds.tests)]
     if target.groups is None:
         return {"choice": fitted[:, 0]}
@@ -215,6 +263,8 @@ def _layouts(response: str) -> tuple[Layout, Layout]:
     scalars = ("t2_limit", "q_limit", "n_calibration", "coverage_factor", "at_component_limit")
     optional: Layout = {
         "score_variances": ("component",),
+        "axis_shift_weights": (VARIABLES,),
+        "axis_shift_limit": (),
         "rmse_cv": ("n_components", response),
         "residual_sd": (response,),
         **dict.fromkeys(scalars, ()),
@@ -224,7 +274,7 @@ def _layouts(response: str) -> tuple[Layout, Layout]:
 
 def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
     always, optional = _layouts(response)
-    distances = dict.fromkeys(("t2", "q", "leverage"), (OBSERVATIONS,))
+    distances = dict.fromkeys(("t2", "q", "leverage", "axis_shift"), (OBSERVATIONS,))
     return Learner(
         name,
         _fit,
@@ -232,7 +282,7 @@ def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
         outputs={**outputs, "scores": (OBSERVATIONS, "component"), **distances},
         held_out=_held_out,
         optional=tuple(optional),
-        limits=_limits,
+        fit_with_limits=_fit_with_limits,
         widened=_widened,
         figures=_figures,
         **more,
@@ -244,14 +294,14 @@ _PLS = _learner(
     "pls",
     "response",
     dict.fromkeys(_PER_RESPONSE, (OBSERVATIONS, "response")),
-    assess=_assess_quantity,
+    assess=partial(_assess, numeric=True),
     against=_studentized,
 )
 _PLSDA = _learner(
     "plsda",
     "group",
     {"evidence": PER_GROUP},
-    assess=_assess_class,
+    assess=partial(_assess, numeric=False),
     evidence="fitted membership, about 0 to 1",
 )
 
@@ -315,7 +365,9 @@ def pls(
           + T² / (n - 1).
         - `q`: the sum of squares that the components leave of a spectrum, as from a foreign band, a
           spike or another instrument.
-        - `t2_limit`, `q_limit`, `outlier`: the limits, and who is above either.
+        - `axis_shift`, `axis_shift_weights`: for spectra, about how far the bands lie above the
+          mean spectrum's, in the units of the axis. It is (x - center) · these weights.
+        - `t2_limit`, `q_limit`, `axis_shift_limit`, `outlier`: the limits, and who is beyond any.
         - `n_calibration`, `samples_per_feature`: the number of training samples, and that over the
           number of features.
         - `replicate_set`: with replicates, the set that each sample belongs to.
@@ -333,7 +385,8 @@ def pls(
     'Cl'
     """
     training = Training.of(x, by, dim, _PLS, groups)
-    # Variables that were chosen for this very answer flatter the folds, by a factor they recorded.
+    # Variables that were selected for this response make the folds too optimistic. Each selection
+    # step has recorded by what factor.
     factors = [float(entry.stats.get("optimism", 1)) for entry in training.recipe.entries]
     confidence, optimism = _share("confidence", confidence), float(np.prod(factors))
     return _model(_PLS, training, n_components, alpha, confidence=confidence, optimism=optimism)
@@ -403,7 +456,7 @@ def _model(
     count = None if count is None else require_count("n_components", count)
     params |= {"n_components": count, "alpha": _share("alpha", alpha), "scaled": training.scaled}
     model = fit_model(learner, training, **params)
-    if model.get("at_component_limit", False) and not training.recipe.mark:
+    if count is None and model["at_component_limit"] and not training.recipe.mark:
         warnings.warn(
             f"The error was still falling at {model.sizes['component']} components, the most that "
             "were tried. See rmse_cv; more samples or a larger n_components may do better.",

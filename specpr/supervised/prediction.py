@@ -30,7 +30,7 @@ from ..numerics.arrays import Array
 from . import knn, lda, llm, mlp, pls, simca  # noqa: F401  (each registers its learner)
 from .figures import prediction_figures
 from .learner import LEARNERS, Arrays, joined
-from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model
+from .model import Fitted, checksums, label_outputs, own_axes, own_dims, read_model, scores_carrying
 from .novelty import OMITTED, beyond_envelope, beyond_pca
 from .target import Target, read_target
 
@@ -43,7 +43,7 @@ _ONLY_FOR_NEW = ["prediction_rate_low", "prediction_rate_high", "sep", "rpd"]
 
 
 def apply_model(
-    model: xr.Dataset, data: Data, preprocessed: Preprocessed = False
+    model: xr.Dataset, data: Data, preprocessed: Preprocessed = False, checksum: bool = False
 ) -> tuple[Fitted, Table, Arrays]:
     """The model's arrays, a table with the labels of the observations, and the outputs for them.
 
@@ -66,13 +66,13 @@ def apply_model(
             if before_pca and recipe.grid is not None:
                 omitted = beyond_pca(fitted.state, batch, recipe.entries[-1])
                 batch = run_entries(batch, recipe.entries[-1:], recipe.grid)
-            batch = batch.loaded().require_finite("predict")
+            batch = batch.loaded()
             outputs = fitted.learner.assess(fitted.state, batch, **fitted.params)
             if "envelope_limits" in fitted.state:
                 outputs["novelty"] = beyond_envelope(fitted.state, batch)
             if "novelty" in outputs:
                 outputs["novelty"] = np.maximum(outputs["novelty"], omitted)
-            yield outputs | {"checksum": checksums(batch)}
+            yield outputs | ({"checksum": checksums(batch)} if checksum else {})
 
     return fitted, table, joined(assessed())
 
@@ -88,16 +88,15 @@ def _predict(model: xr.Dataset, data: Data, preprocessed: Preprocessed = False) 
     own = own_dims(fitted.learner.outputs)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, own)
     attrs = {"model": fitted.learner.name, "by": fitted.by}
-    result = make_result("prediction", variables, coords, attrs)
     if "scores" in variables and "scores" in model:
         recipe = Recipe.parse(model.variables["scores"].attrs)
-        result.variables["scores"].attrs = recipe.stamp(result["scores"], table.dim).attrs
-    return result
+        variables["scores"] = scores_carrying(recipe, table, outputs["scores"])
+    return make_result("prediction", variables, coords, attrs)
 
 
 def _distance_limits(fitted: Fitted) -> dict[str, Any]:
-    """The limits that give the outputs `t2` and `q` their meaning."""
-    names = filter(fitted.state.__contains__, ("t2_limit", "q_limit"))
+    """The limits that give the outputs `t2`, `q` and `axis_shift` their meaning."""
+    names = filter(fitted.state.__contains__, ("t2_limit", "q_limit", "axis_shift_limit"))
     return {name: ((), fitted.state[name]) for name in names}
 
 
@@ -115,7 +114,7 @@ def validation_result(
     variables["actual"] = ((table.dim, *target.response_dims), target.values, target.attrs)
     figures, axes = prediction_figures(target, outputs, n_units)
     coords = own_axes(variables, table.coords_on(table.dim), fitted, {"group"})
-    attrs = {"model": fitted.learner.name, "by": fitted.by} | Recipe().taint(learns=True)
+    attrs = {"model": fitted.learner.name, "by": fitted.by} | Recipe().informed_attrs(learns=True)
     coords = unclashed(coords, set(axes)) | axes
     return make_result(kind, variables | figures | more, coords, attrs)
 
@@ -164,8 +163,8 @@ def evaluate(
         - `sep`, `rpd`: the standard deviation of the errors about their bias, and that of the
           actual values over it.
         - `outlier`: whether a sample is unlike anything in training.
-        - `t2`, `q`, `t2_limit`, `q_limit`, `leverage`, `studentized_residual`: as `pls` explains
-          them.
+        - `t2`, `q`, `axis_shift`, `t2_limit`, `q_limit`, `axis_shift_limit`, `leverage`,
+          `studentized_residual`: as `pls` explains them.
         - `recognition_rate`, `rmse_calibration`, `r2_calibration`: what the figures are called if
           the data is the training data.
 
@@ -176,7 +175,7 @@ def evaluate(
     array([[2, 0],
            [0, 2]])
     """
-    fitted, table, outputs = apply_model(model, data, preprocessed)
+    fitted, table, outputs = apply_model(model, data, preprocessed, checksum=True)
     rows = Table(np.arange(len(table)), (table.dim,), table.coords_on(table.dim))
     by = (list(fitted.responses) or fitted.by) if by is None else by
     rows, target = read_target(rows, by, fitted.learner.numeric, None)
