@@ -16,7 +16,7 @@ from .signals import Signals
 
 Origin = Literal["standards", "stated time", "spectrum", "apex", "residual"]
 
-_BY_LOAD = N_PARAMETERS + 1 + len(OFFSETS)
+BY_LOAD = N_PARAMETERS + 1 + len(OFFSETS)
 
 TABLE = (
     "spectra",
@@ -44,7 +44,7 @@ class Compound:
     uncertainty: float = 0.0
     settled: bool = False
     loads: Array = field(default_factory=lambda: np.ones(1))
-    by_load: Array = field(default_factory=lambda: np.zeros((1, _BY_LOAD)))
+    by_load: Array = field(default_factory=lambda: np.zeros((1, BY_LOAD)))
 
     @property
     def known(self) -> bool:
@@ -87,7 +87,7 @@ def by_level(compounds: Sequence[Compound], name: str) -> Array:
     """What all compounds have for each level, with the highest repeated to make them even."""
     levels = np.arange(max((len(compound.loads) for compound in compounds), default=1))
     values = [getattr(compound, name).take(levels, axis=0, mode="clip") for compound in compounds]
-    return np.array(values) if values else np.zeros((0, 1, _BY_LOAD)[: 2 + (name == "by_load")])
+    return np.array(values) if values else np.zeros((0, 1, BY_LOAD)[: 2 + (name == "by_load")])
 
 
 def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Variables, Coords]:
@@ -139,7 +139,7 @@ def compounds_in(table: xr.Dataset, signals: Signals, settled: bool) -> list[Com
     else:  # format 1 has one shape for every load
         named = np.where(np.isnan(column("slope")), "stated time", "standards")
         origins = np.where(column("known"), named, "apex")
-        loads, by_load = np.ones((len(shapes), 1)), np.zeros((len(shapes), 1, _BY_LOAD))
+        loads, by_load = np.ones((len(shapes), 1)), np.zeros((len(shapes), 1, BY_LOAD))
     angles = np.radians(column("spectrum_uncertainty"))
     return [
         Compound(

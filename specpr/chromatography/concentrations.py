@@ -27,8 +27,6 @@ from .flags import (
 from .variables import PER_COMPOUND, joined_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
-# Standards share the error of their stock and the day's response, which their scatter cannot show.
-_COMMON = 0.02  # of a response, at 95 %
 _POOR = 0.1  # the relative deviation of a standard or a control that is too much
 
 
@@ -42,9 +40,12 @@ def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own
     curve = calibrant.curve
     on_curve, in_proportion = curve.amount(response), curve.in_proportion(response)
     amount = on_curve if own else np.where(in_proportion < curve.lowest, in_proportion, on_curve)
-    margin = curve.margin(np.where(np.isinf(amount), in_proportion, amount))
-    margin = np.hypot(margin, _COMMON * response)
-    ends = response - np.hypot(below, margin), response + np.hypot(above, margin)
+    found = np.where(np.isinf(amount), in_proportion, amount)
+    margin = curve.margin(found)
+    # Where the scatter grows with the amount, a larger amount could have fallen further short.
+    larger = np.minimum(curve.in_proportion(response + margin), 2 * found)
+    growth = np.sqrt((curve.variance(larger) + 1e-300) / (curve.variance(found) + 1e-300))
+    ends = response - np.hypot(below, margin), response + np.hypot(above, margin * growth)
     low, high = curve.amount(np.array(ends))
     misfit = curve.misfit(in_proportion)
     low = np.minimum(low, curve.in_proportion(np.maximum(ends[0], 0))) / misfit

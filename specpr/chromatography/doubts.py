@@ -19,6 +19,9 @@ from .signals import Signals
 from .tracking import search_range
 
 _AMBIGUOUS = (0.5, 0.25)  # of the area of an unknown and of a known compound: more is flagged
+_FILTERED = 0.3  # the weight of the matched filter from which a compound lies in an extract
+_RISKY = 0.125  # of its area: errors there have long tails, so with a wider range 10 % is possible
+_NOISIER = 2  # times the noise of the quietest run, that the detector may have in another
 _FOREIGN = np.radians(1.5)  # a spectrum that is further off than this, and than chance, is not pure
 _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum this near
 _UNRESOLVED = 4  # the evidence of a further compound, from which a peak may be mostly that
@@ -107,15 +110,21 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
     return result
 
 
+def _noise_range(reading: Reading) -> Array:
+    """The range that the detector's noise excuses. What only some runs have is unresolved peaks."""
+    return np.asarray(3 * DETECTED * np.minimum(reading.noise, _NOISIER * reading.noise.min()))
+
+
 def _peak(result: Judgement, k: int, reading: Reading) -> None:
     """What a peak shows by itself."""
     area, found, compound = reading.area, reading.found, reading.compound
     result.flag(found & reading.saturated, k, flags.SATURATED)
     result.widen(found & reading.saturated, k, 0.05 * area, 0.15 * area)
-    overlapped = reading.high - reading.low > np.maximum(
-        _AMBIGUOUS[compound.known] * area, 3 * DETECTED * reading.noise
-    )
-    result.flag(found & overlapped, k, flags.AMBIGUOUS)
+    extract, width = reading.trust > _FILTERED, reading.high - reading.low
+    widest = np.where(extract, _RISKY, _AMBIGUOUS[compound.known]) * area
+    overlapped = found & (width > np.maximum(widest, _noise_range(reading)))
+    result.flag(overlapped & ~extract, k, flags.AMBIGUOUS)
+    result.flag(overlapped & extract, k, flags.IN_EXTRACT)
     excess = np.sqrt(np.maximum(reading.foreign**2 - (2 * reading.foreign_error) ** 2, 0))
     impure = (
         found
@@ -123,7 +132,9 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
         & ~reading.saturated
     )
     result.flag(impure, k, flags.IMPURE)
-    result.widen(impure, k, area * excess / np.sin(_LIKEST), area * excess)
+    # The matched filter has already allowed for other spectra under the peak.
+    exposed = area * excess * (1 - reading.trust)
+    result.widen(impure, k, exposed / np.sin(_LIKEST), exposed)
     result.unsure[:, k] |= impure & (excess > np.sin(_LIKEST) / 2)
     if not compound.known:
         mixed = found & ~reading.saturated & (reading.unexplained > _UNRESOLVED)
@@ -162,6 +173,7 @@ def _surroundings(
     mean = np.abs(reading.compound.spectrum).mean()
     dip = (
         found
+        & (reading.trust < _FILTERED)  # the matched filter needs no baseline
         & (sag > _DIP * reading.figures.height * mean)
         & (around.min(axis=1) < around[:, [0, -1]].min(axis=1) - sag / 2)
     )
@@ -243,7 +255,7 @@ def _absence(result: Judgement, k: int, reading: Reading) -> None:
     """A compound is absent only if its upper limit is low enough to be of use."""
     compound, found = reading.compound, reading.found
     least = compound.loads[0] if compound.origin == "standards" else reading.area.max()
-    useless = reading.high > np.maximum(_USEFUL * least, 3 * DETECTED * reading.noise)
+    useless = reading.high > np.maximum(_USEFUL * least, _noise_range(reading))
     result.flag(~found & useless & ~result.unsure[:, k], k, flags.HIDDEN, unsure=True)
 
 

@@ -11,11 +11,12 @@ from ._kernels.shapes import CENTRE
 from .resolution import Resolved
 from .windows import Frame
 
-_CLEAN = 0.08  # of its own signal: a peak with less of other signal under it needs no filter,
-_SURE = 0.04  # if the model gives its amount to within this share
+_CLEAN = 0.03  # of its own signal: a peak with less of other signal under it needs no filter,
+_SURE = 0.015  # if the model gives its amount to within this share
+_IN_BASELINE = 2  # times the baseline's error: the part of an extract that has gone into it
 _CLUTTER = 2.5  # times the matched filter's error, that the model has at least
 _UNDERRATED = 5  # times its own error, that the model's may be for that reason
-_SHARPENED = 0.03  # of an amount: the matched filter is sensitive to a peak's exact shape
+_SHARPENED = 0.02  # of an amount: the matched filter is sensitive to a peak's exact shape
 
 
 def _surroundings(window: Resolved, known: Array, k: int) -> tuple[Frame, Model]:
@@ -44,7 +45,8 @@ def second_opinion(window: Resolved, k: int, errors: Array) -> tuple[Array, Arra
     known = np.flatnonzero([compound.origin == "standards" for compound in window.compounds])
     rest = model.window.values - model.profiles[:, known].mT @ model.spectra[known]
     peak, fitted = model.peaks[:, k], model.amounts[:, k]
-    extract = np.vecdot(np.sqrt(np.vecdot(rest, rest)), peak) / (np.vecdot(peak, peak) + 1e-100)
+    other = np.sqrt(np.vecdot(rest, rest)) + _IN_BASELINE * model.window.baseline_error
+    extract = np.vecdot(other, peak) / (np.vecdot(peak, peak) + 1e-100)
     needed = np.clip(np.maximum(extract / _CLEAN, errors / _SURE) / (fitted + 1e-100) - 1, 0, 1)
     rows = np.flatnonzero(needed)
     if not rows.size:

@@ -10,6 +10,7 @@ from ..numerics.arrays import Array
 
 SATURATED = "saturated"
 AMBIGUOUS = "ambiguous overlap"
+IN_EXTRACT = "in an unresolved extract"
 IMPURE = "poor fit: the spectrum is not quite the compound's"
 WIDER = "poor fit: the peak is wider than in its standards"
 CUT = "cut by the end of the run"
@@ -55,6 +56,10 @@ MEASUREMENT_FLAGS = {
     AMBIGUOUS: (
         "The signal can be shared with its neighbours in ways that differ widely.",
         "Report the range, run standards of the neighbours, or improve the separation.",
+    ),
+    IN_EXTRACT: (
+        "Unresolved compounds lie under the peak, and may have changed its area by over 10 %.",
+        "Report the range, clean the sample up, or confirm the result on another gradient.",
     ),
     IMPURE: (
         "The signal under the peak has another spectrum, so something elutes exactly with it.",

@@ -110,7 +110,15 @@ def located(signals: Signals, compounds: list[Compound]) -> list[Compound]:
             # What the targets leave of a peak's spectrum shows how good the library is.
             best = column.argmax()
             angle = float(np.clip(lefts[best] * _LEFT, _EXACT, _LOOSE))
-            result[k] = replace(compounds[k], shape=peaks[best].compound.shape, uncertainty=angle)
+            spectrum, name = compounds[k].spectrum, compounds[k].name
+            result[k] = replace(
+                peaks[best].compound,
+                name=name,
+                origin="spectrum",
+                spectrum=spectrum,
+                uncertainty=angle,
+                settled=compounds[k].settled,
+            )
     return result
 
 

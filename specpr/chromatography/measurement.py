@@ -54,6 +54,7 @@ class Reading(NamedTuple):
     foreign: Array
     foreign_error: Array
     unexplained: Array
+    trust: Array
     saturated: Array
     lost: Array
     figures: Figures
@@ -143,7 +144,7 @@ def _readings(
         noise, error = (values[:, k] / lengths[k] for values in (shares.noise, shares.error))
         skimmed, feet = (values[:, k] / lengths[k] for values in (shares.skimmed, shares.feet))
         area, left = totals[:, k, -1], np.sqrt(1 - each.trust)
-        error = np.maximum(np.hypot(each.error, error) * left, noise)
+        error = np.maximum(np.hypot(each.error, error), noise) * left
         least = np.maximum(DETECTED * noise, COVERAGE * error * each.compound.known)
         yield (
             each.number,
@@ -165,6 +166,7 @@ def _readings(
                 foreign=shares.foreign[:, k],
                 foreign_error=shares.foreign_error[:, k],
                 unexplained=each.unexplained,
+                trust=each.trust,
                 saturated=saturated[:, k],
                 lost=lost[:, k],
                 figures=figures.of_compound(k, frame.late),

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..numerics.arrays import Array, row_norms, unit_rows
-from ._kernels.shapes import LEAN, usual_shape
-from .compounds import Compound
+from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, N_PARAMETERS, usual_shape
+from .compounds import BY_LOAD, Compound
 from .signals import Sightings, Signals
 
 NO_APEX = -1
@@ -31,6 +31,12 @@ _PRECEDENCE = 2  # of a known compound over an unknown that is as near to an ape
 _FAINT = 0.5  # the mean square clearance over all runs that makes a faint apex a compound
 _CERTAIN = 4.0  # the clearance that does so in a single run
 _NEIGHBOURHOOD = 4  # widths over which runs are shifted alike
+_CLEAREST = 30  # the clearance from which all apexes count alike
+
+# Ramps, from no sign of overloading to a clear one.
+_WIDENING = (0.1, 0.25)  # the log of the width at the greatest load over that at the least
+_STEADY = (0.5, 0.75)  # the share of the variance of the log widths that the load explains
+_SEVERALFOLD = (2, 4)  # the greatest load over the least
 
 
 def search_range(width: Array | float, time: Array | float) -> Array:
@@ -246,31 +252,42 @@ def track(signals: Signals, known: list[Compound], absent: Array | None = None) 
     return Tracks([compounds[k] for k in keep], table[:, keep], shifts[:, keep], signals.sightings)
 
 
+def _overload(areas: Array, shapes: Array, weights: Array) -> tuple[Array, Array]:
+    """The least and the greatest of a compound's `areas`, and how its shape differs at these.
+
+    That is nothing unless its apexes widen steadily with a load that varies severalfold, which a
+    blend of two compounds does not do.
+    """
+    loads = np.array([areas.min(), areas.max()])
+    excess = np.sqrt(areas) - weights @ np.sqrt(areas)
+    slopes = weights * excess @ shapes / (weights @ excess**2 + 1e-300)
+    changes = np.outer([excess.min(), excess.max()], slopes)
+    widths = shapes[:, LOG_WIDTH] - weights @ shapes[:, LOG_WIDTH]
+    steady = weights @ (excess * slopes[LOG_WIDTH]) ** 2 / (weights @ widths**2 + 1e-300)
+    signs = (
+        (np.diff(changes[:, LOG_WIDTH])[0], _WIDENING),
+        (steady, _STEADY),
+        (loads[1] / loads[0], _SEVERALFOLD),
+    )
+    return loads, changes * np.prod([np.interp(sign, ramp, [0, 1]) for sign, ramp in signs])
+
+
 def _unknowns(tracks: Tracks, register: _Register, signals: Signals) -> list[Compound]:
     """Describe each unknown by its apexes, the clearer ones counting more."""
-    weights = np.nan_to_num(np.minimum(tracks.seen("clearance"), 30))
-    weights /= np.maximum(weights.sum(axis=0), 1e-300)
-    time, width, lean = (
-        np.nansum(weights * seen, axis=0)
-        for seen in (
-            tracks.seen("time") - tracks.shift,
-            np.log(tracks.seen("width")),
-            tracks.seen("lean"),
-        )
-    )
+    clearance, widths, leans = map(tracks.seen, ("clearance", "width", "lean"))
+    shapes = np.tile(usual_shape(0, 1), (*widths.shape, 1))
+    shapes[..., CENTRE], shapes[..., LOG_WIDTH] = tracks.seen("time") - tracks.shift, np.log(widths)
     spectra = signals.on_wavelengths(register.spectra)
-    most = np.nan_to_num(tracks.seen("height") * tracks.seen("width")).max(axis=0)
+    spectra /= np.maximum(np.abs(spectra).max(axis=1, keepdims=True), 1e-300)
+    areas = tracks.seen("height") * widths / (row_norms(signals.on_bands(spectra)) + 1e-300)
     unknowns = []
-    for k in range(len(register.known), len(time)):
-        shape = usual_shape(time[k], np.exp(width[k]))
-        shape[LEAN] += np.clip(1.5 * (lean[k] - np.clip(lean[k], -_EVEN, 2 * _EVEN)), -0.7, 0.7)
-        unknowns.append(
-            Compound(
-                "",
-                "apex",
-                spectra[k] / max(np.abs(spectra[k]).max(), 1e-300),
-                shape,
-                loads=most[[k]],
-            )
-        )
+    for k in range(len(register.known), len(spectra)):
+        rows = tracks.apex[:, k] != NO_APEX
+        weights = np.minimum(clearance[rows, k], _CLEAREST)
+        weights /= weights.sum()
+        shape, lean = weights @ shapes[rows, k], weights @ leans[rows, k]
+        shape[LEAN] += np.clip(1.5 * (lean - np.clip(lean, -_EVEN, 2 * _EVEN)), -0.7, 0.7)
+        loads, changes = _overload(areas[rows, k], shapes[rows, k], weights)
+        by_load = np.pad(changes, ((0, 0), (0, BY_LOAD - N_PARAMETERS)))
+        unknowns.append(Compound("", "apex", spectra[k], shape, loads=loads, by_load=by_load))
     return unknowns

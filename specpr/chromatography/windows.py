@@ -91,7 +91,7 @@ class Frame:
         ]
         # Peaks that elute together have much the same shape, so settled ones stand for the rest.
         sizes = (
-            np.array([compound.loads[0] * (compound.origin == "apex") for compound in compounds])
+            np.array([compound.loads[-1] * (compound.origin == "apex") for compound in compounds])
             + 1e-300
         )
         like = (

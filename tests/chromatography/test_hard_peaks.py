@@ -151,7 +151,6 @@ def test_cutting_the_runs_loses_no_clear_peak(aldehydes):
     assert area == pytest.approx(1.18, rel=0.06)
 
 
-@pytest.mark.xfail(strict=True, reason="small unknowns move by up to 11 % without the other runs")
 def test_a_study_s_own_runs_are_predicted_as_they_were(aldehydes):
     whole = aldehydes.pr.analyze()
     again = whole.pr.predict(aldehydes[-3:]).isel(sample=[0, 1])

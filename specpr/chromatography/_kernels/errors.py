@@ -9,7 +9,7 @@ from .model import Model
 _ARTEFACT = 1e-3  # of the signal: what a detector may add in any spectral direction
 _ALIKE = np.radians(3)  # spectra this close are told apart by shape alone
 _MIXED = 0.15  # of the signal that two such peaks have in common: its standard deviation
-_SHARED = 0.02  # the same for any two peaks, since a detector does not add their signals exactly
+_SHARED = 0.01  # the same for any two peaks, since a detector does not add their signals exactly
 _EXPOSED = 0.25  # a peak with this share of other signal under it has the whole error of its shape
 
 

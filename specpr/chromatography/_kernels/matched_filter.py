@@ -12,10 +12,10 @@ from ...numerics.arrays import Array
 from .model import Model
 from .shapes import CENTRE
 
-_SHARP = 0.25  # widths: the filter removes what is smoother than this
+_SHARP = 0.12  # widths: the filter removes what is smoother than this
 AROUND = 3.0  # widths on each side that show the surroundings
 _FREEDOM = 8  # independent looks at the surroundings that are left once their spectra are known
-_ARTEFACT = 1e-3  # of the compound's own signal, in any spectral direction
+_ARTEFACT = 3e-3  # of the compound's own signal, in any spectral direction
 _NOISY = 5  # times the error that white noise makes: what it may look like with so few points
 _LEEWAY = 0.15  # widths: the standard deviation of the peak's place
 _PLACES = np.linspace(-2, 2, 25)  # that are tried, in those standard deviations
@@ -34,7 +34,7 @@ def matched_amounts(
     near = (np.abs(times - model.shapes[:, [k], CENTRE]) < AROUND * width) & (
         model.window.inside > 0
     )
-    near &= np.minimum(times - times[0], times[-1] - times) > _SHARP * width
+    near &= np.minimum(times - times[0], times[-1] - times) > 2 * _SHARP * width
     sharpen = np.eye(len(times))
     sharpen -= scipy.ndimage.gaussian_filter1d(
         sharpen, _SHARP * width / step, axis=0, mode="nearest"

@@ -120,22 +120,25 @@ class Expected:
     @cached_property
     def measured(self) -> Array:
         """The compounds whose standards have shown their peaks."""
-        return np.flatnonzero(self.by_load.any(axis=(1, 2)))
+        return np.flatnonzero(self.by_load[..., DEPARTURES].any(axis=(1, 2)))
 
-    def at_load(self, amounts: Array, columns: slice) -> Array:
-        """Some `columns` of `by_load`, for the `measured` compounds in these `amounts`."""
+    @cached_property
+    def changing(self) -> Array:
+        """The compounds whose shape depends on their amount."""
+        return np.flatnonzero(self.by_load[..., :N_PARAMETERS].any(axis=(1, 2)))
+
+    def at_load(self, amounts: Array, which: Array, columns: slice) -> Array:
+        """Some `columns` of `by_load`, for the compounds `which` in these `amounts`."""
         levels = np.arange(self.loads.shape[1])
-        places = [
-            np.interp(np.sqrt(amounts[:, k]), np.sqrt(self.loads[k]), levels) for k in self.measured
-        ]
+        places = [np.interp(np.sqrt(amounts[:, k]), np.sqrt(self.loads[k]), levels) for k in which]
         shares = np.maximum(1 - np.abs(np.array(places)[..., None] - levels), 0)
-        return np.asarray((shares @ self.by_load[self.measured, :, columns]).swapaxes(0, 1))
+        return np.asarray((shares @ self.by_load[which, :, columns]).swapaxes(0, 1))
 
     def offsets(self, amounts: Array) -> Array:
         """How each peak's shape should differ from its compound's usual one."""
         offsets = np.zeros((*amounts.shape, N_PARAMETERS))
-        if self.measured.size:
-            offsets[:, self.measured] = self.at_load(amounts, slice(N_PARAMETERS))
+        if self.changing.size:
+            offsets[:, self.changing] = self.at_load(amounts, self.changing, slice(N_PARAMETERS))
         offsets[..., CENTRE] += self.shifts
         return offsets
 
@@ -197,7 +200,7 @@ class Model:
         peaks -= self.expected.swallowed
         if not own.size:
             return peaks, differentiate
-        departures = self.expected.at_load(self.amounts, DEPARTURES)
+        departures = self.expected.at_load(self.amounts, own, DEPARTURES)
         added, slopes = departed(departures, self.shapes[:, own], times)
         peaks[:, own] += added
 

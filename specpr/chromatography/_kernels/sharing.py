@@ -21,6 +21,7 @@ _INTEGRATION = 0.004  # of an area: where a tail ends and the baseline begins is
 _BASELINE = 0.5  # of the baseline's crookedness, that is taken as its error under a peak
 _RAISED = (0.01, 0.03)  # of the highest peak: from what may be its foot to a clear pedestal
 _FAR = 1.7  # widths from its centre, where little is left of a peak's front
+_BUMP = 4  # times its crookedness, that a bump of the baseline may be high
 _SKIM = 0.25  # of a pedestal: it is no straight line
 
 
@@ -117,7 +118,7 @@ def _feet(model: Model, profiles: Array) -> Array:
     """
     left, before, behind = _valleys(model, profiles, _FAR)
     level = np.minimum([before, behind], 2 * np.minimum(before, behind))
-    level[:, :, model.expected.measured] = 0  # the standards have these feet too
+    level = np.minimum(level, _BUMP * model.window.baseline_error.mean(axis=1)[:, None, None])
     return _under_line(model, profiles, left, *level)
 
 
