@@ -201,7 +201,8 @@ def resolve_window(
         holds |= strength.max(axis=0) > _CERTAIN
         if not holds.any() or added == _MOST_HIDDEN:
             break
-        place = int((holds * (np.maximum(strength - 1, 0) ** 2).sum(axis=0)).argmax())
+        # On a log scale, so that an artefact in one run cannot outvote what many runs show.
+        place = int((holds * np.log(np.maximum(strength, 1)).sum(axis=0)).argmax())
         best = np.argsort(-strength[:, place])[:2]
         more = np.union1d(rows, best)
         amounts = np.linalg.norm(spectra[:, place], axis=1)

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..numerics.arrays import Array
 from ._kernels.shapes import LOG_WIDTH
-from .tracking import NO_APEX, Tracks
+from .tracking import BROADER, NO_APEX, Tracks
 
 _MOST = 6  # compounds that a window reports; a longer row is cut at its widest gaps
 _GUESTS = 4  # neighbours that are fitted with them, the nearest and highest
 # A peak matters to a neighbour within so many widths, and so many more for each tenfold in height.
 _FRONT, _BACK = (1.7, 0.2), (1.9, 0.6)
+_GIVEN_UP = 0.5  # of these widths, for each tenfold by which it is the lower one
 _TRACE = 0.03  # a known compound is looked for at this share of its greatest height
-_BROADER = 3  # times as wide
 _LOW = 0.1  # of a narrow peak: a lower broad one is no more than its background
 _APART = 0.02  # of the smaller peak: a lower valley separates two
 _MARGINS = (2.0, 3.0)  # widths of signal that a window holds before and after a peak, if it can
@@ -60,7 +60,7 @@ class _Layout:
         ahead = self.first[:, None] - width[:, None] * (_FRONT[0] + _FRONT[1] * decades)
         behind = self.last[:, None] + width[:, None] * (_BACK[0] + _BACK[1] * decades)
         # A far broader peak matters only as far as it is seen to reach.
-        broad = width[:, None] > _BROADER * width
+        broad = width[:, None] > BROADER * width
         ahead = np.where(broad, np.fmax(ahead, least(start)[:, None] - width), ahead)
         behind = np.where(broad, np.fmin(behind, most(end)[:, None] + width), behind)
         # Whatever their widths suggest, two peaks are apart if the signal vanishes between them.
@@ -71,6 +71,9 @@ class _Layout:
         apart |= apart.T
         self.touches = (ahead < self.last + width) & (behind > self.first - width) & ~apart
         self.touches &= ~(broad & (height[:, None] < _LOW * height))
+        # A peak need not give up its flank before a far lower neighbour has risen above it.
+        lower = _GIVEN_UP * np.clip(np.log10(height / height[:, None]), 0, 2) * width[:, None]
+        ahead, behind = ahead + lower, behind - lower
         between, border = (behind + ahead.T) / 2, (most(end)[:, None] + least(start)) / 2
         self.ending = np.where(apart, border, np.maximum(between, behind))
         self.beginning = np.where(apart, border, np.minimum(between, ahead.T))
@@ -79,7 +82,7 @@ class _Layout:
         """Stretches of the elution `order` that are reported together."""
         gaps = np.diff(self.time[order]) / (self.width[order][1:] + self.width[order][:-1])
         joined = (self.touches | self.touches.T)[order[:-1], order[1:]]
-        joined &= np.abs(np.diff(np.log(self.width[order]))) < np.log(_BROADER)
+        joined &= np.abs(np.diff(np.log(self.width[order]))) < np.log(BROADER)
         pending, groups = list(pairwise([0, *(np.flatnonzero(~joined) + 1), len(order)])), []
         while pending:
             a, b = pending.pop()
@@ -95,17 +98,17 @@ class _Layout:
         time, width = self.time, self.width
         early, late = (self.first - width)[core].min(), (self.last + width)[core].max()
         member = np.isin(np.arange(len(time)), core)
+        # A far broader peak neither lengthens a window nor ends it.
+        narrow = width < BROADER * width[core].max()
         near = self.touches[:, core].any(axis=1) | ((time > early) & (time < late))
         guests = np.flatnonzero(near & ~member)
         distance = np.abs(time[guests, None] - time[core]).min(axis=1) / width[guests]
         member[guests[np.argsort(distance - np.log(self.height[guests]))[:_GUESTS]]] = True
+        members, inner, outside = np.flatnonzero(member), member & narrow, ~member & narrow
         # A neighbour is fitted to just beyond its apex, short of the peak that follows it.
-        early = min(early, (self.first - width / 3)[member].min())
-        late = max(late, (self.last + width / 3)[member].max())
-        members = np.flatnonzero(member)
-        one, other = members[time[members].argsort()[[0, -1]]]
-        # A far broader peak ends no window: it would leave none.
-        outside = ~member & (width < _BROADER * width[core].max())
+        early = min(early, (self.first - width / 3)[inner].min())
+        late = max(late, (self.last + width / 3)[inner].max())
+        one, other = np.flatnonzero(inner)[time[inner].argsort()[[0, -1]]]
         before = self.ending[outside & (time < time[one]), one].max(initial=-np.inf)
         after = self.beginning[other, outside & (time > time[other])].min(initial=np.inf)
         start = min(max(self.start[core].min(), before), early)

@@ -16,6 +16,7 @@ from .compounds import BY_LOAD, Compound
 from .signals import Sightings, Signals
 
 NO_APEX = -1
+BROADER = 3  # times as wide: such a peak is of another kind
 
 _FAR_WIDTHS, _FAR_SHARE = 6, 0.06  # retention drifts by so many widths, or this share of itself
 _ON_TIME = 0.3  # widths: the standard deviation of an apex about where it is due
@@ -92,7 +93,11 @@ class _Register:
         growth = np.log((run.height[apex] + 1e-300) / (height + 1e-300))
         overload = np.abs(wider) * np.clip(np.sign(wider) * growth / 0.1, 0, 1)
         delay -= np.clip(delay, -_OVERLOAD * overload, _OVERLOAD * overload)
-        return apex, k, delay, np.minimum(width, run.width[apex]) + np.abs(wider) / 2
+        leeway = np.minimum(width, run.width[apex]) + np.abs(wider) / 2
+        # It widens no faster than it grows. Beyond that, one is a hump and the other rides on it.
+        widening = np.abs(np.log(run.width[apex] / width))
+        alike = widening < np.log(BROADER) + np.maximum(np.sign(wider) * growth, 0)
+        return apex[alike], k[alike], delay[alike], leeway[alike]
 
     def likeness(self, run: Sightings, apex: Array, k: Array) -> Array:
         """The evidence, up to `_SPECTRUM`, that each apex has the spectrum of its compound."""
@@ -117,6 +122,7 @@ class _Register:
     def explains(self, run: Sightings, apex: int, time: float, taken: Array) -> bool:
         """Whether an apex at `time` is a blend of compounds that are due there."""
         distance = np.abs(time - self.time) / np.maximum(self.width, run.width[apex] / 2)
+        distance[self.width > BROADER * run.width[apex]] = np.inf
         if not ((distance < _NEAR) & ~taken).any():
             return False
         near = self.spectra[distance < 2 * _NEAR]
