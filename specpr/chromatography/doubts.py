@@ -294,7 +294,7 @@ def _twins(result: Judgement, readings: list[Reading], spectra: Array, times: Ar
         close = np.abs(times[:, one] - times[:, other]) < 2 * _CLOSE * np.fmax(
             pair[0].width, pair[1].width
         )
-        close = either & (close | (unplaced & ~result.found[:, one]))
+        close = either & (close | (unplaced & ~result.found[:, [one, other]].all(axis=1)))
         result.flag(close, one, f"{flags.NEAR_TWIN} {pair[1].name}")
         result.widen(close, one, _TRADED * both, _TRADED * both)
         result.unsure[:, one] |= close & (result.low[:, one] == 0)

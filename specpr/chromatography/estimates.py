@@ -52,11 +52,11 @@ class Estimate(NamedTuple):
 def _leaks(window: Resolved, spectra: Array, tops: Array) -> tuple[Array, Array]:
     """How far below and above its amount each compound may be, if the spectra hold each other."""
     model, amounts = window.model, window.model.amounts
-    # A settled spectrum has only an angle for its error, which its neighbours might fill.
+    # A given spectrum has only an angle for its error, which its neighbours might fill.
     peaks = model.peaks / np.sqrt(np.vecdot(model.peaks, model.peaks) + 1e-300)[..., None]
     overlap = (peaks @ peaks.mT).mean(axis=0) * (1 - np.eye(len(tops)))
     sines = np.sqrt(np.maximum(1 - (model.spectra @ model.spectra.T) ** 2, _ALIKE**2))
-    angles = np.array([compound.uncertainty * compound.settled for compound in window.compounds])
+    angles = np.array([c.uncertainty * (c.settled or c.known) for c in window.compounds])
     high = COVERAGE * angles[:, None] * overlap / sines
     low = -high
     if window.leaks is not None:

@@ -54,7 +54,10 @@ class _Layout:
         self.first, self.last = np.fmin(time, least(apex)), np.fmax(time, most(apex))
         self.start = np.fmin(self.first - _MARGINS[0] * width, least(start))
         self.end = np.fmax(self.last + _MARGINS[1] * width, most(end))
-        self.height = height = np.nan_to_num(most(tracks.seen("height"))) + 1e-100
+        height = np.nan_to_num(most(tracks.seen("height")))
+        # A known compound that shows no apex may be nearly as high as the peaks that cover it.
+        cover = (height * (np.abs(time[:, None] - time) < _FRONT[0] * width)).max(axis=1)
+        self.height = height = np.where(height > 0, height, cover / 2) + 1e-100
 
         decades = np.clip(np.log10(height[:, None] / height / np.where(known, _TRACE, 1)), 0, 3)
         ahead = self.first[:, None] - width[:, None] * (_FRONT[0] + _FRONT[1] * decades)

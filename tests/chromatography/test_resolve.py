@@ -29,14 +29,12 @@ def test_blind_overlaps_of_up_to_four_compounds(order, count, gap, seed):
 
 @pytest.mark.parametrize("gap", [-0.04, 0, 0.01, 0.04])
 @pytest.mark.parametrize("minor", [0.1, 1, 10])
-def test_targets_share_any_overlap(gap, minor, request):
+def test_targets_share_any_overlap(gap, minor):
     cluster = run(("a", 1.6, 10), ("b", 1.6 + gap, minor), time=WINDOW)
     result = cluster.pr.resolve(library("b", "a", "c"))
     assert result.compound.values.tolist() == ["b", "a", "c"]
     assert result.verdict.values.tolist() == ["present", "present", "absent"]
     np.testing.assert_allclose(result.area, [minor, 10, 0], rtol=0.05)
-    if (gap, minor) == (0, 1):
-        request.applymarker(pytest.mark.xfail(reason="this range misses the truth by 0.15 %"))
     assert_covers(result, [minor, 10, 0])
 
 
