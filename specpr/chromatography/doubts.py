@@ -13,10 +13,11 @@ from ..numerics.arrays import Array
 from ..numerics.detector import LIBRARY_ERROR
 from ..numerics.target_tests import ABSENT, PRESENT, UNDECIDED
 from . import flags
+from ._kernels.shapes import CENTRE
 from .identify import SAME_SPECTRUM, unit_spectra
 from .measurement import DETECTED, Reading
+from .rivals import RIVAL, alike, anchored, stand_ins
 from .signals import Signals
-from .tracking import search_range
 
 _AMBIGUOUS = (0.5, 0.25)  # of the area of an unknown and of a known compound: more is flagged
 _FILTERED = 0.3  # the weight of the matched filter from which a compound lies in an extract
@@ -27,7 +28,7 @@ _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum thi
 _UNRESOLVED = 4  # the evidence of a further compound, from which a peak may be mostly that
 _WIDER = 0.06  # than in its standards: a peak that is, probably holds an isomer
 _LATE = 1.0  # widths from where the rest of its run puts it, from which a peak is out of place
-_RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
+_LONE = (1, 3)  # the same from its standards, with no other peak: on one channel, and with spectra
 _CLOSE = 2.0  # widths within which two humps may be one split peak
 _LOST = 0.005  # of a peak: more of it beyond the run is flagged
 _HOLE = 3  # a step in time of more scans than this is a hole
@@ -79,6 +80,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         table("area"), table("low"), table("high"), found, np.zeros_like(found), remarks
     )
     spectra = unit_spectra(signals, [each.compound for each in readings])
+    same = alike(readings, signals)
     times = table("figures.retention_time")
     trace = signals.background["baseline"].transpose("sample", "time").values
     for k, reading in enumerate(readings):
@@ -88,14 +90,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         _peak(result, k, reading)
         _surroundings(result, k, reading, signals, trace)
         if reading.compound.known:
-            _identity(
-                result,
-                k,
-                readings,
-                spectra @ spectra[k] > np.cos(SAME_SPECTRUM),
-                times,
-                spectra.shape[1] > 1,
-            )
+            _identity(result, k, readings, same[k], spectra.shape[1] > 1)
             _absence(result, k, reading)
             _coelution(result, k, readings)
             if absent is not None and absent[:, k].any():
@@ -182,57 +177,33 @@ def _surroundings(
 
 
 def _identity(
-    result: Judgement, k: int, readings: list[Reading], alike: Array, times: Array, spectral: bool
+    result: Judgement, k: int, readings: list[Reading], same: Array, spectral: bool
 ) -> None:
-    """Whether another peak has as good a claim to be this known compound."""
-    reading, compound = readings[k], readings[k].compound
-    found, time, width = reading.found, times[:, k], reading.figures.width.clip(compound.width)
-    expected = compound.shape_at(reading.area)[:, 0]
-    anchors = sum(
-        (r.has_apex & r.found for r in readings if r.compound.known and r is not reading),
-        np.zeros(len(found)),
-    )
-    lone = (anchors == 0) & (np.abs(time - expected) > (3 if spectral else 1) * _LATE * width)
-    result.flag(
-        found
-        & (lone | (np.abs(time - reading.due) > _LATE * width))
-        & (compound.origin != "spectrum"),
-        k,
-        f"{flags.SHIFTED} {compound.time:.3f}",
-    )
-    for j in np.flatnonzero(alike):
-        other = readings[j]
-        if other.compound.known:
-            continue
-        gap = np.abs(times[:, j] - reading.due)
-        if compound.origin == "spectrum":
-            rival = found & (other.area > _RIVAL * reading.area)
-        else:
-            rival = found & (gap < _CLOSE * width) & (other.area > _RIVAL * reading.area)
-            rival &= (
-                (reading.high - reading.low > 0)
-                & (other.figures.start < reading.figures.end)
-                & (other.figures.end > reading.figures.start)
-            )
-            result.widen(rival & other.found, k, 0, other.area)
-            # A peak that occurs beside this compound in another run is not this compound.
-            if not (other.found & found).any():
-                reach = (
-                    search_range(width, reading.due) if anchors.any() or not spectral else np.inf
-                )
-                rival |= (
-                    ~found
-                    & (gap < reach)
-                    & (other.area > _RIVAL * compound.loads[0])
-                    & (anchors == 0)
-                )
-        for row in np.flatnonzero(rival & other.found):
-            result.flag(
-                np.arange(len(found)) == row,
-                k,
-                f"{flags.RIVAL} {times[row, j]:.3f} has its spectrum too",
-                not found[row] or compound.origin == "spectrum",
-            )
+    """Whether a known compound is out of place, or a peak of the `same` spectrum may be it."""
+    own, others = readings[k], [readings[j] for j in np.flatnonzero(same)]
+    compound, found, figures = own.compound, own.found, own.figures
+    width, anchors = figures.width.clip(compound.width), anchored(own, readings)
+    placed = compound.origin != "spectrum"
+    moved = np.abs(figures.retention_time - compound.shape_at(own.area)[:, CENTRE]) / width
+    late = np.abs(figures.retention_time - own.due) / width > _LATE
+    late |= ~anchors & (moved > _LONE[spectral])
+    result.flag(found & late & placed, k, f"{flags.SHIFTED} {compound.time:.3f}")
+
+    def rival(other: Reading, rows: Array, unsure: bool) -> None:
+        for row in np.flatnonzero(rows):
+            remark = f"{flags.RIVAL} {other.figures.retention_time[row]:.3f} has its spectrum too"
+            result.flag(np.arange(len(found)) == row, k, remark, unsure)
+
+    for other in others:
+        beside = found & other.found & (other.area > RIVAL * own.area)
+        if placed:  # then only the other half of a split peak is a rival
+            beside &= np.abs(other.figures.retention_time - own.due) < _CLOSE * width
+            beside &= (other.figures.start < figures.end) & (other.figures.end > figures.start)
+            result.widen(beside, k, 0, other.area)
+        rival(other, beside, not placed)
+    for other, rows in stand_ins(own, others, anchors, spectral) if placed else ():
+        rival(other, rows, True)
+        result.widen(rows, k, 0, other.area)
 
 
 def _coelution(result: Judgement, k: int, readings: list[Reading]) -> None:

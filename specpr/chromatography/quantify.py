@@ -18,6 +18,7 @@ from .compounds import TABLE, Compound, compound_table, compounds_in, unknown_na
 from .doubts import Judgement, judge
 from .identify import located, stated_amounts
 from .measurement import DETECTED, Reading, measure_all
+from .rivals import relocated
 from .signals import Signals
 from .tracking import track
 from .variables import PER_COMPOUND, joined_flags
@@ -43,6 +44,13 @@ def _unseen(compound: Compound, signals: Signals) -> Reading:
 
 def read_all(signals: Signals, given: list[Compound], absent: Array | None = None) -> list[Reading]:
     """The `given` compounds in their order, then the unknowns in order of retention."""
+    readings = _read(signals, given, absent)
+    if moved := relocated(readings, signals):
+        readings = _read(signals, [moved.get(k, each) for k, each in enumerate(given)], absent)
+    return readings
+
+
+def _read(signals: Signals, given: list[Compound], absent: Array | None) -> list[Reading]:
     placed = [k for k, compound in enumerate(given) if not np.isnan(compound.time)]
     tracks = track(
         signals, [given[k] for k in placed], None if absent is None else absent[:, placed]

@@ -9,7 +9,7 @@ import scipy
 from ..core import DataError, LabelError, listing
 from ..numerics.arrays import Array, unit_rows
 from ..numerics.detector import LIBRARY_ERROR
-from ._kernels.shapes import CENTRE, LOG_WIDTH, OFFSETS, peaks_of
+from ._kernels.shapes import CENTRE, LOG_WIDTH, N_PARAMETERS, OFFSETS, peaks_of
 from .amounts import Amounts
 from .compounds import Compound
 from .measurement import Reading, measure_all
@@ -26,6 +26,7 @@ _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fi
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
 _CLEAN = 0.03  # of its area: a peak that may be this much larger no longer shows its exact shape
 _IMPURE = 0.02  # less foreign signal under a standard is better left in than guessed at
+_POLISHES = 5  # rounds of a median polish, which has settled by then
 _LEVELS = 1.3  # standards whose areas differ by less than this factor are one level
 
 
@@ -166,14 +167,32 @@ def _departures(reading: Reading, signals: Signals) -> Array:
     return departures
 
 
-def _as_standard(name: str, reading: Reading, signals: Signals) -> Compound:
-    """The compound with its shape at each level of its standards."""
+def _drifts(centres: Array) -> Array:
+    """The part of `centres` on `(run, compound)` by which each run is late as a whole.
+
+    Only a run with several compounds shows it. They are late by the same time or by the same share,
+    whichever fits better, and a median polish tells that from their places.
+    """
+    mixed, trials = np.isfinite(centres).sum(axis=1) > 1, []
+    for scale in (np.ones(centres.shape[1]), np.abs(np.nanmedian(centres, axis=0)) + 1e-300):
+        drifts = np.zeros(centres.shape)
+        for _ in range(_POLISHES * mixed.any()):
+            late = (centres - np.nanmedian(centres - drifts, axis=0))[mixed] / scale
+            drifts[mixed] = np.nanmedian(late, axis=1, keepdims=True) * scale
+        left = centres - drifts
+        trials.append((np.nansum(np.abs(left - np.nanmedian(left, axis=0))), drifts))
+    return min(trials, key=lambda trial: trial[0])[1]
+
+
+def _as_standard(name: str, reading: Reading, signals: Signals, drift: Array) -> Compound:
+    """The compound with its shape at each level of its standards, which are `drift` late."""
     usable = reading.found & ~reading.saturated
     rows = np.flatnonzero(usable if usable.any() else reading.found)
     rows = rows[np.argsort(reading.area[rows])]
     steps = np.flatnonzero(reading.area[rows[1:]] > _LEVELS * reading.area[rows[:-1]]) + 1
     levels = np.split(rows, steps)
-    shapes = np.array([reading.shapes[level].mean(axis=0) for level in levels])
+    aligned = reading.shapes - np.outer(drift, np.arange(N_PARAMETERS) == CENTRE)
+    shapes = np.array([aligned[level].mean(axis=0) for level in levels])
     loads = np.array([reading.area[level].mean() for level in levels])
     # Retention also drifts from run to run. It follows the load only as far as the peak widens.
     usual, widening = np.median(shapes, axis=0), 2 * np.ptp(np.exp(shapes[:, 1]))
@@ -202,7 +221,8 @@ def learn_standards(
 ) -> list[Compound]:
     """The compounds that have standards, each as the peak that behaves as its amounts say."""
     held = (amounts.values > 0) & amounts.standard[:, None]
-    learned: dict[int, Compound] = {}
+    learned: dict[int, tuple[Reading, Signals]] = {}
+    centres = np.full(held.shape, np.nan)
     for pattern in np.unique(held[:, amounts.calibrated], axis=1).T:
         members = np.flatnonzero((held == pattern[:, None]).all(axis=0))
         group = _Group(
@@ -218,9 +238,14 @@ def learn_standards(
             -1, pattern.sum()
         )
         columns = group.choice(_Candidates([reading.compound for reading in readings], areas.T))
-        for member, name, column in zip(members, group.names, columns, strict=True):
-            learned[int(member)] = _as_standard(name, readings[column], own)
-    compounds = [learned[member] for member in sorted(learned)]
+        for member, column in zip(members.tolist(), columns, strict=True):
+            learned[member] = (peak := readings[column]), own
+            centres[pattern, member] = np.where(peak.found, peak.shapes[:, CENTRE], np.nan)
+    order = sorted(learned)
+    compounds = [
+        _as_standard(amounts.names[k], *learned[k], drift[held[:, k]])
+        for k, drift in zip(order, _drifts(centres[:, order]).T, strict=True)
+    ]
     _require_distinct(compounds)
     return compounds
 

@@ -163,31 +163,36 @@ def _alignment(
 ) -> Array:
     """The shift at each apex that brings most apexes to their compounds, by Viterbi's method.
 
-    `usual` is the peak width at each apex, and `before` the shift of the run before.
+    `usual` is the peak width at each apex, and `before` the shift of the run before. A late
+    injection shifts all peaks alike, and a change of flow or eluent in proportion to their
+    retention. Both are tried, each free to vary slowly along the run.
     """
     step = float(usual.min()) / 4
     count = int(np.abs(delay).max() / step) + 1
-    shifts = step * np.arange(-count, count + 1)
+    states = step * np.arange(-count, count + 1)
+    times = np.maximum(run.time, usual)
+    scales = np.column_stack([np.ones(len(times)), times / times.max()])[..., None]
+    shifts = scales * states  # on (apex, kind of drift, state)
+    off = (delay[:, None, None] - shifts[apex]) / (_ON_TIME * leeway[:, None, None])
+    scores = np.zeros(shifts.shape)
+    firsts = np.flatnonzero(np.diff(apex, prepend=-1))
+    scores[apex[firsts]] = np.maximum.reduceat(gain[:, None, None] * np.exp(-0.5 * off**2), firsts)
     weights = np.clip(np.log10(run.clearance) / 2, 0.1, 1)
-    scores = np.zeros((len(usual), len(shifts)))
-    np.maximum.at(
-        scores,
-        apex,
-        gain[:, None]
-        * np.exp(-0.5 * ((delay[:, None] - shifts) / (_ON_TIME * leeway[:, None])) ** 2),
-    )
-    scores *= (weights / weights.max())[:, None]
-    moved = np.minimum(np.abs(shifts), np.abs(shifts - before[:, None]))
-    scores -= _DRIFT * moved / np.maximum(usual, 0.01 * np.abs(run.time))[:, None] / len(usual)
+    scores *= (weights / weights.max())[:, None, None]
+    moved = np.minimum(np.abs(shifts), np.abs(shifts - before[:, None, None]))
+    scores -= _DRIFT * moved / np.maximum(usual, 0.01 * times)[:, None, None] / len(usual)
     prices = _STRETCH / usual[1:] / np.sqrt(1 + np.diff(run.time) / usual[1:] / _NEIGHBOURHOOD)
+    prices = prices[:, None, None] * scales[1:]
     for number, price in enumerate(prices):
-        best, slope = scores[number], price * shifts
-        later = np.maximum.accumulate((best - slope)[::-1])[::-1] + slope
-        scores[number + 1] += np.maximum(np.maximum.accumulate(best + slope) - slope, later)
-    path = [shifts[scores[-1].argmax()]]
-    for best, price in zip(scores[-2::-1], prices[::-1], strict=True):
-        path.append(shifts[(best - price * np.abs(shifts - path[-1])).argmax()])
-    return np.array(path[::-1])
+        best, slope = scores[number], price * states
+        later = np.maximum.accumulate((best - slope)[:, ::-1], axis=1)[:, ::-1] + slope
+        earlier = np.maximum.accumulate(best + slope, axis=1) - slope
+        scores[number + 1] += np.maximum(earlier, later)
+    kind = scores[-1].max(axis=1).argmax()
+    path = [states[scores[-1, kind].argmax()]]
+    for best, price in zip(scores[-2::-1, kind], prices[::-1, kind], strict=True):
+        path.append(states[(best - price * np.abs(states - path[-1])).argmax()])
+    return np.asarray(path[::-1] * scales[:, kind, 0])
 
 
 def _matched(apex: Array, k: Array, merit: Array) -> Array:

@@ -1,0 +1,75 @@
+"""Unknowns that may be a known compound, eluting where it was not expected."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..numerics.arrays import Array
+from ._kernels.shapes import CENTRE, N_PARAMETERS
+from .compounds import Compound
+from .identify import SAME_SPECTRUM, unit_spectra
+from .measurement import Reading
+from .signals import Signals
+from .tracking import search_range
+
+RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
+
+_BETWEEN_DAYS = 0.02  # of a retention time: its usual change from one sequence to the next
+_BLURRED = 2  # times the usual limit: no spectrum is taken for a compound's from further off
+
+
+def alike(readings: list[Reading], signals: Signals) -> Array:
+    """On `[k, j]`, whether unknown j has the spectrum of known compound k."""
+    compounds = [each.compound for each in readings]
+    spectra, known = unit_spectra(signals, compounds), np.array([c.known for c in compounds], bool)
+    allowed = np.hypot(SAME_SPECTRUM, [2 * compound.uncertainty for compound in compounds])
+    allowed = np.minimum(allowed, _BLURRED * SAME_SPECTRUM)
+    return np.asarray((spectra @ spectra.T > np.cos(allowed)) & known[:, None] & ~known)
+
+
+def anchored(own: Reading, readings: list[Reading]) -> Array:
+    """The runs in which the apex of another known compound shows how late they are."""
+    others = [r.has_apex & r.found for r in readings if r.compound.known and r is not own]
+    return np.asarray(np.any([np.zeros_like(own.found), *others], axis=0))
+
+
+def _drift(own: Reading) -> float:
+    """How far a compound may be from its place, by what retention does within the study."""
+    return float(np.ptp(own.due)) + own.compound.width
+
+
+def stand_ins(
+    own: Reading, others: list[Reading], anchors: Array, spectral: bool
+) -> Iterator[tuple[Reading, Array]]:
+    """Those of the `others` that occur only in place of a known compound, and in which runs."""
+    compound = own.compound
+    reach = np.inf if spectral else search_range(compound.width, compound.time)
+    # Anchors place a compound only once it has been seen in one run with them.
+    beside = _drift(own) + _BETWEEN_DAYS * abs(compound.time)
+    reach = np.where(anchors, 0 if (anchors & own.found & own.has_apex).any() else beside, reach)
+    least = RIVAL * (compound.loads[0] if compound.origin == "standards" else own.area.max())
+    for other in others:
+        large = other.found & (other.area > least)
+        near = np.abs(other.figures.retention_time - own.due) < np.maximum(reach, _drift(own))
+        if (large & near).any() and not (large & (own.area > RIVAL * other.area)).any():
+            yield other, large & near
+
+
+def relocated(readings: list[Reading], signals: Signals) -> dict[int, Compound]:
+    """The known compounds that belong where an unknown was found, by their number, moved there.
+
+    Standards that were run apart have drifted apart, and only a mixture shows their true order. A
+    single channel cannot tell which compound has moved, so there the results stay undecided.
+    """
+    moved, same = {}, alike(readings, signals) & (len(signals.weights) > 1)
+    for k in np.flatnonzero(same.any(axis=1)).tolist():
+        own, others = readings[k], [readings[j] for j in np.flatnonzero(same[k])]
+        gaps = [
+            float(np.median((other.shapes[:, CENTRE] - own.due)[rows]))
+            for other, rows in stand_ins(own, others, anchored(own, readings), True)
+        ]
+        if len(near := [gap for gap in gaps if abs(gap) < _drift(own)]) == 1:
+            shape = own.compound.shape + near[0] * (np.arange(N_PARAMETERS) == CENTRE)
+            moved[k] = replace(own.compound, shape=shape)
+    return moved
