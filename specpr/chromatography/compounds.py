@@ -1,7 +1,7 @@
 """What a study looks for: compounds with their spectra, retention and shapes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -67,6 +67,10 @@ class Compound:
         if not self.by_load.any():
             return self.loads
         return np.asarray(self.loads / area_of(self.shape + self.by_load[:, :N_PARAMETERS]))
+
+    def later(self, delay: float) -> "Compound":
+        """The same compound with another retention time."""
+        return replace(self, shape=self.shape + delay * (np.arange(N_PARAMETERS) == CENTRE))
 
     def measured_width(self, areas: Array) -> Array:
         """The width that its standards have at each of the `areas`."""

@@ -42,18 +42,18 @@ def _unseen(compound: Compound, signals: Signals) -> Reading:
     return Reading(**fields)
 
 
-def read_all(signals: Signals, given: list[Compound], absent: Array | None = None) -> list[Reading]:
+def read_all(signals: Signals, given: list[Compound], stated: Array | None = None) -> list[Reading]:
     """The `given` compounds in their order, then the unknowns in order of retention."""
-    readings = _read(signals, given, absent)
+    readings = _read(signals, given, stated)
     if moved := relocated(readings, signals):
-        readings = _read(signals, [moved.get(k, each) for k, each in enumerate(given)], absent)
+        readings = _read(signals, [moved.get(k, each) for k, each in enumerate(given)], stated)
     return readings
 
 
-def _read(signals: Signals, given: list[Compound], absent: Array | None) -> list[Reading]:
+def _read(signals: Signals, given: list[Compound], stated: Array | None) -> list[Reading]:
     placed = [k for k, compound in enumerate(given) if not np.isnan(compound.time)]
     tracks = track(
-        signals, [given[k] for k in placed], None if absent is None else absent[:, placed]
+        signals, [given[k] for k in placed], None if stated is None else stated[:, placed]
     )
     own, new = {}, []
     for number, reading in measure_all(signals, tracks):
@@ -223,8 +223,8 @@ def quantify(
         earlier = "area" in require_result(compounds, kinds, *TABLE)
         given = compounds_in(compounds, signals, settled=earlier)
         given = located(signals, given) if earlier else given
-    absent = stated_amounts(signals, amounts).on([compound.name for compound in given]) == 0
-    result = quantified(signals, read_all(signals, given, absent), absent)
+    stated = stated_amounts(signals, amounts).on([compound.name for compound in given])
+    result = quantified(signals, read_all(signals, given, stated), stated == 0)
     return result if "sample" in background.dims else single(result, background)
 
 

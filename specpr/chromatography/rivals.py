@@ -1,17 +1,16 @@
 """Unknowns that may be a known compound, eluting where it was not expected."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ..numerics.arrays import Array
-from ._kernels.shapes import CENTRE, N_PARAMETERS
+from ._kernels.shapes import CENTRE
 from .compounds import Compound
+from .drift import search_range
 from .identify import SAME_SPECTRUM, unit_spectra
 from .measurement import Reading
 from .signals import Signals
-from .tracking import search_range
 
 RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
 
@@ -70,6 +69,5 @@ def relocated(readings: list[Reading], signals: Signals) -> dict[int, Compound]:
             for other, rows in stand_ins(own, others, anchored(own, readings), True)
         ]
         if len(near := [gap for gap in gaps if abs(gap) < _drift(own)]) == 1:
-            shape = own.compound.shape + near[0] * (np.arange(N_PARAMETERS) == CENTRE)
-            moved[k] = replace(own.compound, shape=shape)
+            moved[k] = own.compound.later(near[0])
     return moved

@@ -12,9 +12,10 @@ from ..numerics.detector import LIBRARY_ERROR
 from ._kernels.shapes import CENTRE, LOG_WIDTH, N_PARAMETERS, OFFSETS, peaks_of
 from .amounts import Amounts
 from .compounds import Compound
+from .drift import run_drifts, search_range
 from .measurement import Reading, measure_all
 from .signals import Signals
-from .tracking import search_range, track
+from .tracking import track
 
 # The costs of a peak in the part of a compound. A peak half as large as another costs 0.5 more.
 _SIZE = 0.5 / np.log(2)
@@ -26,7 +27,7 @@ _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fi
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
 _CLEAN = 0.03  # of its area: a peak that may be this much larger no longer shows its exact shape
 _IMPURE = 0.02  # less foreign signal under a standard is better left in than guessed at
-_POLISHES = 5  # rounds of a median polish, which has settled by then
+_STEADY = 0.85  # the rank correlation of retention with load that drift seldom has
 _LEVELS = 1.3  # standards whose areas differ by less than this factor are one level
 
 
@@ -167,23 +168,6 @@ def _departures(reading: Reading, signals: Signals) -> Array:
     return departures
 
 
-def _drifts(centres: Array) -> Array:
-    """The part of `centres` on `(run, compound)` by which each run is late as a whole.
-
-    Only a run with several compounds shows it. They are late by the same time or by the same share,
-    whichever fits better, and a median polish tells that from their places.
-    """
-    mixed, trials = np.isfinite(centres).sum(axis=1) > 1, []
-    for scale in (np.ones(centres.shape[1]), np.abs(np.nanmedian(centres, axis=0)) + 1e-300):
-        drifts = np.zeros(centres.shape)
-        for _ in range(_POLISHES * mixed.any()):
-            late = (centres - np.nanmedian(centres - drifts, axis=0))[mixed] / scale
-            drifts[mixed] = np.nanmedian(late, axis=1, keepdims=True) * scale
-        left = centres - drifts
-        trials.append((np.nansum(np.abs(left - np.nanmedian(left, axis=0))), drifts))
-    return min(trials, key=lambda trial: trial[0])[1]
-
-
 def _as_standard(name: str, reading: Reading, signals: Signals, drift: Array) -> Compound:
     """The compound with its shape at each level of its standards, which are `drift` late."""
     usable = reading.found & ~reading.saturated
@@ -194,17 +178,18 @@ def _as_standard(name: str, reading: Reading, signals: Signals, drift: Array) ->
     aligned = reading.shapes - np.outer(drift, np.arange(N_PARAMETERS) == CENTRE)
     shapes = np.array([aligned[level].mean(axis=0) for level in levels])
     loads = np.array([reading.area[level].mean() for level in levels])
-    # Retention also drifts from run to run. It follows the load only as far as the peak widens.
+    # Retention also drifts from run to run. It follows the load only if it does so
+    # steadily, or as far as the peak widens.
     usual, widening = np.median(shapes, axis=0), 2 * np.ptp(np.exp(shapes[:, 1]))
     moved = np.ptp(shapes[:, CENTRE])
     widths = np.log(np.maximum(reading.figures.width, signals.time.step)) - usual[LOG_WIDTH]
     departures = np.column_stack([widths, _departures(reading, signals)])
     by_load = np.hstack([shapes - usual, [departures[level].mean(axis=0) for level in levels]])
-    by_load[:, CENTRE] *= (
-        1
-        if abs(np.sign(np.diff(shapes[:, CENTRE])).sum()) == len(levels) - 1 > 2
-        else min(1, widening / (moved + 1e-300))
+    steady = (
+        len(levels) > 3
+        and abs(np.corrcoef(np.argsort(shapes[:, CENTRE]), np.arange(len(levels)))[0, 1]) > _STEADY
     )
+    by_load[:, CENTRE] *= 1 if steady else min(1, widening / (moved + 1e-300))
     return replace(
         reading.compound,
         name=name,
@@ -244,7 +229,7 @@ def learn_standards(
     order = sorted(learned)
     compounds = [
         _as_standard(amounts.names[k], *learned[k], drift[held[:, k]])
-        for k, drift in zip(order, _drifts(centres[:, order]).T, strict=True)
+        for k, drift in zip(order, run_drifts(centres[:, order]).T, strict=True)
     ]
     _require_distinct(compounds)
     return compounds

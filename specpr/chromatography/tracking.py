@@ -6,6 +6,7 @@ that is due there, a blend of several, or a new compound.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,36 +14,29 @@ import numpy as np
 from ..numerics.arrays import Array, row_norms, unit_rows
 from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, N_PARAMETERS, usual_shape
 from .compounds import BY_LOAD, Compound
+from .drift import NEIGHBOURHOOD, alignment, search_range
 from .signals import Sightings, Signals
 
 NO_APEX = -1
 BROADER = 3  # times as wide: such a peak is of another kind
 
-_FAR_WIDTHS, _FAR_SHARE = 6, 0.06  # retention drifts by so many widths, or this share of itself
-_ON_TIME = 0.3  # widths: the standard deviation of an apex about where it is due
 _NEAR = 0.75  # widths: an apex further off is another compound
-_DRIFT = 0.5  # the evidence that a shift of one width, or of 1 % of the retention time, must bring
-_STRETCH = 2.0  # the evidence that a change of the shift by one width between neighbours must bring
 _SPECTRUM = 3.0  # the evidence of a matching spectrum; that of a matching time is 1
 _SAME = 3.0  # a spectrum within so many times its blur is the same
 _BLEND = np.radians(10)  # a spectrum this near to a blend of its neighbours' is no new compound
 _OVERLOAD = 2.5  # an apex moves by up to this many times what overloading adds to the width
 _EVEN = 0.1  # flanks that differ by this share of the width, or twice that in tailing, are usual
 _PRECEDENCE = 2  # of a known compound over an unknown that is as near to an apex
+_STATED = 4  # times the evidence: the peak of a compound that the run is stated to hold
+_LEAST_LIKE = 0.3  # the evidence of a spectrum, below which it is another compound's
 _FAINT = 0.5  # the mean square clearance over all runs that makes a faint apex a compound
 _CERTAIN = 4.0  # the clearance that does so in a single run
-_NEIGHBOURHOOD = 4  # widths over which runs are shifted alike
 _CLEAREST = 30  # the clearance from which all apexes count alike
 
 # Ramps, from no sign of overloading to a clear one.
 _WIDENING = (0.1, 0.25)  # the log of the width at the greatest load over that at the least
 _STEADY = (0.5, 0.75)  # the share of the variance of the log widths that the load explains
 _SEVERALFOLD = (2, 4)  # the greatest load over the least
-
-
-def search_range(width: Array | float, time: Array | float) -> Array:
-    """How far retention may drift in all."""
-    return np.asarray(np.maximum(_FAR_WIDTHS * np.asarray(width), _FAR_SHARE * np.abs(time)))
 
 
 @dataclass(frozen=True)
@@ -61,14 +55,17 @@ class Tracks:
 
 
 class _Register:
-    """The compounds seen so far, as arrays that follow the latest runs."""
+    """The compounds seen so far, as arrays that follow the latest runs.
+
+    A known compound may be `slack` from its place until a mixture shows it, and then `moves`.
+    """
 
     def __init__(self, known: list[Compound], signals: Signals) -> None:
         bands = signals.on_bands(np.array([compound.spectrum for compound in known]))
         self.known, self.lengths, self.spectra = known, row_norms(bands), unit_rows(bands)
         self.time = np.array([compound.time for compound in known])
         self.width = np.array([compound.width for compound in known])
-        self.height, self.blur = np.zeros(len(known)), np.zeros(len(known))
+        self.height, self.blur, self.slack, self.moves = np.zeros((4, len(known)))
 
     def pairs(self, run: Sightings) -> tuple[Array, Array, Array, Array]:
         """Apexes and compounds within reach of each other, the apex's delay, and its leeway."""
@@ -81,7 +78,10 @@ class _Register:
             own = k == number
             areas = (run.height * run.width)[apex[own]] / self.lengths[number]
             shape = compound.shape_at(areas)
-            due[own], width[own] = shape[:, 0], np.exp(shape[:, 1])
+            due[own], width[own] = (
+                shape[:, CENTRE] + self.moves[number],
+                np.exp(shape[:, LOG_WIDTH]),
+            )
             nearest = (
                 np.clip(areas, *compound.loads[[0, -1]])
                 if compound.origin == "standards"
@@ -94,6 +94,7 @@ class _Register:
         overload = np.abs(wider) * np.clip(np.sign(wider) * growth / 0.1, 0, 1)
         delay -= np.clip(delay, -_OVERLOAD * overload, _OVERLOAD * overload)
         leeway = np.minimum(width, run.width[apex]) + np.abs(wider) / 2
+        leeway = np.hypot(leeway, 2 * np.pad(self.slack, (0, len(self.time) - len(self.slack)))[k])
         # It widens no faster than it grows. Beyond that, one is a hump and the other rides on it.
         widening = np.abs(np.log(run.width[apex] / width))
         alike = widening < np.log(BROADER) + np.maximum(np.sign(wider) * growth, 0)
@@ -132,6 +133,51 @@ class _Register:
             np.linalg.norm(left) < np.hypot(_BLEND, 2 * run.blur[apex]) + 2 / run.clearance[apex]
         )
 
+    def enter(
+        self, run: Sightings, usual: Array, shift: Array, stated: Array
+    ) -> tuple[dict[int, int], Array]:
+        """The apex of each compound in a run, and the shift at each apex.
+
+        The run's peaks have the `usual` widths, and its neighbour in the sequence had the `shift`.
+        """
+        apex, k, delay, leeway = self.pairs(run)
+        gain, chosen = self.likeness(run, apex, k), np.zeros(0, int)
+        if apex.size:
+            amount = np.append(stated, np.full(len(self.time) - len(stated), np.nan))[k]
+            say = np.select([amount == 0, amount > 0], [0, _STATED], 1)
+            shift = alignment(run, usual, shift, apex, delay, leeway, gain * say)
+            off = (delay - shift[apex]) / leeway
+            merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.maximum(say, 0.5)
+            merit *= self.size_likeness(run, apex, k)
+            chosen = _matched(apex, k, merit * (np.abs(off) < _NEAR) * (gain > _LEAST_LIKE))
+            # The matched apexes place the run more finely than the grid of shifts can.
+            apex, k, delay, leeway, gain = (each[chosen] for each in (apex, k, delay, leeway, gain))
+            near = np.exp(
+                -np.abs(run.time[:, None] - run.time[apex]) / (NEIGHBOURHOOD * usual[:, None])
+            )
+            near *= gain * np.minimum(run.clearance[apex] / 10, 1)
+            near *= np.minimum(usual[apex] / leeway, 1) ** 2
+            shift = shift + near @ (delay - shift[apex]) / (near.sum(axis=1) + 0.05)
+            self.settle(k, delay - shift[apex], run.clearance[apex])
+        found = dict(zip(k.tolist(), apex.tolist(), strict=True))
+        taken = np.isin(np.arange(len(self.time)), k)
+        spare = np.setdiff1d(np.arange(len(usual)), apex).tolist()
+        new = [a for a in spare if not self.explains(run, a, run.time[a] - shift[a], taken)]
+        found |= {len(self.time) + number: a for number, a in enumerate(new)}
+        self.follow(run, apex, k, shift)
+        self.add(run, np.array(new, int), shift)
+        return found, shift
+
+    def settle(self, k: Array, delay: Array, clearance: Array) -> None:
+        """Fix the places of known compounds that one run shows clearly and together."""
+        clear = (k < len(self.known)) & (clearance > _CERTAIN)
+        if clear.sum() > 1:
+            k, delay = k[clear], delay[clear]
+            moves = delay * self.slack[k] ** 2 / (self.slack[k] ** 2 + (self.width[k] / 2) ** 2)
+            self.moves[k] += moves
+            self.time[k] += moves
+            self.slack[k] = 0
+
     def follow(self, run: Sightings, apex: Array, k: Array, shift: Array) -> None:
         """Let unknowns move towards their latest apexes, and keep their clearest spectra."""
         apex, k = apex[k >= len(self.known)], k[k >= len(self.known)]
@@ -152,49 +198,6 @@ class _Register:
             setattr(self, name, np.append(getattr(self, name), getattr(run, name)[apex]))
 
 
-def _alignment(
-    run: Sightings,
-    usual: Array,
-    before: Array,
-    apex: Array,
-    delay: Array,
-    leeway: Array,
-    gain: Array,
-) -> Array:
-    """The shift at each apex that brings most apexes to their compounds, by Viterbi's method.
-
-    `usual` is the peak width at each apex, and `before` the shift of the run before. A late
-    injection shifts all peaks alike, and a change of flow or eluent in proportion to their
-    retention. Both are tried, each free to vary slowly along the run.
-    """
-    step = float(usual.min()) / 4
-    count = int(np.abs(delay).max() / step) + 1
-    states = step * np.arange(-count, count + 1)
-    times = np.maximum(run.time, usual)
-    scales = np.column_stack([np.ones(len(times)), times / times.max()])[..., None]
-    shifts = scales * states  # on (apex, kind of drift, state)
-    off = (delay[:, None, None] - shifts[apex]) / (_ON_TIME * leeway[:, None, None])
-    scores = np.zeros(shifts.shape)
-    firsts = np.flatnonzero(np.diff(apex, prepend=-1))
-    scores[apex[firsts]] = np.maximum.reduceat(gain[:, None, None] * np.exp(-0.5 * off**2), firsts)
-    weights = np.clip(np.log10(run.clearance) / 2, 0.1, 1)
-    scores *= (weights / weights.max())[:, None, None]
-    moved = np.minimum(np.abs(shifts), np.abs(shifts - before[:, None, None]))
-    scores -= _DRIFT * moved / np.maximum(usual, 0.01 * times)[:, None, None] / len(usual)
-    prices = _STRETCH / usual[1:] / np.sqrt(1 + np.diff(run.time) / usual[1:] / _NEIGHBOURHOOD)
-    prices = prices[:, None, None] * scales[1:]
-    for number, price in enumerate(prices):
-        best, slope = scores[number], price * states
-        later = np.maximum.accumulate((best - slope)[:, ::-1], axis=1)[:, ::-1] + slope
-        earlier = np.maximum.accumulate(best + slope, axis=1) - slope
-        scores[number + 1] += np.maximum(earlier, later)
-    kind = scores[-1].max(axis=1).argmax()
-    path = [states[scores[-1, kind].argmax()]]
-    for best, price in zip(scores[-2::-1, kind], prices[::-1, kind], strict=True):
-        path.append(states[(best - price * np.abs(states - path[-1])).argmax()])
-    return np.asarray(path[::-1] * scales[:, kind, 0])
-
-
 def _matched(apex: Array, k: Array, merit: Array) -> Array:
     """The pairs that join each apex to one compound, the best first."""
     chosen, apexes, compounds = [], set(), set()
@@ -206,61 +209,58 @@ def _matched(apex: Array, k: Array, merit: Array) -> Array:
     return np.array(chosen, int)
 
 
-def track(signals: Signals, known: list[Compound], absent: Array | None = None) -> Tracks:
+def _order(stated: Array) -> tuple[Array, Array]:
+    """The standards, from the strongest down, and then the other runs in their sequence.
+
+    The first run sets the times of all unknowns, so its known compounds must be beyond doubt.
+    """
+    stated = stated[:, (stated > 0).any(axis=0)]
+    levels = np.nan_to_num((stated / np.nanmax(stated, axis=0)).sum(axis=1))
+    order = np.argsort(-levels, kind="stable")
+    return order[levels[order] > 0], order[levels[order] == 0]
+
+
+def track(signals: Signals, known: list[Compound], stated: Array | None = None) -> Tracks:
     """Tracks of the `known` compounds and of all other apexes.
 
-    Where a known compound is stated to be `absent`, on `(run, compound)`, it aligns nothing.
+    The amounts that are `stated` on `(run, compound)`, else NaN, say which peaks a run must have.
     """
-    register, matches, warps = _Register(known, signals), [], [(np.zeros(1), np.zeros(1))]
-    for row, run in enumerate(signals.sightings):
-        apex, k, delay, leeway = register.pairs(run)
-        usual, shift = signals.width_at(run.time), np.interp(run.time, *warps[-1])
-        gain, chosen = register.likeness(run, apex, k), np.zeros(0, int)
-        if apex.size:
-            barred = np.zeros(len(register.time), bool)
-            barred[: len(known)] = False if absent is None else absent[row]
-            shift = _alignment(run, usual, shift, apex, delay, leeway, gain * ~barred[k])
-            off = (delay - shift[apex]) / leeway
-            merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.where(barred[k], 0.5, 1)
-            merit *= register.size_likeness(run, apex, k)
-            chosen = _matched(apex, k, merit * (np.abs(off) < _NEAR) * (gain > 0.3))
-            # The matched apexes place the run more finely than the grid of shifts can.
-            near = np.exp(
-                -np.abs(run.time[:, None] - run.time[apex[chosen]])
-                / (_NEIGHBOURHOOD * usual[:, None])
-            )
-            near *= (
-                gain
-                * np.minimum(run.clearance[apex] / 10, 1)
-                * (usual[apex] / np.maximum(leeway, usual[apex])) ** 2
-            )[chosen]
-            shift = shift + near @ (delay - shift[apex])[chosen] / (near.sum(axis=1) + 0.05)
-        found = dict(zip(k[chosen].tolist(), apex[chosen].tolist(), strict=True))
-        taken = np.isin(np.arange(len(register.time)), k[chosen])
-        spare = np.setdiff1d(np.arange(len(usual)), apex[chosen])
-        new = [
-            a
-            for a in spare.tolist()
-            if not register.explains(run, a, run.time[a] - shift[a], taken)
-        ]
-        found |= {len(register.time) + number: a for number, a in enumerate(new)}
-        register.follow(run, apex[chosen], k[chosen], shift)
-        register.add(run, np.array(new, int), shift)
-        matches.append(found)
-        warps.append((run.time, shift) if len(usual) else warps[-1])
+    stated = np.full((len(signals), len(known)), np.nan) if stated is None else stated
+    register, (standards, others) = _Register(known, signals), _order(stated)
+    matches, warps = {}, {}
+    places, moves = register.time.copy(), np.zeros(stated.shape)
+
+    def shifts(rows: Iterable[int], times: Array) -> Array:
+        return np.array([np.interp(times, *warps[row]) for row in rows])
+
+    for number, row in enumerate([*standards.tolist(), *others.tolist()]):
+        if number == len(standards) > 0 and np.ptp(1 * (stated[standards] > 0), axis=1).any():
+            # Standards that were run apart may have drifted apart, as far as each has by itself.
+            register.slack[: len(known)] = np.ptp(shifts(standards, places), axis=0)
+        run = signals.sightings[row]
+        nearest = (
+            row - 1 if row - 1 in warps else min(warps, key=lambda n: abs(n - row), default=-1)
+        )
+        warps[row] = warps.get(nearest, (np.zeros(1), np.zeros(1)))
+        before = np.interp(run.time, *warps[row])
+        matches[row], shift = register.enter(run, signals.width_at(run.time), before, stated[row])
+        moves[row] = register.moves
+        if shift.size:
+            warps[row] = np.maximum.accumulate(run.time - shift), shift
     table = np.full((len(signals), len(register.time)), NO_APEX)
-    for row, found in enumerate(matches):
+    for row, found in matches.items():
         table[row, list(found)] = list(found.values())
-    shifts = np.array(
-        [np.interp(register.time, np.maximum.accumulate(t - s), s) for t, s in warps[1:]]
-    )
-    tracks = Tracks(list(known), table, shifts, signals.sightings)
+    late = shifts(range(len(signals)), register.time)
+    # A compound that a mixture has put in its place was not yet there in its own standards.
+    late[:, : len(known)] += (moves - register.moves) * (table[:, : len(known)] != NO_APEX)
+    known = [compound.later(move) for compound, move in zip(known, register.moves, strict=True)]
+    tracks = Tracks(known, table, late, signals.sightings)
     compounds = known + _unknowns(tracks, register, signals)
     # The more runs there are, the more often noise makes a faint apex in one of them.
     clearance = np.nan_to_num(tracks.seen("clearance"))
     real = (clearance**2).sum(axis=0) > min(_FAINT * len(signals), _CERTAIN**2)
     keep = np.flatnonzero(real | (np.arange(len(real)) < len(known)))
-    return Tracks([compounds[k] for k in keep], table[:, keep], shifts[:, keep], signals.sightings)
+    return Tracks([compounds[k] for k in keep], table[:, keep], late[:, keep], signals.sightings)
 
 
 def _overload(areas: Array, shapes: Array, weights: Array) -> tuple[Array, Array]:
