@@ -14,7 +14,6 @@ from .signals import Signals
 
 RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
 
-_BETWEEN_DAYS = 0.02  # of a retention time: its usual change from one sequence to the next
 _BLURRED = 2  # times the usual limit: no spectrum is taken for a compound's from further off
 
 
@@ -43,10 +42,10 @@ def stand_ins(
 ) -> Iterator[tuple[Reading, Array]]:
     """Those of the `others` that occur only in place of a known compound, and in which runs."""
     compound = own.compound
-    reach = np.inf if spectral else search_range(compound.width, compound.time)
     # Anchors place a compound only once it has been seen in one run with them.
-    beside = _drift(own) + _BETWEEN_DAYS * abs(compound.time)
-    reach = np.where(anchors, 0 if (anchors & own.found & own.has_apex).any() else beside, reach)
+    placed = (anchors & own.found & own.has_apex).any()
+    reach = np.where(anchors & placed, 0, search_range(compound.width, compound.time))
+    reach[~anchors & spectral] = np.inf
     least = RIVAL * (compound.loads[0] if compound.origin == "standards" else own.area.max())
     for other in others:
         large = other.found & (other.area > least)

@@ -9,7 +9,7 @@ import scipy
 from ..core import DataError, LabelError, listing
 from ..numerics.arrays import Array, unit_rows
 from ..numerics.detector import LIBRARY_ERROR
-from ._kernels.shapes import CENTRE, LOG_WIDTH, N_PARAMETERS, OFFSETS, peaks_of
+from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, N_PARAMETERS, OFFSETS, peaks_of
 from .amounts import Amounts
 from .compounds import Compound
 from .drift import run_drifts, search_range
@@ -27,7 +27,8 @@ _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fi
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
 _CLEAN = 0.03  # of its area: a peak that may be this much larger no longer shows its exact shape
 _IMPURE = 0.02  # less foreign signal under a standard is better left in than guessed at
-_STEADY = 0.85  # the rank correlation of retention with load that drift seldom has
+_REACH = 2.5  # widths that a peak may move by its load; these standards all hold the same compounds
+_LEANING = (0.15, 0.3)  # from the lean of an ordinary peak to that of an overloaded one
 _LEVELS = 1.3  # standards whose areas differ by less than this factor are one level
 
 
@@ -129,12 +130,13 @@ def _lateness(found: _Candidates, name: str, stated: float) -> Array:
     if not near.any():
         raise DataError(f"The standards of {name!r} have no peak near {stated:g}{found.listed()}.")
     size = found.areas.max(axis=0)
-    return np.asarray(3 * distance / widths + 100 * ~near + 10 * (size < _TRACE * size[near].max()))
+    lateness = distance / np.median(widths[near])
+    return np.asarray(3 * lateness + 100 * ~near + 10 * (size < _TRACE * size[near].max()))
 
 
 def _readings(own: Signals, group: _Group) -> list[Reading]:
     """The peaks of the group's standards. Only those that might be its compounds are fitted."""
-    tracks, shortlist = track(own, []), None
+    tracks, shortlist = track(own, [], reach=_REACH), None
     if len(tracks.compounds) > len(group.names):
         lengths = np.linalg.norm(
             own.on_bands(np.array([c.spectrum for c in tracks.compounds])), axis=1
@@ -168,6 +170,18 @@ def _departures(reading: Reading, signals: Signals) -> Array:
     return departures
 
 
+def _by_load(shapes: Array) -> float:
+    """The share of a peak's movement from level to level that is due to its load, not to drift.
+
+    An overloaded peak widens as it moves, or at least leans the way that it goes.
+    """
+    centres = shapes[:, CENTRE]
+    moved = np.abs(np.diff(centres)).sum() + 1e-300
+    leaning = -np.median(shapes[:, LEAN]) * (centres[-1] - centres[0]) / moved
+    widening = 2 * np.ptp(np.exp(shapes[:, LOG_WIDTH])) / (np.ptp(centres) + 1e-300)
+    return float(np.clip(widening, np.interp(leaning, _LEANING, [0, 1]), 1))
+
+
 def _as_standard(name: str, reading: Reading, signals: Signals, drift: Array) -> Compound:
     """The compound with its shape at each level of its standards, which are `drift` late."""
     usable = reading.found & ~reading.saturated
@@ -178,18 +192,11 @@ def _as_standard(name: str, reading: Reading, signals: Signals, drift: Array) ->
     aligned = reading.shapes - np.outer(drift, np.arange(N_PARAMETERS) == CENTRE)
     shapes = np.array([aligned[level].mean(axis=0) for level in levels])
     loads = np.array([reading.area[level].mean() for level in levels])
-    # Retention also drifts from run to run. It follows the load only if it does so
-    # steadily, or as far as the peak widens.
-    usual, widening = np.median(shapes, axis=0), 2 * np.ptp(np.exp(shapes[:, 1]))
-    moved = np.ptp(shapes[:, CENTRE])
+    usual = np.median(shapes, axis=0)
     widths = np.log(np.maximum(reading.figures.width, signals.time.step)) - usual[LOG_WIDTH]
     departures = np.column_stack([widths, _departures(reading, signals)])
     by_load = np.hstack([shapes - usual, [departures[level].mean(axis=0) for level in levels]])
-    steady = (
-        len(levels) > 3
-        and abs(np.corrcoef(np.argsort(shapes[:, CENTRE]), np.arange(len(levels)))[0, 1]) > _STEADY
-    )
-    by_load[:, CENTRE] *= 1 if steady else min(1, widening / (moved + 1e-300))
+    by_load[:, CENTRE] *= _by_load(shapes)
     return replace(
         reading.compound,
         name=name,

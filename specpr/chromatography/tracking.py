@@ -60,7 +60,8 @@ class _Register:
     A known compound may be `slack` from its place until a mixture shows it, and then `moves`.
     """
 
-    def __init__(self, known: list[Compound], signals: Signals) -> None:
+    def __init__(self, known: list[Compound], signals: Signals, reach: float) -> None:
+        self.reach = reach
         bands = signals.on_bands(np.array([compound.spectrum for compound in known]))
         self.known, self.lengths, self.spectra = known, row_norms(bands), unit_rows(bands)
         self.time = np.array([compound.time for compound in known])
@@ -149,7 +150,7 @@ class _Register:
             off = (delay - shift[apex]) / leeway
             merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.maximum(say, 0.5)
             merit *= self.size_likeness(run, apex, k)
-            chosen = _matched(apex, k, merit * (np.abs(off) < _NEAR) * (gain > _LEAST_LIKE))
+            chosen = _matched(apex, k, merit * (np.abs(off) < self.reach) * (gain > _LEAST_LIKE))
             # The matched apexes place the run more finely than the grid of shifts can.
             apex, k, delay, leeway, gain = (each[chosen] for each in (apex, k, delay, leeway, gain))
             near = np.exp(
@@ -220,13 +221,16 @@ def _order(stated: Array) -> tuple[Array, Array]:
     return order[levels[order] > 0], order[levels[order] == 0]
 
 
-def track(signals: Signals, known: list[Compound], stated: Array | None = None) -> Tracks:
+def track(
+    signals: Signals, known: list[Compound], stated: Array | None = None, reach: float = _NEAR
+) -> Tracks:
     """Tracks of the `known` compounds and of all other apexes.
 
     The amounts that are `stated` on `(run, compound)`, else NaN, say which peaks a run must have.
+    An apex is not taken for a compound that is due over `reach` widths from it.
     """
     stated = np.full((len(signals), len(known)), np.nan) if stated is None else stated
-    register, (standards, others) = _Register(known, signals), _order(stated)
+    register, (standards, others) = _Register(known, signals, reach), _order(stated)
     matches, warps = {}, {}
     places, moves = register.time.copy(), np.zeros(stated.shape)
 
@@ -251,6 +255,8 @@ def track(signals: Signals, known: list[Compound], stated: Array | None = None) 
     for row, found in matches.items():
         table[row, list(found)] = list(found.values())
     late = shifts(range(len(signals)), register.time)
+    if not known:  # then nothing but the runs themselves says which of them is on time
+        late -= np.median(late, axis=0)
     # A compound that a mixture has put in its place was not yet there in its own standards.
     late[:, : len(known)] += (moves - register.moves) * (table[:, : len(known)] != NO_APEX)
     known = [compound.later(move) for compound, move in zip(known, register.moves, strict=True)]
@@ -301,4 +307,8 @@ def _unknowns(tracks: Tracks, register: _Register, signals: Signals) -> list[Com
         loads, changes = _overload(areas[rows, k], shapes[rows, k], weights)
         by_load = np.pad(changes, ((0, 0), (0, BY_LOAD - N_PARAMETERS)))
         unknowns.append(Compound("", "apex", spectra[k], shape, loads=loads, by_load=by_load))
+        # The fit would rather ignore an apex than reach far for it, so the run is that much later.
+        astray = shapes[rows, k, CENTRE] - unknowns[-1].shape_at(areas[rows, k])[:, CENTRE]
+        leeway = _NEAR * widths[rows, k]
+        tracks.shift[rows, k] += astray - np.clip(astray, -leeway, leeway)
     return unknowns
