@@ -22,6 +22,7 @@ _GAIN = 0.5  # in the log determinant of a run's residual: what a further compou
 _SAME, _AKIN = np.radians([2.5, 10])  # between spectra
 _TWIN = 0.4  # widths within which an unknown with the same spectrum repeats its neighbour
 _FLANK = 2.0  # the same for a hidden compound, which may be no more than a flank
+_MINOR = 0.3  # of a peak: the most that its flank can hold
 _TOGETHER = 0.2  # widths within which two peaks have the same course in time
 _IN_STEP = np.radians(5)  # between the amounts of two compounds that rise and fall together
 _UNSEEN = 10  # times the foreign signal that betrays a hidden compound: about the most there is
@@ -152,7 +153,7 @@ def _redundant(window: Resolved) -> int | None:
     """The smallest unknown that is nowhere, or is no more than a part of its close neighbours."""
     model = window.model
     centres, widths = model.usual[:, CENTRE], np.exp(model.usual[:, LOG_WIDTH])
-    courses = unit_rows(model.amounts.T)
+    courses, sizes = unit_rows(model.amounts.T), model.amounts.max(axis=0)
     # The order does not depend on the fit, so that two windows keep the same one of two twins.
     for k in np.argsort([c.loads[-1] * (c.origin == "apex") for c in window.compounds]).tolist():
         compound, hidden = window.compounds[k], window.compounds[k].origin == "residual"
@@ -160,7 +161,8 @@ def _redundant(window: Resolved) -> int | None:
             continue
         gaps = np.abs(centres - centres[k]) / np.minimum(widths, widths[k])
         gaps[k] = np.inf
-        near = model.spectra[gaps < (_FLANK if hidden else _TWIN)]
+        flanked = hidden & (gaps < _FLANK) & (_MINOR * sizes > sizes[k])
+        near = model.spectra[flanked | (gaps < _TWIN)]
         left = model.spectra[k] - np.linalg.lstsq(near.T, model.spectra[k], rcond=1e-3)[0] @ near
         # Under the very top of a peak, only runs with other proportions can show a second compound.
         alike = (model.spectra @ model.spectra[k] > np.cos(_AKIN)) | (

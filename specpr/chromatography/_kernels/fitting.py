@@ -17,7 +17,9 @@ from .shapes import CENTRE, HIGHEST_FORM, LOWEST_FORM, N_PARAMETERS
 _OWN = 1 + N_PARAMETERS  # a compound's parameters in a run: its amount and its shape
 _MOST_STEPS = 30  # of a fit; most settle within ten
 _PLAIN, _PLAIN_STEPS = 0.1, 2  # the share of the signal that the first steps allow as error
+_STUCK = 0.2  # of the peaks: a fit that misses so much in their own spectra gets a second start
 _SETTLED = 0.2  # a gain in χ² for each run that is not worth another step
+_CLEAR = 100  # times the noise: a lower peak is not worth that
 _DAMPING = 1e-4  # at the start
 _STIFF = 1e8  # times its own curvature: this holds a parameter still
 _RIDGE = 1e-9  # keeps two identical peaks from making the equations singular
@@ -165,11 +167,35 @@ def _bounded(shapes: Array, times: Array) -> Array:
     return np.clip(shapes, low, np.array([times[-1] + span / 2, np.log(span), *HIGHEST_FORM]))
 
 
+def _plain(model: Model) -> Model:
+    """The model with the criterion of plain least squares.
+
+    Its own hardly minds a large misfit in one spectral direction, and could settle on it.
+    """
+    return replace(model, window=replace(model.window, artefact=_PLAIN))
+
+
 def measure(model: Model) -> Model:
     """The best amounts and shapes in each run, for the model's spectra and usual shapes."""
+    model = _measured(model, _MOST_STEPS)
+    missed = np.vecdot(np.abs(model.spectra @ model.residual.mT), model.profiles).sum(axis=1)
+    clear = model.profiles.max(axis=(1, 2)) > _CLEAR * model.window.noise_level
+    rows = np.flatnonzero(clear & (missed > _STUCK * (model.profiles**2).sum(axis=(1, 2))))
+    if rows.size:
+        stuck = model.of_runs(rows)
+        freed = _measured(_plain(stuck), 2 * _PLAIN_STEPS)
+        freed = _measured(replace(freed, window=stuck.window), _MOST_STEPS)
+        better = Equations.of(freed).cost(freed) < Equations.of(stuck).cost(stuck)
+        shapes, amounts = model.shapes.copy(), model.amounts.copy()
+        shapes[rows[better]], amounts[rows[better]] = freed.shapes[better], freed.amounts[better]
+        model = replace(model, shapes=shapes, amounts=amounts)
+    return model
+
+
+def _measured(model: Model, steps: int) -> Model:
     shapes, amounts = model.shapes.copy(), model.amounts.copy()
     rows, damping, part = np.arange(len(shapes)), np.full(len(shapes), _DAMPING), model
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         equations = Equations.of(part)
         gradient = equations.gradient.reshape(len(rows), -1, 1)
         change = np.linalg.solve(equations.damped(damping), gradient)
@@ -196,10 +222,8 @@ def measure(model: Model) -> Model:
 
 def learn(model: Model) -> Model:
     """The best spectra and usual shapes, with the best amounts and shapes in each run."""
-    # The criterion hardly minds a large misfit in one spectral direction, and could settle on it.
-    # Allowing large errors in all directions makes the first steps those of plain least squares.
-    plain = replace(model, window=replace(model.window, artefact=_PLAIN))
-    return _learned(replace(_learned(plain, _PLAIN_STEPS), window=model.window), _MOST_STEPS)
+    start = _learned(_plain(model), _PLAIN_STEPS)
+    return _learned(replace(start, window=model.window), _MOST_STEPS)
 
 
 def _learned(model: Model, steps: int) -> Model:
