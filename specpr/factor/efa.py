@@ -8,14 +8,12 @@ import xarray as xr
 from ..core import DataError, Table, Variables, method, require_count
 from ..core.observations import map_observations
 from ..numerics.arrays import Array
-from ..numerics.svd import singular_values
+from ..numerics.rank import factors_above_noise
 from ._kernels.evolving import growing_eigenvalues, moving_eigenvalues
 from .mixture import Mixture
 
 _KEPT = 8  # eigenvalues by default along `component`
 _MOST_WORK = 1e12  # rows × shorter side³ in one run: a few minutes
-_FAINTEST = 2.3e-3  # of the first singular value: a pure peak's artefacts reach almost that
-_ABOVE_NOISE, _STEP = 4, 3  # times the median singular value, and the one that many places on
 
 
 @method
@@ -110,8 +108,8 @@ def efa(
 def _evolve(count: int, n_factors: int | None, window: int, run: Array) -> tuple[Array, ...]:
     """The three kinds of eigenvalue, the profiles, their first and last rows, and their number."""
     rows = np.ascontiguousarray(run, float).reshape(len(run), -1)
-    strengths = singular_values(rows)
-    found = _count_factors(strengths) if n_factors is None else n_factors
+    left, strengths, right = np.linalg.svd(rows, full_matrices=False)
+    found = factors_above_noise(left, strengths, right) if n_factors is None else n_factors
     forward = growing_eigenvalues(rows, max(count, found)).T
     backward = growing_eigenvalues(rows[::-1].copy(), max(count, found))[::-1].T
     profiles, ends = np.zeros_like(forward), np.full((len(forward), 2), -1)
@@ -133,16 +131,3 @@ def _evolve(count: int, n_factors: int | None, window: int, run: Array) -> tuple
         ends[:count],
         np.array(found),
     )
-
-
-def _count_factors(strengths: Array) -> int:
-    """The last singular value that stands above both the noise and a detector's artefacts.
-
-    Real noise is not white: its singular values slope down, so a factor must also end in a step.
-    `numerics.rank` is stricter, and on real overlaps it misses minor compounds that this finds.
-    """
-    last = len(strengths) - 1
-    typical = strengths[min(max(len(strengths) // 2, _KEPT), last)]
-    below = strengths[np.minimum(np.arange(len(strengths)) + _STEP, last)]
-    limit = np.maximum(_ABOVE_NOISE * np.maximum(below, typical), _FAINTEST * strengths[0])
-    return int(np.flatnonzero(strengths > limit).max(initial=-1)) + 1

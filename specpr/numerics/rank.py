@@ -12,6 +12,11 @@ from .arrays import Array
 
 _FLOOR = 1.3 * detector.ARTEFACT  # a singular value gathers more of an artefact than one peak does
 _CURVED_SHARE = 0.25  # of a squared profile, the part that the profile itself does not span
+_SMOOTH = 0.15  # the correlation of neighbouring scans from which noise counts as smooth
+_ABOVE_WHITE, _ABOVE_SMOOTH = 1.6, 3.5  # times the largest singular value of white noise
+# Noise that differs between wavelengths gives singular values that slope down gently. So the last
+# factor must also be this many times the singular value that many places on.
+_STEP, _STEP_PLACES = 2.5, 3
 
 
 def count_factors(matrix: Array, per_au: float | None = 1000.0) -> int:
@@ -27,6 +32,14 @@ def absorbance(matrix: Array, per_au: float | None) -> float:
 
 def factors_in(left: Array, sizes: Array, right: Array, height: float) -> int:
     """`count_factors` from the singular value decomposition, at a peak `height` in AU."""
+    count = factors_above_noise(left, sizes, right)
+    while count > 1 and not _beyond_artefacts(left, sizes, right, count - 1, height):
+        count -= 1
+    return count
+
+
+def factors_above_noise(left: Array, sizes: Array, right: Array) -> int:
+    """The factors above the noise and the least artefacts. A tall peak's bend may be one."""
     n_times, n_channels, most = len(left), right.shape[1], len(sizes)
     if most == 1 or not sizes[0]:
         return int(sizes[0] > 0)
@@ -36,12 +49,10 @@ def factors_in(left: Array, sizes: Array, right: Array, height: float) -> int:
     edge = np.sqrt(rest / freedom) * (np.sqrt(n_times) + np.sqrt(n_channels)) * (1 + 6 / freedom)
     # Noise that is smooth in time piles up in a few factors, far above the edge for white noise.
     tail = left[:, min(4, most // 2) :] * sizes[min(4, most // 2) :]
-    smooth = np.sum(tail[1:] * tail[:-1]) > 0.15 * np.sum(tail**2)
-    clear = (sizes[:-1] > (3.5 if smooth else 1.6) * edge) & (sizes[:-1] > _FLOOR * sizes[0])
-    count = int(counts[clear].max(initial=0))
-    while count > 1 and not _beyond_artefacts(left, sizes, right, count - 1, height):
-        count -= 1
-    return count
+    smooth = np.sum(tail[1:] * tail[:-1]) > _SMOOTH * np.sum(tail**2)
+    limit = np.maximum((_ABOVE_SMOOTH if smooth else _ABOVE_WHITE) * edge, _FLOOR * sizes[0])
+    later = sizes[np.minimum(counts - 1 + _STEP_PLACES, most - 1)]
+    return int(counts[sizes[:-1] > np.maximum(limit, _STEP * later)].max(initial=0))
 
 
 def _beyond_artefacts(left: Array, sizes: Array, right: Array, factor: int, height: float) -> bool:

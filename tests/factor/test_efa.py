@@ -57,3 +57,12 @@ def test_too_much_work_is_refused_at_once():
     x = xr.DataArray(np.broadcast_to(1.0, (5000, 2000)), dims=("time", "wavelength"))
     with pytest.raises(specpr.DataError, match="Select a peak cluster"):
         x.pr.efa()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_that_grows_towards_short_wavelengths_is_no_factor(seed):
+    clean = one_run(0.15)
+    spread = 0.003 * clean.max().item() * (1 + 4 * np.exp(-np.arange(40) / 4))
+    x = clean + spread * np.random.default_rng(seed).normal(size=clean.shape)
+    assert x.pr.efa().n_factors == 3
+    assert x.pr.component_rules("detector").n_components == 3

@@ -161,7 +161,7 @@ def _shared_overlap(profiles: Array) -> tuple[Array, Array]:
 def _pencil_spectra(small: Array) -> Array:
     """Spectra from the two leading mixtures of the runs: exact for trilinear data without noise.
 
-    Direct trilinear decomposition: Sanchez and Kowalski, 1990, doi:10.1002/cem.1180040105.
+    Direct trilinear decomposition: see doi:10.1002/cem.1180040105.
     """
     runs = small.reshape(len(small), -1)
     first, second = np.linalg.svd(runs, full_matrices=False)[2][:2].reshape(2, *small.shape[1:])
