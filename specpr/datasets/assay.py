@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import require_number
-from .simulation import band_spectrum, tailing_peaks
+from .simulation import band_spectrum, simulated, tailing_peaks
 
 _TIME, _WAVELENGTH = np.linspace(0, 5, 1001), np.arange(220.0, 341, 4)
 _WIDTH, _SKEW, _NOISE = 0.06, 0.15, 0.01  # minutes at half height; mAU
@@ -82,8 +82,6 @@ def simulate_assay(seed: int = 0, *, response: float = 1.0, mishaps: bool = True
 
     coords: dict[str, Any] = {
         "sample": names,
-        "time": ("time", _TIME, {"units": "min"}),
-        "wavelength": ("wavelength", _WAVELENGTH, {"units": "nm"}),
         "kind": ("sample", np.select([batch, standard], ["sample", "standard"], "blank")),
         "caffeine": column(stated, "caffeine", "mg/L", compound="caffeine"),
         "purity": column(np.where(standard, _PURITY, np.nan), "purity", "%"),
@@ -93,5 +91,4 @@ def simulate_assay(seed: int = 0, *, response: float = 1.0, mishaps: bool = True
     }
     for name, truth in zip(_PEAKS, content.T, strict=False):
         coords[f"true_{name}"] = column(truth, name, "mg/g")
-    attrs = {"units": "mAU", "source": f"simulated by specpr with seed {seed}"}
-    return xr.DataArray(values, coords, ("sample", "time", "wavelength"), "absorbance", attrs)
+    return simulated(values, "mAU", seed, {"time": _TIME, "wavelength": _WAVELENGTH}, coords)

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import SpecprError, require_count
+from ..core.dims import AXIS_UNITS
 from ..numerics.arrays import Array
 
 _NAMES = ("alpha", "beta", "gamma", "delta")
@@ -27,6 +28,16 @@ _BANDS = (
 )
 # The mean mg/L of the four compounds in each variety.
 _TYPICAL = np.array([[60, 25, 40, 30], [35, 50, 25, 45], [45, 30, 65, 60]])
+
+
+def simulated(
+    values: Any, units: str, seed: int, axes: dict[str, Array], coords: dict[str, Any]
+) -> xr.DataArray:
+    """Absorbances on `sample` and the `axes`, marked as simulated. `coords` label the samples."""
+    measured = {dim: (dim, labels, {"units": AXIS_UNITS[dim]}) for dim, labels in axes.items()}
+    attrs = {"units": units, "source": f"simulated by specpr with seed {seed}"}
+    coords = {"sample": coords["sample"]} | measured | coords
+    return xr.DataArray(values, coords, ("sample", *axes), "absorbance", attrs)
 
 
 def band_spectrum(wavelength: Array, bands: Sequence[tuple[float, float, float]]) -> Array:
@@ -150,8 +161,6 @@ def simulate_study(
     kind = np.array(["blank", *["standard"] * len(standards), *["sample"] * n_samples, "blank"])
     coords: dict[str, Any] = {
         "sample": ["blank_1", *standards, *samples, "blank_2"],
-        "time": ("time", time, {"units": "min"}),
-        "wavelength": ("wavelength", instrument.wavelength, {"units": "nm"}),
         "kind": ("sample", kind),
         "variety": (
             "sample",
@@ -164,8 +173,9 @@ def simulate_study(
             stated = np.where((kind == "standard") & (amount > 0), amount, np.nan)
             about = {"units": "mg/L", "compound": name, "long_name": f"{name} [mg/L]"}
             coords[name] = ("sample", stated, about)
-    attrs = {"units": "mAU", "source": f"simulated by specpr with seed {seed}"}
-    return xr.DataArray(values, coords, ("sample", "time", "wavelength"), "absorbance", attrs)
+    return simulated(
+        values, "mAU", seed, {"time": time, "wavelength": instrument.wavelength}, coords
+    )
 
 
 def _make(instrument: _Instrument, chunks: int | None, *per_run: Array) -> Any:

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from ..core import require_count
-from ..numerics.arrays import Array
+from .simulation import band_spectrum, simulated
 
 # Each constituent's bands: centre (nm), width (nm), and absorbance when pure.
 _BANDS = {
@@ -45,37 +45,27 @@ def simulate_nir(
     """
     n, repeats = require_count("n_samples", n_samples), require_count("replicates", replicates)
     shift, broadening, drift = _INSTRUMENTS[require_count("instrument", instrument, 1, 2)]
-    rng, wavelength = (
-        np.random.default_rng(require_count("seed", seed, 0)),
-        np.arange(1100.0, 2501, 4),
-    )
+    rng = np.random.default_rng(require_count("seed", seed, 0))
+    wavelength = np.arange(1100.0, 2501, 4)
     shares = {name: rng.uniform(*ends, n) for name, ends in _RANGES.items()}
     references = {name: each + rng.normal(0, _REFERENCE_ERROR, n) for name, each in shares.items()}
     shares["starch"] = 100 - np.sum(list(shares.values()), axis=0)
-    pure = np.array([_spectrum(wavelength + shift, _BANDS[name], broadening) for name in shares])
+    broadened = (np.array(_BANDS[name]) * [1, broadening, 1 / broadening] for name in shares)
+    pure = np.array([band_spectrum(wavelength + shift, bands.tolist()) for bands in broadened])
     values = np.repeat(np.column_stack(list(shares.values())) / 100 @ pure, repeats, axis=0)
     ramp = np.linspace(-1, 1, len(wavelength))
-    path, level, tilt = rng.normal([1, 0.3, 0.1], [0.06, 0.03, 0.01], (len(values), 3)).T[
-        :, :, None
-    ]
+    scatter = rng.normal([1, 0.3, 0.1], [0.06, 0.03, 0.01], (len(values), 3))
+    path, level, tilt = np.hsplit(scatter, 3)
     values = (path * values + level + tilt * ramp) * (1 + drift * ramp) + drift * ramp**2
     values += np.random.default_rng([seed, instrument]).normal(0, _NOISE, values.shape)
     lots = np.repeat([f"grain_{number + 1:02}" for number in range(n)], repeats)
     endings = np.tile([f"_{number + 1}" * (repeats > 1) for number in range(repeats)], n)
     coords = {
         "sample": np.strings.add(lots, endings),
-        "wavelength": ("wavelength", wavelength, {"units": "nm"}),
         "lot": ("sample", lots),
         **{
             name: ("sample", each.round(2).repeat(repeats), {"units": "%"})
             for name, each in references.items()
         },
     }
-    attrs = {"units": "AU", "source": "simulated"}
-    return xr.DataArray(values, coords, ("sample", "wavelength"), "absorbance", attrs)
-
-
-def _spectrum(wavelength: Array, bands: list[tuple[int, int, float]], broadening: float) -> Array:
-    centres, widths, heights = np.array(bands).T[:, :, None]
-    shapes = np.exp(-0.5 * ((wavelength - centres) / (widths * broadening)) ** 2)
-    return np.asarray((heights / broadening * shapes).sum(axis=0))
+    return simulated(values, "AU", seed, {"wavelength": wavelength}, coords)
