@@ -15,6 +15,7 @@ import specpr
 from specpr.cluster._kernels.linkage import LINKAGES, LinkageName
 from specpr.factor._kernels.common_factors import ROTATIONS, Rotation
 from specpr.factor.decomposition import RULES, Rule
+from specpr.preprocess.baseline import BaselineMethod
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = """
@@ -37,6 +38,7 @@ specpr.report(specpr.load("model.nc"), "model.html")
 specpr.hca(x, "wardd")  # type: ignore[arg-type]
 specpr.distance(x, "manhattan")  # type: ignore[arg-type]
 specpr.pca(x, "keiser")  # type: ignore[arg-type]
+specpr.baseline(x, "arPLS")  # type: ignore[arg-type]
 specpr.align(x, "dtw")  # type: ignore[arg-type]
 specpr.cross_validate(x, anything, folds="lo")  # type: ignore[arg-type]
 specpr.plot.biplott(model)  # type: ignore[attr-defined]
@@ -89,6 +91,13 @@ def test_the_documented_calls_pass_mypy(tmp_path):
 )
 def test_a_literal_lists_the_options_that_exist(names, table):
     assert set(get_args(names)) == set(table)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", get_args(BaselineMethod))
+def test_each_named_baseline_runs_with_its_defaults(name):
+    x = specpr.datasets.simulate_nir(n_samples=1)
+    assert x.pr.baseline(name).notnull().all()
 
 
 def test_an_option_with_a_word_as_its_default_is_a_literal():

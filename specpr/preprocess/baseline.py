@@ -1,7 +1,7 @@
 """Baseline correction of runs, traces and spectra."""
 
 import inspect
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -21,6 +21,18 @@ from ..core.parallel import parallel_map
 from ..numerics.arrays import Array
 from ..numerics.background import run_baseline
 from .runs import TimeAxis
+
+# The names in pybaselines 1.2. Those that a later version adds are accepted at run time too.
+BaselineMethod = Literal[
+    "spline", "adaptive_minmax", "airpls", "amormol", "arpls", "asls", "aspls", "beads", "brpls",
+    "corner_cutting", "cwt_br", "derpsalsa", "dietrich", "drpls", "fabc", "fastchrom", "goldindec",
+    "golotvin", "iarpls", "iasls", "imodpoly", "imor", "ipsa", "irsqr", "jbcd", "loess", "lsrpls",
+    "mixture_model", "modpoly", "mor", "mormol", "mpls", "mpspline", "mwmv", "noise_median",
+    "peak_filling", "penalized_poly", "poly", "psalsa", "pspline_airpls", "pspline_arpls",
+    "pspline_asls", "pspline_aspls", "pspline_brpls", "pspline_derpsalsa", "pspline_drpls",
+    "pspline_iarpls", "pspline_iasls", "pspline_lsrpls", "pspline_mpls", "pspline_psalsa",
+    "quant_reg", "ria", "rolling_ball", "rubberband", "snip", "std_distribution", "swima", "tophat",
+]  # fmt: skip
 
 _FEWEST_POINTS = 12
 
@@ -80,7 +92,7 @@ _BASELINE = Step("baseline", "background", _apply)
 @register
 def baseline(
     x: xr.DataArray,
-    method: str | None = None,
+    method: BaselineMethod | None = None,
     *,
     along: str | None = None,
     width: float | None = None,
