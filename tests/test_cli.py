@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import specpr
-from specpr.cli import main
+from specpr.cli import commands, main
 
 ROOT = Path(__file__).parent.parent
 SIMULATED = specpr.datasets.simulate_study(n_samples=6, n_times=400, n_wavelengths=20)
@@ -56,7 +56,10 @@ def test_analyze_predict_report_and_info(files, capsys):
     assert "study" in capsys.readouterr().out
 
 
-def test_converted_runs_keep_their_sheet(files):
+@pytest.mark.parametrize(("memory", "in_chunks"), [(10**12, False), (10**6, True)])
+def test_converted_runs_keep_their_sheet(files, monkeypatch, memory, in_chunks):
+    monkeypatch.setattr(commands, "total_memory", lambda: memory)
+    assert commands.Source([Path(files[0])]).is_large() == in_chunks
     main(["convert", *files, "--out", "runs.nc"])
     main(["analyze", "runs.nc", "--out", "s.nc"])
     assert_is_true(specpr.load("s.nc"))

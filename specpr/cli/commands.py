@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..core.memory import total_memory
 from ..core.parallel import n_cores
 from ..datasets.files import write_study
 from ..io.atomic import check_target
+from ..io.batch import find_files
 from ..io.export_workbook import is_edited
 from ..io.lazy import Chunks, require_dask
 from ..io.netcdf import is_saved, opened, replaced_by_save
@@ -25,6 +27,7 @@ from . import terminal
 
 _CONNECT_SECONDS = 10
 _WORKER_BYTES = 500_000_000  # memory to allow for each worker process
+_LARGE_SHARE = 0.02  # of the memory. Compressed files may grow tenfold when they are read.
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,12 @@ class Source:
         """The files as runs."""
         options = {name: value for name, value in vars(self).items() if name != "paths"}
         return specpr.read_runs(self.paths, chunks=chunks, **options)
+
+    def is_large(self) -> bool:
+        """Whether the files are worth reading in chunks, which reads each of them twice."""
+        parts = (part for run in find_files(self.paths) for part in (run, *run.rglob("*")))
+        totals = accumulate(part.stat().st_size for part in parts if part.is_file())
+        return any(total > _LARGE_SHARE * total_memory() for total in totals)
 
     def table(self) -> xr.DataArray:
         """The one file or folder, as a table or spectra."""
@@ -195,8 +204,8 @@ def report(path: Path, out: Path, validation: Path | None, overwrite: bool) -> N
 
 
 def convert(source: Source, outputs: Outputs) -> None:
-    """`specpr convert`. With dask installed, the runs are never all in memory."""
-    outputs.write(source.runs("auto" if find_spec("dask") else None))
+    """`specpr convert`. With dask installed, a large study is never all in memory."""
+    outputs.write(source.runs("auto" if source.is_large() and find_spec("dask") else None))
 
 
 def demo(folder: Path) -> None:

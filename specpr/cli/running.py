@@ -1,5 +1,7 @@
 """Run a command, and turn warnings and refusals into one line each."""
 
+import atexit
+import gc
 import sys
 import warnings
 
@@ -30,7 +32,12 @@ def _as_options(message: str) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with its message and a status of 1 or 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Searching the imported libraries for garbage, during the command and at its exit, would
+        # take up to a quarter of its time.
+        gc.freeze()
+        atexit.register(gc.freeze)
     # Print `?` for a letter that the terminal lacks. An error here would lose the results.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
