@@ -33,6 +33,7 @@ from .target import Target
 
 Counts = list[int | None]
 ClassModel = tuple[Plane, Array]
+Distances = tuple[Array, Array]  # h and q
 
 _MOMENTS = ("h0", "q0", "n_h", "n_q")
 _FEWEST_SPECIMENS = 3
@@ -54,14 +55,15 @@ class _Rule(NamedTuple):
         allowance = scale_allowance(n_specimens) if scaled and not scale else 1
         return cls(alpha, scale, left_out, allowance)
 
-    def distances(self, members: Array, specimens: Array, count: int) -> tuple[Array, Array]:
+    def distances(self, members: Array, specimens: Array, count: int) -> Distances:
         h, q = left_out_distances(members, specimens, count, self.scale)
         return h * self.allowance, q * self.allowance
 
 
 def _fit_class(
     members: Array, specimens: Array, group: Any, count: int | None, rule: _Rule
-) -> ClassModel:
+) -> tuple[ClassModel, Distances | None]:
+    """The model, and the left-out distances if its limit rests on them."""
     n, width = members.shape
     model, n_specimens = None, len(np.unique(specimens))
     if rule.left_out and n_specimens < _FEWEST_SPECIMENS:
@@ -84,18 +86,25 @@ def _fit_class(
             "samples, or model other classes only with classes=."
         )
     if not rule.left_out:
-        return model
+        return model, None
     last = len(model[0].loadings) - 1
-    return model[0], left_out_moments(h[:, last], q[:, last], n_specimens, rule.alpha)
+    distances = h[:, last], q[:, last]
+    return (model[0], left_out_moments(*distances, n_specimens, rule.alpha)), distances
 
 
 def _fit(table: Table, target: Target, counts: Counts, **options: Any) -> Arrays:
-    matrix, groups = table.matrix(), target.classes.tolist()
-    rule = _Rule.of(target.n_specimens, **options)
-    models = [
+    return _fit_classes(table.matrix(), target, counts, _Rule.of(target.n_specimens, **options))[0]
+
+
+def _fit_classes(
+    matrix: Array, target: Target, counts: Counts, rule: _Rule
+) -> tuple[Arrays, list[Distances | None]]:
+    groups = target.classes.tolist()
+    fitted = [
         _fit_class(matrix[target.y == code], target.specimens[target.y == code], group, count, rule)
         for code, (group, count) in enumerate(zip(groups, counts, strict=True))
     ]
+    models = [model for model, _ in fitted]
     used = np.array([len(plane.loadings) for plane, _ in models])
     loadings = np.zeros((len(used), used.max(), matrix.shape[1]))
     eigenvalues = np.zeros(loadings.shape[:2])
@@ -103,7 +112,7 @@ def _fit(table: Table, target: Target, counts: Counts, **options: Any) -> Arrays
         loadings[code, : used[code]] = plane.loadings
         eigenvalues[code, : used[code]] = plane.eigenvalues
     moments = np.array([moments for _, moments in models])
-    return dict(zip(_MOMENTS, moments.T, strict=True)) | {
+    state = dict(zip(_MOMENTS, moments.T, strict=True)) | {
         "center": np.array([plane.center for plane, _ in models]),
         "scale": np.array([plane.scale for plane, _ in models]),
         "loadings": loadings,
@@ -111,6 +120,7 @@ def _fit(table: Table, target: Target, counts: Counts, **options: Any) -> Arrays
         "n_components": used,
         "limit": chi_square_limit(moments[:, 2:].sum(axis=1), rule.alpha),
     }
+    return state, [distances for _, distances in fitted]
 
 
 def _decide(models: Sequence[ClassModel], matrix: Array, alpha: float) -> Arrays:
@@ -160,7 +170,7 @@ def _held_out(
     width, downdates = matrix.shape[1], classical and not rescaled and len(folds.tests) > 10
 
     def fitted_to(code: int, rows: Array, data: Array) -> ClassModel:
-        return _fit_class(data[rows], target.specimens[rows], groups[code], counts[code], rule)
+        return _fit_class(data[rows], target.specimens[rows], groups[code], counts[code], rule)[0]
 
     @cache
     def whole(code: int) -> ClassModel:
@@ -193,16 +203,16 @@ def _fit_with_sensitivity(
     table: Table, target: Target, _: Recipe, counts: Counts, **options: Any
 ) -> tuple[Arrays, Arrays]:
     """The model, with the share of each class that its limit accepts when left out."""
-    state = _fit(table, target, counts, **options)
     matrix, rule, shares = table.matrix(), _Rule.of(target.n_specimens, **options), []
+    state, known = _fit_classes(matrix, target, counts, rule)
     for code, used in enumerate(state["n_components"]):
         members, specimens = matrix[target.y == code], target.specimens[target.y == code]
         if len(np.unique(specimens)) < _FEWEST_SPECIMENS:
             shares.append(np.nan)
             continue
-        h, q = rule.distances(members, specimens, used)
+        h, q = known[code] or (each[:, -1] for each in rule.distances(members, specimens, used))
         moments = np.array([state[name][code] for name in _MOMENTS])
-        shares.append(np.mean(full_distance(moments, h[:, -1], q[:, -1]) <= state["limit"][code]))
+        shares.append(np.mean(full_distance(moments, h, q) <= state["limit"][code]))
     return state | {"sensitivity_left_out": np.array(shares)}, _assess(state, table, **options)
 
 

@@ -1,8 +1,9 @@
 """The linear learning machine: a plane is reflected across each sample that it gets wrong."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
+import scipy
 
 from ...numerics.arrays import Array
 from .spreads import mean_and_spread
@@ -41,9 +42,13 @@ def _correct(rows: Array, codes: Array, weights: Array, max_iter: int) -> tuple[
     Only the rows' weighted sums are kept up to date. The weights follow from the steps at the end.
     """
     n, lengths = len(rows), np.vecdot(rows, rows)
-    correctable, is_member = lengths > 0, codes == np.arange(len(weights))[:, None]
+    correctable = None if lengths.all() else lengths > 0
+    is_member = (codes == np.arange(len(weights))[:, None]).astype(float)
     sums = weights @ rows.T
     own, rivals = sums[codes, np.arange(n)], np.where(is_member, -np.inf, sums)
+    # The arrays are short, so the cost of each call counts, and BLAS's is the least.
+    add_multiple, largest_at = scipy.linalg.blas.daxpy, scipy.linalg.blas.idamax
+    by_class = list(rivals)
     steps: list[tuple[int, int, float]] = []
     best, fewest, position = 0, n + 1, 0
 
@@ -51,29 +56,28 @@ def _correct(rows: Array, codes: Array, weights: Array, max_iter: int) -> tuple[
     def effects(row: int, rival: int) -> tuple[Array, Array]:
         """What a step of 1 adds to the sums of the row's class, and to each row's own sum."""
         overlaps = rows @ rows[row]
-        return overlaps, overlaps * is_member[codes[row]] - overlaps * is_member[rival]
+        return overlaps, overlaps * (is_member[codes[row]] - is_member[rival])
 
     while True:
-        margins = own - np.maximum.reduce(rivals)
-        largest = max(margins[margins.argmax()], -margins[margins.argmin()]) or 1.0
+        margins = own - reduce(np.maximum, by_class)
+        largest = abs(margins.item(largest_at(margins))) or 1.0
         errors = margins < _ON_THE_PLANE * largest
         if (count := np.count_nonzero(errors)) < fewest:
             best, fewest = len(steps), int(count)
-        errors &= correctable
-        row = position + int(errors[position:].argmax())
-        row = row if errors[row] else int(errors.argmax())
-        if not errors[row] or len(steps) == max_iter:
+        wrong = (errors if correctable is None else errors & correctable).tobytes()
+        row = wrong.find(1, position)
+        row = row if row >= 0 else wrong.find(1)
+        if row < 0 or len(steps) == max_iter:
             break
         # The difference of two classes' weights changes by -2 s x / (x·x).
-        step = max(-margins[row], _LEAST_STEP * largest) / lengths[row]
+        step = max(-margins.item(row), _LEAST_STEP * largest) / lengths.item(row)
         rival = int(rivals[:, row].argmax())
         overlaps, on_own = effects(row, rival)
-        change = step * overlaps
-        rivals[codes[row]] += change
-        rivals[rival] -= change
-        own += step * on_own
+        add_multiple(overlaps, by_class[codes.item(row)], n, step)
+        add_multiple(overlaps, by_class[rival], n, -step)
+        add_multiple(on_own, own, n, step)
         steps.append((row, rival, step))
-        position = (row + 1) % n
+        position = row + 1
 
     multiples = np.zeros(sums.shape)
     for row, rival, step in steps[:best]:

@@ -60,7 +60,8 @@ def _by_subtraction(
     """One product with the matrix, which is neither centred nor rebuilt from its scores."""
     mix, outside, extra = _split(loadings, rotations)
     directions = np.vstack([rotations, extra, center])
-    uncentred, products = np.vecdot(matrix, matrix), matrix @ directions.T
+    uncentred = np.vecdot(matrix, matrix)
+    products = (directions @ matrix.T).T  # BLAS is faster with the long side last
     products -= directions @ center
     scores = products[:, : len(rotations)].copy()
     squares = uncentred - 2 * products[:, -1] - center @ center
