@@ -32,13 +32,14 @@ from .dissimilarities import Dissimilarities, MetricOrGiven, matrix_rows
 from .metrics import require_pairs
 
 _FAR = 2  # times the farthest training observation from its centre
+_WIDE = 4  # variables for each observation, from which a PCA saves more time than it takes
 
 
 def _partition(matrix: Array, n_clusters: int, n_starts: int, seed: int) -> Array:
     from sklearn.cluster import KMeans
 
     # The full set of principal scores keeps every distance, in fewer columns.
-    if matrix.shape[1] > len(matrix):
+    if matrix.shape[1] > _WIDE * len(matrix):
         matrix = principal_axes(matrix).scores
     # Starts are drawn by position, so the rows go in an order that depends only on their values.
     offsets = matrix - matrix.mean(axis=0)

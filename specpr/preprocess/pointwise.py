@@ -45,7 +45,9 @@ def _log10(table: Table, offset: float) -> Table:
 
 def _binarize(table: Table, threshold: float) -> Table:
     values = table.values.astype(float, copy=False)
-    return table.with_values(np.where(np.isnan(values), np.nan, values > threshold)).with_units("1")
+    present = np.greater(values, threshold, out=np.empty_like(values))
+    present[np.isnan(values)] = np.nan
+    return table.with_values(present).with_units("1")
 
 
 def _to_absorbance(table: Table, percent: bool) -> Table:
