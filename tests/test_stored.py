@@ -4,7 +4,6 @@
 never replaces one.
 """
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import xarray as xr
 import specpr
 from specpr.core import kind_of
 from specpr.core.version import FORMAT_VERSION
+from tests.contract.case import kinds_of_result
 from tests.contract.test_contract import CASES, assert_same
 
 FOLDER = Path(__file__).with_name("stored")
@@ -68,12 +68,7 @@ def test_a_stored_model_predicts_as_it_did(path):
 
 
 def test_every_kind_is_stored():
-    source = "".join(
-        p.read_text(encoding="utf-8") for p in Path(specpr.__file__).parent.rglob("*.py")
-    )
-    kinds = set(re.findall(r'(?:make_result|runs\.result)\(\s*"(\w+)"', source))
-    kinds.remove("cut")  # only its one variable is returned, as an array
-    assert kinds <= {path.stem for path in RESULTS}
+    assert kinds_of_result() <= {path.stem for path in RESULTS}
 
 
 if __name__ == "__main__":

@@ -1,10 +1,15 @@
 """How a method presents itself to the contract test. Each `cases_*.py` lists some in `CASES`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
+
+import specpr
+from specpr.supervised.learner import LEARNERS
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,13 @@ class Case:
     predicts: bool = False
     tolerance: float = 1e-7
     keeps_observations: bool = True
+
+
+def kinds_of_result():
+    """The kinds that the source names, and those of all classifiers and regressions."""
+    source = "".join(p.read_text("utf-8") for p in Path(specpr.__file__).parent.rglob("*.py"))
+    named = re.findall(r'(?:make_result|runs\.result)\(\s*"(\w+)"', source)
+    return {*named, *LEARNERS} - {"cut"}  # only the one variable of that is returned, as an array
 
 
 def labelled(values, axes):

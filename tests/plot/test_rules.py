@@ -2,8 +2,6 @@
 
 import inspect
 import itertools
-import re
-from pathlib import Path
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -18,7 +16,7 @@ from matplotlib.text import Text
 import specpr
 from specpr.plot.registry import VIEWS
 from specpr.plot.text import short
-from tests.contract.case import cube, run, spectra
+from tests.contract.case import cube, kinds_of_result, run, spectra
 from tests.plot.results import MAKERS, result
 
 pytestmark = pytest.mark.filterwarnings(
@@ -50,9 +48,7 @@ def has_ink(ax):
 
 
 def test_every_kind_of_result_is_tried():
-    source = "".join(p.read_text("utf-8") for p in Path(specpr.__file__).parent.rglob("*.py"))
-    kinds = set(re.findall(r'(?:make_result|runs\.result)\(\s*"(\w+)"', source))
-    assert kinds - {"cut"} <= set(MAKERS)
+    assert kinds_of_result() <= set(MAKERS)
 
 
 @pytest.mark.parametrize("name", [*MAKERS, *ARRAYS])
