@@ -33,7 +33,8 @@ from .variables import PER_COMPOUND, cells, extended
 
 _RENAMED, _ADDED = f"{PREFIX}renamed", f"{PREFIX}added"
 
-_LEAST_ABSORBANCE = 0.002  # of a compound's strongest: under this its spectrum is only noise
+# Below this share of a compound's strongest absorbance, its spectrum is only noise.
+_LEAST_ABSORBANCE = 0.002
 _FIXED_BY_THE_STUDY = ("wavelength", "internal_standard", "weighting", "intercept")
 
 Calibrator = Callable[[xr.Dataset, xr.DataArray | None], xr.Dataset]

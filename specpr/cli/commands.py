@@ -27,7 +27,8 @@ from . import terminal
 
 _CONNECT_SECONDS = 10
 _WORKER_BYTES = 500_000_000  # memory to allow for each worker process
-_LARGE_SHARE = 0.02  # of the memory. Compressed files may grow tenfold when they are read.
+# Files are large from this share of the memory, since compressed ones grow when they are read.
+_LARGE_SHARE = 0.02
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,10 @@ from .pairs import METRIC, distance_units, metric_name
 MetricOrGiven = Metric | Literal["precomputed"] | None
 
 GIVEN = "precomputed"
-_EUCLIDEAN = ("euclidean", "mahalanobis", "minkowski")  # the last is named with its p unless 2
-_TESTED = 400  # observations of a given matrix, which must fit in a Euclidean space
+# "minkowski" has this plain name only with p = 2. Otherwise its p is part of the name.
+_EUCLIDEAN = ("euclidean", "mahalanobis", "minkowski")
+# This many observations of a given matrix are tested for being Euclidean.
+_TESTED = 400
 _BENT = 1e-3  # the share of the largest eigenvalue by which rounding can make one negative
 
 

@@ -85,7 +85,7 @@ def _distances(table: Table, second: Table | None, metric: str, p: float) -> Arr
     return pairwise(*_inputs(table, second, metric), metric, p)
 
 
-def _tainted(result: xr.DataArray, *sources: Data | None) -> xr.DataArray:
+def _with_informed(result: xr.DataArray, *sources: Data | None) -> xr.DataArray:
     for source in sources:
         if source is not None:
             result.attrs |= Recipe.parse(as_array(source).attrs).informed_attrs()
@@ -148,7 +148,7 @@ def distance(
     values = _distances(table, second, metric, p)
     units = distance_units(metric, table.units)
     result = _labelled(values, table, second, "distance", metric_name(metric, p), units)
-    return _tainted(result, x, other)
+    return _with_informed(result, x, other)
 
 
 @method
@@ -216,7 +216,7 @@ def similarity(
         values = _distances(table, second, metric, p)
         values /= -(values.max() or 1)
         values += 1
-    return _tainted(_labelled(values, table, second, "similarity", metric, "1"), x, other)
+    return _with_informed(_labelled(values, table, second, "similarity", metric, "1"), x, other)
 
 
 def _require_amounts(table: Table, matrix: Array, metric: str) -> None:

@@ -31,8 +31,10 @@ from ._kernels.linkage import numbered_in_order
 from .dissimilarities import Dissimilarities, MetricOrGiven, matrix_rows
 from .metrics import require_pairs
 
-_FAR = 2  # times the farthest training observation from its centre
-_WIDE = 4  # variables for each observation, from which a PCA saves more time than it takes
+# An outlier lies this many times farther from its centre than any training observation does.
+_FAR = 2
+# With this many variables for each observation, a PCA first saves more time than it takes.
+_WIDE = 4
 
 
 def _partition(matrix: Array, n_clusters: int, n_starts: int, seed: int) -> Array:

@@ -18,6 +18,8 @@ from .table import coords_of
 
 _ABOUT, _CELLS, _VALUES = (f"{PREFIX}witness{part}" for part in ("", "_cells", "_values"))
 _FEWEST, _PER_OBSERVATION, _MOST = 256, 4, 8192  # how many cells are remembered
+# If labels are ambiguous, this many rows are checked. With the second number of cells expected
+# among them, at least one must agree.
 _ROWS_SOUGHT, _SURELY_FOUND = 32, 16
 _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19]) % 1  # irrational, so cells spread evenly
 _CHANGED = "its values were changed outside specpr (by arithmetic, say) after the last step"

@@ -12,7 +12,8 @@ from ._kernels.purest import OFFSET, purest
 from ._kernels.subspace import Spectra
 from .mixture import RATIO, Mixture, convergence, peak_values, require_limits
 
-_SAME_PROFILE = 0.9999  # cosine
+# Profiles with a higher cosine than this are the same.
+_SAME_PROFILE = 0.9999
 
 
 @method

@@ -17,7 +17,8 @@ from ._kernels.subspace import Spectra
 from .absences import Absences, assign, forbidden_rows
 from .mixture import Mixture, convergence, require_limits
 
-_SKETCH_ROUNDS = 20  # without absences, to learn which component each of them is about
+# So many rounds are first run without the absences, to learn which component each of them means.
+_SKETCH_ROUNDS = 20
 
 
 @method

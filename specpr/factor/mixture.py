@@ -45,7 +45,8 @@ RATIO = {"units": "1"}
 # detector most of that residual is not noise.
 _ALLOWANCE = 0.5
 _SPARE_DIRECTIONS = 3  # principal axes kept beyond the number of components
-_ROUNDING = 1e-7  # of the largest singular value
+# A singular value below this share of the largest is rounding.
+_ROUNDING = 1e-7
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,8 @@ from .reconstruction import discarded, fitted
 Method = Literal["physical", "textbook"]
 
 _CROWDED = 3  # with more factors than this, most smooth spectra fit, so narrower windows are tested
-_DRIFT = 0.025  # of a cluster: what an autoscaled PCA may discard as drift at short wavelengths
+# An autoscaled PCA may discard this share of a cluster as mere drift at short wavelengths.
+_DRIFT = 0.025
 
 
 class _Loss(NamedTuple):

@@ -14,7 +14,8 @@ from ..numerics.interpolation import interpolate, is_even
 
 Span = tuple[float, float]
 
-_SHORTER = 0.05  # of a run's length: runs that differ by more were not made by one method
+# Runs whose lengths differ by more than this share were not made by one method.
+_SHORTER = 0.05
 _HOLE_STEPS = 50
 _UNEVEN = 4  # ratio of neighbouring steps beyond which a cubic would amplify noise
 

@@ -15,11 +15,16 @@ from .batch import Member
 from .grid import Span, Timing, time_misfits
 from .signal import Signal
 
-_LEAST_SHARED = 0.6  # of the usual length: a shorter run was aborted, or its file is cut
-_WIDEST_PEAK = 0.2  # of a run's length: anything wider is drift
-_LOWEST_PEAK = 0.002  # of the run's tallest peak: anything lower may be cut off
-_CLEAR_PEAK = 0.02  # the same at the ends, where injection and flushing disturb the baseline
-_SAME = 0.005  # of a run's length: a difference this small is too short to hold a peak
+# A run shorter than this share of the usual length was aborted, or its file is cut.
+_LEAST_SHARED = 0.6
+# Anything wider than this share of a run is drift.
+_WIDEST_PEAK = 0.2
+# A peak lower than this share of the run's tallest may be cut off.
+_LOWEST_PEAK = 0.002
+# The share is higher at the very ends, where injection and flushing disturb the baseline.
+_CLEAR_PEAK = 0.02
+# A difference below this share of a run's length is too short to hold a peak.
+_SAME = 0.005
 
 
 def settle_lengths(

@@ -37,7 +37,8 @@ METRICS: tuple[str, ...] = get_args(Metric)
 
 BLOCK_ROWS = 192  # enough for a matrix product to reach its full speed
 _CANCELLED = 1e-5  # a squared distance below this share of a squared length has lost digits
-_SINGULAR = 1e-6  # of the largest singular value: what single precision leaves of a dependence
+# In single-precision data, an exact dependence leaves this share of the largest singular value.
+_SINGULAR = 1e-6
 
 
 def pairwise(a: Array, b: Array | None = None, metric: str = "euclidean", p: float = 2) -> Array:
@@ -127,26 +128,35 @@ def distance_block(a: Array, b: Array | None, metric: str, p: float = 2) -> Bloc
     return lambda i, j: np.sqrt(values := squares(i, j), out=values)
 
 
+def with_squares(matrix: Array, origin: Array, unit: float = 1, dtype: type = float) -> Array:
+    """The rows (x - origin) / unit, each followed by its squared length and a 1."""
+    result: Array = np.empty((len(matrix), matrix.shape[1] + 2), dtype)
+    for part in row_blocks(*matrix.shape):
+        moved = np.subtract(matrix[part], origin, dtype=float)
+        if unit != 1:
+            moved *= 1 / unit
+        result[part, :-2], result[part, -2] = moved, np.vecdot(moved, moved)
+    result[:, -1] = 1
+    return result
+
+
+def left_factor(rows: Array) -> Array:
+    """Rows of `with_squares`, changed so that their products with others are squared distances."""
+    factor: Array = -2 * rows
+    factor[:, -2], factor[:, -1] = 1, rows[:, -2]
+    return factor
+
+
 def _squares_block(a: Array, b: Array) -> Block:
     """Squared Euclidean distances as |a|² + |b|² - 2 a·b, with the tiny ones done directly."""
     # The origin is made of actual values, so whole numbers stay whole and their ties exact.
     some = b[:: max(1, len(b) // 5)]
     origin = np.sort(some, axis=0)[len(some) // 2]
-
-    def extended(x: Array) -> Array:
-        result = np.empty((len(x), x.shape[1] + 2))
-        moved = np.subtract(x, origin, out=result[:, :-2])
-        result[:, -2], result[:, -1] = np.vecdot(moved, moved), 1
-        return result
-
-    right = extended(b)
-    left = right if a is b else extended(a)
+    right = with_squares(b, origin)
+    left = right if a is b else with_squares(a, origin)
 
     def block(rows: slice, columns: slice) -> Array:
-        # The two last columns make the product add the squared lengths too.
-        factors = -2 * left[rows]
-        factors[:, -2], factors[:, -1] = 1, left[rows, -2]
-        values: Array = factors @ right[columns].T
+        values: Array = left_factor(left[rows]) @ right[columns].T
         on_diagonal = a is b and rows.start == columns.start
         if on_diagonal:
             np.fill_diagonal(values, np.inf)

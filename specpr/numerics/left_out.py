@@ -15,7 +15,8 @@ _ROWS_TIMES_FOLDS = 1000  # a small set can afford a fold for each specimen, and
 # A row beyond this many times the median squared distance is a gross outlier, and is not used for a
 # limit.
 _GROSS = 100
-_NULL = 1e-12  # of a row's sum of squares: what rounding leaves of it
+# A residual below this share of a row's sum of squares is rounding.
+_NULL = 1e-12
 
 
 def deal(specimens: Array, n_folds: int, *keys: Array) -> Array:

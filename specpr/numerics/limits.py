@@ -6,7 +6,8 @@ import scipy
 from .arrays import Array
 
 _GROSS = 0.001  # the chance that a sound training set loses a row as a gross outlier
-_ROUNDING = 1e-13  # of a row's sum of squares: what a subtraction from it can leave
+# Subtracting from a row's sum of squares can leave this share of it as rounding.
+_ROUNDING = 1e-13
 
 
 def hotelling(scores: Array, eigenvalues: Array) -> Array:

@@ -4,7 +4,8 @@ import numpy as np
 
 from .arrays import Array, row_blocks
 
-_RIDGE = 1e-13  # on a unit diagonal: dependent columns then share the fit instead of failing
+# This is added to a unit diagonal, so that dependent columns share the fit instead of failing.
+_RIDGE = 1e-13
 _ROUNDING = 1e-11  # a gradient this small, relative to the right-hand side, is zero
 _CHANCES = 3  # exchanges of whole blocks that may pass without progress
 

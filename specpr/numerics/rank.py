@@ -11,7 +11,8 @@ from . import detector
 from .arrays import Array
 
 _FLOOR = 1.3 * detector.ARTEFACT  # a singular value gathers more of an artefact than one peak does
-_CURVED_SHARE = 0.25  # of a squared profile, the part that the profile itself does not span
+# This share of a squared profile is not proportional to the profile itself.
+_CURVED_SHARE = 0.25
 _SMOOTH = 0.15  # the correlation of neighbouring scans from which noise counts as smooth
 _ABOVE_WHITE, _ABOVE_SMOOTH = 1.6, 3.5  # times the largest singular value of white noise
 # Noise that differs between wavelengths gives singular values that slope down gently. So the last

@@ -17,10 +17,13 @@ from .strips import Strips
 Count = int | Callable[[Array], int] | None
 """How many components: a number, a function of all singular values, or None for all."""
 
-_DIRECT_WORK = 200_000  # rows × columns × shorter side, up to which LAPACK's SVD is the quickest
-_GRAM_FLOOR = 1e-4  # of the largest singular value: below it, a Gram matrix gives under 8 digits
+# LAPACK's SVD is the quickest while rows × columns × shorter side is below this.
+_DIRECT_WORK = 200_000
+# A Gram matrix gives under 8 digits of singular values below this share of the largest.
+_GRAM_FLOOR = 1e-4
 _OVERSAMPLING = 4
-_FEWEST_PASSES = 6  # that Lanczos must be able to afford to be worth a try
+# Lanczos is tried only if this many passes cost less than the Gram matrix.
+_FEWEST_PASSES = 6
 _LANCZOS_RESIDUAL = 1e-8
 _EPSILON = np.finfo(float).eps
 
@@ -236,6 +239,6 @@ def _lanczos(data: _Centred, n: int) -> tuple[Array, Array] | None:
         if excess <= 1:
             return values, vectors
         if passes - passes_left > 2 and np.log(excess) > 2 * passes_left * np.log(before / excess):
-            break  # even at twice this rate, as among the close eigenvalues of noise
+            break  # it would not converge in time even at twice this rate
         before = excess
     return None

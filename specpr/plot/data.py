@@ -40,7 +40,8 @@ from .text import label_of, number, plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CROWD_CURVES, _CROWD_POINTS = 500, 300_000  # from both, the curves are drawn as one image
+# With at least this many curves and this many points, the curves are drawn as one image.
+_CROWD_CURVES, _CROWD_POINTS = 500, 300_000
 
 
 def overlay(ax: Axes, x: xr.DataArray, dim: str, color: Color = None, key: bool = True) -> Axes:

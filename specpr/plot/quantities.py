@@ -32,7 +32,8 @@ from .text import literal, plain, short, with_units
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_IMPURITIES = 0.2  # of the area
+# A study tests purity if the other peaks make up less than this share of the area.
+_MOST_IMPURITIES = 0.2
 
 
 def calibrated(result: xr.Dataset) -> list[int]:

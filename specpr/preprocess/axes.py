@@ -11,7 +11,8 @@ from ..core.labels import grid_step, locate
 from ..numerics.arrays import Array
 
 TIME_FIRST, SPECTRUM_FIRST = ("time", *SPECTRAL), (*SPECTRAL, "time")
-_WIDEST_GAP = 5  # times the steps beside it: a wider hole is not a change of the sampling rate
+# A step this many times wider than those beside it is a hole, not a change of the sampling rate.
+_WIDEST_GAP = 5
 
 
 def choose_axis(x: xr.DataArray, along: str | None, preferred: Sequence[str] = ()) -> str:

@@ -25,7 +25,8 @@ from ..numerics.arrays import Array
 from ._kernels.filters import apply_along, bin_means, linear_interpolation
 from .axes import ascending, choose_axis, measured_at
 
-_SLACK = 0.02  # of a step: a label this close below an edge was meant to be on it
+# A label within this share of a step below an edge was meant to be on the edge.
+_SLACK = 0.02
 
 
 def _mapped(table: Table, along: str, matrix: Any, labels: Array) -> Table:

@@ -15,8 +15,10 @@ import numpy as np
 from ..numerics.arrays import Array
 from ..plot.text import width
 
-_UNEVEN_STEPS = 20  # to a scan, where scans are not evenly spaced
-_MOST_STEPS = 2e6  # of height: browsers draw in single precision
+# Unevenly spaced scans are placed on a raster this many times finer than their usual step.
+_UNEVEN_STEPS = 20
+# Browsers draw in single precision, so the height is divided into no more steps than this.
+_MOST_STEPS = 2e6
 _STEPS_IN_NOISE = 8
 _LEAST_STEPS = 500
 

@@ -14,7 +14,7 @@ from .blocks import Cell, Group, Links, Section, counted
 from .charts import Chart, Curve, Raster
 from .flags import peak_anchor
 
-_BAR_STEPS = 5  # of a bar and its gap
+_BAR_STEPS = 5  # raster steps from the middle of a bar to the middle of the gap beside it
 
 
 def by_size(study: xr.Dataset) -> list[int]:

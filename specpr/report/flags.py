@@ -56,7 +56,7 @@ def _run_remarks(result: xr.Dataset) -> list[list[str]]:
     if "run_flags" not in result:
         return [[] for _ in labels(result, "sample")]
     given, rest = (values(result[name], "sample") for name in ("run_flags", "unexplained"))
-    rest = np.where(kinds(result) == "blank", 0, rest)  # a share of next to nothing
+    rest = np.where(kinds(result) == "blank", 0, rest)  # a blank has no signal to explain
     return [
         [*filter(None, str(flags).split("; "))]
         + [_UNEXPLAINED.replace("…", f"{share:.0f}")] * bool(share > _MUCH_UNEXPLAINED)

@@ -15,10 +15,14 @@ from .blocks import Cell, CellGrid, Group, Notice, Section, counted, fixed, inte
 from .charts import Chart, Curve, Raster, extremes
 from .flags import Flags, peak_anchor, run_anchor
 
-_MOST_POINTS = 250_000  # of all runs together; beyond this, wide peaks keep fewer
-_LEAST_STRETCHES = 8  # in the width of a peak, each with its lowest and highest point
-_NAMED_HEIGHT = 0.04  # of the chart: a lower unknown gets no label
-_HEADROOM = 2.5  # times the height of a peak that is enlarged beside a taller one
+# If all runs together have more points than this, wide peaks are drawn with fewer.
+_MOST_POINTS = 250_000
+# A peak's width keeps at least this many stretches, each drawn by its lowest and highest point.
+_LEAST_STRETCHES = 8
+# An unknown lower than this share of the chart gets no label.
+_NAMED_HEIGHT = 0.04
+# When a peak is enlarged beside a taller one, the chart ends at this many times its height.
+_HEADROOM = 2.5
 # The figures of a peak that a study may have, with their headings and decimals.
 _FIGURES = {
     "area_percent": ("area %", 2),

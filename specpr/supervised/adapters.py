@@ -114,6 +114,6 @@ def model_named_by(chain: Steps, params: Mapping[str, Any]) -> str:
 
     try:
         chain(Anything(), **params)
-    except Exception:  # it needs real data
+    except Exception:  # the chain cannot run without real data
         return ""
     return asked[-1]

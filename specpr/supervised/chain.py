@@ -106,9 +106,8 @@ class Chain:
                 'lambda x: x.pr.autoscale().pr.lda("class").'
             )
         like = as_array(data)
-        model = fitted_model(
-            fit, like, table.with_values(table.values.copy())
-        )  # fit may write to it
+        copy = table.with_values(table.values.copy())  # `fit` may write to its argument
+        model = fitted_model(fit, like, copy)
         fitted = read_model(model, whole=False)
         tested, target = _answers(model, fitted, table)
         if target.groups is not None:

@@ -19,9 +19,11 @@ from .model import Training, fit_model
 from .target import Target
 
 _PAIRS = 1 << 22  # distances held at a time
-_SCREENED = 32  # new rows, from which it pays to rule out the far neighbours first
+# From this many new rows on, it pays to rule out the far neighbours first.
+_SCREENED = 32
 _SQUARED = ("sqeuclidean", "cosine", "correlation")  # these grow as the square of a length
-_LEAST_LIMIT = 1e-100  # where every training sample has an exact twin
+# The limit would be 0 if every training sample had an exact twin.
+_LEAST_LIMIT = 1e-100
 
 
 def _fit(table: Table, target: Target, k: int, metric: str, p: float) -> Arrays:

@@ -32,8 +32,10 @@ PriorRule = Literal["proportional", "equal"]
 Priors = str | list[float]
 
 _SHRINKAGES = np.append(np.geomspace(1e-7, 0.1, 13), [0.3, 0.6, 0.9])
-_UNSTABLE = 2  # samples for each feature, below which the covariance is too poor to use unshrunk
-_TOO_SURE = 5  # samples for each feature, below which the plain probabilities overstate
+# With fewer samples for each feature than this, the covariance must be shrunk.
+_UNSTABLE = 2
+# With fewer samples for each feature than this, the plain probabilities are too confident.
+_TOO_SURE = 5
 
 
 def _log_priors(counts: Array, priors: Priors) -> Array:

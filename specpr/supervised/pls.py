@@ -22,8 +22,10 @@ from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Layout, 
 from .model import Training, fit_model
 from .target import Target
 
-_CELLS = 1 << 16  # of one quantity for a batch of folds
-_SHIFT_ALPHA = 0.1  # of alpha, so that this third test adds few false alarms
+# Folds are fitted in batches whose arrays have about this many cells.
+_CELLS = 1 << 16
+# The test of a shift uses this share of alpha, so that it adds few false alarms.
+_SHIFT_ALPHA = 0.1
 # The floor of 1 - leverage, which avoids a division by zero.
 _LEAST_FREEDOM = 1e-12
 
@@ -131,7 +133,8 @@ def _limits(
     if confidence is not None:
         variance = np.mean(inner.unbiased_errors() ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
         found["residual_sd"] = _as_answers(target, unit * np.sqrt(variance), 0)
-        # Errors that also chose the count say less about new ones; simulations show about half.
+        # Errors that also chose the count are worth less as evidence. In simulations, half the
+        # degrees of freedom give the stated coverage.
         freedom = m / 2 if inner.chose_count else m - 1
         found["coverage_factor"] = scipy.special.stdtrit(freedom, (1 + confidence) / 2)
     return found
@@ -189,7 +192,7 @@ def _outputs(state: Arrays, table: Table, scores: Array, q: Array, numeric: bool
     fitted = state["y_center"] + scores @ state["y_loadings"]
     outputs = {"scores": scores} | ({"choice": fitted} if numeric else by_largest(fitted))
     if "q_limit" in state:
-        q = q * (len(state["rotations"]) < len(state["center"]))  # else it is only rounding
+        q = q * (len(state["rotations"]) < len(state["center"]))  # a full-rank fit has Q = 0
         t2 = hotelling(scores, state["score_variances"])
         novelty = np.sqrt(np.maximum(t2 / state["t2_limit"], q / state["q_limit"]))
         leverage = _leverage(t2, state["n_calibration"])

@@ -21,7 +21,8 @@ from .selection import GIVEN
 from .target import Target
 
 _THREADED_CELLS = 50_000  # smaller folds spend their time in Python, where threads only queue
-_COPIES = 8  # of the data that a fold may hold
+# A fold may hold this many copies of the data.
+_COPIES = 8
 
 
 @dataclass(frozen=True)

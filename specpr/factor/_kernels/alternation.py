@@ -10,7 +10,8 @@ from ...numerics.arrays import Array
 Factors = tuple[Array, ...]
 
 _EXACT = 1e-14  # a change in the misfit this small is rounding
-_CALM_ROUNDS = 2  # in a row with a gain under the tolerance, before a fit counts as converged
+# A fit has converged after this many rounds in a row that gain less than the tolerance.
+_CALM_ROUNDS = 2
 # The least momentum. Building it up from 0 after each restart wastes rounds.
 _MOMENTUM = 0.85
 

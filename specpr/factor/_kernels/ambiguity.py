@@ -12,7 +12,8 @@ import numpy as np
 from ...numerics.arrays import Array, row_blocks
 from .bilinear import Constraints
 
-_SMALLEST, _LARGEST, _HALVINGS = 1e-5, 1e2, 7  # t, for factors of length 1; found to 13 %
+# The step t between factors of length 1 is sought in this range. So many halvings find it to 13 %.
+_SMALLEST, _LARGEST, _HALVINGS = 1e-5, 1e2, 7
 
 
 def profile_bands(

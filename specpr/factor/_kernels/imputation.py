@@ -11,8 +11,10 @@ from ...numerics.limits import inverse
 from ...numerics.svd import Axes, principal_axes
 
 _MOST_ITERATIONS = 300
-_ROUGH, _SETTLED, _FINE = 0.03, 0.01, 1e-6  # steps of the filled cells, as shares of the residual
-_HELD_OUT = 0.1  # of the known cells, hidden to choose the number of components
+# Three tolerances for the change of the filled cells in one round, as shares of the residual.
+_ROUGH, _SETTLED, _FINE = 0.03, 0.01, 1e-6
+# This share of the known cells is hidden, to choose the number of components.
+_HELD_OUT = 0.1
 _PATIENCE = 2  # components tried beyond the best so far
 
 

@@ -15,7 +15,8 @@ from .unimodal import improve_unimodal
 
 # Each start gets this short trial, and only the best is fitted to the end.
 _TRIAL_ROUNDS, _TRIAL_TOL = 200, 1e-4
-_SAME_MINIMUM = 2e-3  # of the misfit
+# Two starts have reached the same minimum if their misfits differ by less than this share.
+_SAME_MINIMUM = 2e-3
 
 Update = Callable[[Factors], tuple[Factors, float]]
 
@@ -161,7 +162,7 @@ def _shared_overlap(profiles: Array) -> tuple[Array, Array]:
 def _pencil_spectra(small: Array) -> Array:
     """Spectra from the two leading mixtures of the runs: exact for trilinear data without noise.
 
-    Direct trilinear decomposition: see doi:10.1002/cem.1180040105.
+    Direct trilinear decomposition: doi:10.1002/cem.1180040105.
     """
     runs = small.reshape(len(small), -1)
     first, second = np.linalg.svd(runs, full_matrices=False)[2][:2].reshape(2, *small.shape[1:])

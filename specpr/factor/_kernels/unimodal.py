@@ -5,7 +5,8 @@ import scipy
 
 from ...numerics.arrays import Array
 
-_ROUNDING = 1e-11  # of the highest curve
+# A value below this share of the highest curve is rounding.
+_ROUNDING = 1e-11
 _THREE, _NEXT, _SIGNS = np.ones(3), np.arange(3), np.array([1.0, -1.0])
 
 

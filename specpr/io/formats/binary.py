@@ -6,8 +6,10 @@ from ...core import FileError
 from ...numerics.arrays import Array
 from ..source import CUT, ZERO_FILLED
 
-_MANY_ZEROS = 8  # in a row: more than noise gives
-_FADED = 1e-6  # of the largest value: a calculated curve that falls this low may reach zero
+# Noise does not give this many zeros in a row.
+_MANY_ZEROS = 8
+# A calculated curve that falls to this share of its largest value may really reach zero.
+_FADED = 1e-6
 
 
 def numbers_at(data: bytes, start: int, dtype: str, count: int) -> Array:

@@ -10,7 +10,8 @@ from ...numerics.arrays import Array, row_blocks
 _HEADER = struct.Struct("<2s2xIII8x")  # "RC", the step in ms, the count, the bytes in all
 _LENGTH = struct.Struct("<H")
 _WIDEST = 7  # bytes of one difference that fit an int64
-_AT_ONCE = 1 << 20  # values, which bounds the temporary arrays
+# This many values are decoded at a time, which limits the temporary arrays.
+_AT_ONCE = 1 << 20
 _DAMAGED = "its packed values do not add up: it is cut or damaged"
 
 

@@ -21,7 +21,8 @@ _ADVICE = (
     "or keep the column as a label with labels=[...]"
 )
 _LABEL_ROLES = ("sample", "compound", "class", "kind", "number")
-_FEWEST_COUNTED = 6  # rows: fewer may count up by chance
+# Fewer rows than this may count up by chance.
+_FEWEST_COUNTED = 6
 _SUMS, _MEANS = {"total", "sum", "合计"}, {"mean", "average", "avg", "平均", "平均值"}
 _SPREADS = {"sd", "stdev", "stddev", "rsd", "cv", "sem", "min", "max", "median", "标准差"}
 

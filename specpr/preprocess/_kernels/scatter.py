@@ -13,7 +13,7 @@ _ROUNDING = 1e-13
 @contextmanager
 def _unbuffered() -> Iterator[None]:
     """Stop numpy from copying a row's factor into a buffer, which takes a sixth of the time."""
-    with np.errstate():  # which restores the size
+    with np.errstate():  # leaving this context restores numpy's buffer size
         np.setbufsize(256)
         yield
 

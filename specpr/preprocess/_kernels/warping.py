@@ -14,12 +14,14 @@ from ...numerics.arrays import Array, row_norms
 from ...numerics.traces import quartile
 
 _SIGMA_PER_WIDTH = 0.425  # of a Gaussian, with its width at half height
-_WEAKEST_SPECTRUM = 0.05  # of the strongest: weaker spectral directions are not amplified further
+# Spectral directions below this share of the strongest are not amplified further.
+_WEAKEST_SPECTRUM = 0.05
 # Peaks below this share of the tallest get less and less weight.
 _FAINTEST_PEAK = 0.003
 # Unrelated peaks reach this correlation by chance, so it does not justify a shift.
 _CHANCE = 0.4
-_STRETCH_COST, _SHIFT_COST = 0.4, 0.1  # at the limits of a segment and of the run; a match gains 1
+# What the largest allowed stretch and shift cost. A segment that matches perfectly gains 1.
+_STRETCH_COST, _SHIFT_COST = 0.4, 0.1
 _SPECTRA_PER_SEGMENT = 3
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 

@@ -12,7 +12,8 @@ from ...numerics.svd import Axes, svd
 from .projection import project
 
 _EXPLAINED = 0.9
-_NULL = 1e-12  # of the sum of squares: what single precision leaves of a dependence
+# In single-precision data, an exact dependence leaves this share of the sum of squares.
+_NULL = 1e-12
 _MOST_DOF = 1e6  # stands for infinity when the training distances are all equal
 _MOST_COMPONENTS = 10
 # A component must explain this share of the residual more than a random direction would.
@@ -123,7 +124,7 @@ def fit_envelope(matrix: Array) -> tuple[Plane, Array]:
     """
     n = len(matrix)
     count = max(1, min(_MOST_COMPONENTS, n // 6, matrix.shape[1] - 1))
-    order = np.argsort(matrix.sum(axis=1), kind="stable")  # whatever the order of the rows
+    order = np.argsort(matrix.sum(axis=1), kind="stable")  # the given order must not matter
     floor = 1e-6 * (np.ptp(matrix, axis=0).max() or 1)
     if n > 2 * _ENVELOPE_ROWS:  # a few rows give the plane, and all the others are new to it
         plane = _loose_plane(matrix[order[:: n // _ENVELOPE_ROWS]], count, floor)

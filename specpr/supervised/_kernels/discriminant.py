@@ -8,11 +8,15 @@ import numpy as np
 from ...numerics.arrays import ROUNDING, Array, row_blocks
 from ...numerics.svd import singular_values, svd
 
-_NULL = 1e-6  # of the largest singular value: what single precision leaves of a dependence
-_WELL_CONDITIONED = 1e-7  # of the largest eigenvalue: above it, a Gram matrix keeps enough digits
+# In single-precision data, an exact dependence leaves this share of the largest singular value.
+_NULL = 1e-6
+# A Gram matrix keeps enough digits if no eigenvalue is below this share of the largest.
+_WELL_CONDITIONED = 1e-7
 _LEAST_SHRINKAGE = 1e-3
-_CLEARLY = 1  # standard error
-_SPARE = 0.25  # of the samples: how far their number must be from that of the features
+# A loss is clearly higher than another if it exceeds it by this many standard errors.
+_CLEARLY = 1
+# Eigenvalues are near 0 by chance if the numbers of samples and features are within this share.
+_SPARE = 0.25
 
 
 class Scatter(NamedTuple):

@@ -6,8 +6,11 @@ from ...numerics.arrays import Array, row_blocks
 from ...numerics.svd import Axes, principal_axes
 
 _BISECTIONS = 58
-_LOWEST_LOG = -60.0  # of a root's distance below its eigenvalue, as a share of the gap to the next
-_RESIDUAL = 1e-10  # of its eigenvalue, for an eigenvector to count as exact
+# A root is sought by the logarithm of its drop, as a share of the gap to the next eigenvalue. The
+# search starts here.
+_LOWEST_LOG = -60.0
+# An eigenvector counts as exact if its residual is below this share of its eigenvalue.
+_RESIDUAL = 1e-10
 
 
 class LeftOut:

@@ -9,8 +9,10 @@ from ...numerics.arrays import Array
 from .spreads import mean_and_spread
 
 _CACHED_CELLS = 1 << 23
-_ON_THE_PLANE = 1e-9  # of the largest margin: a smaller one counts as wrong, however it was rounded
-_LEAST_STEP = 1e-3  # of the largest margin, so that a correction moves the plane off a sample
+# A margin below this share of the largest counts as wrong, so that rounding does not decide.
+_ON_THE_PLANE = 1e-9
+# A correction is at least this share of the largest margin, so it moves the plane off a sample.
+_LEAST_STEP = 1e-3
 
 
 def train_machine(

@@ -14,7 +14,8 @@ from .projection import residual_of_known_scores
 # zeros.
 _EXHAUSTED = 1e-11
 _INNER_FOLDS, _MOST_COMPONENTS = 7, 50
-_ENOUGH_TESTED = 500  # specimens: more folds of a large set would hardly change the error
+# Once this many specimens have been tested, more folds would hardly change the error.
+_ENOUGH_TESTED = 500
 _PATIENCE = 8  # components without a gain, after which no more are tried
 # For this many vectors or fewer, separate products are faster than one matrix product.
 _FEW_VECTORS = 3

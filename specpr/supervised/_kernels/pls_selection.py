@@ -8,7 +8,8 @@ from ...numerics.arrays import Array
 from .feature_ranking import Ranking, by_size
 from .pls import WORTHWHILE, InnerValidation, components, fit_pls, inner_folds
 
-_EXACT = 1e-16  # of the response's variance: a smaller gain in the squared error is rounding
+# A gain in the squared error below this share of the response's variance is rounding.
+_EXACT = 1e-16
 
 
 def _validated(
@@ -95,7 +96,7 @@ def optimism(
     `chosen` holds the columns of each fold, whose rows are `training`, and lastly of all rows.
     """
     flattering = InnerValidation(matrix[:, chosen[-1]], responses, specimens)
-    divisors = np.full((len(training), matrix.shape[1]), np.inf)  # which leave a column out
+    divisors = np.full((len(training), matrix.shape[1]), np.inf)  # infinity leaves a column out
     for fold, columns in enumerate(chosen[:-1]):
         divisors[fold, columns] = 1
     used = np.flatnonzero(divisors.min(axis=0) == 1)

@@ -4,8 +4,10 @@ import numpy as np
 
 from ...numerics.arrays import CACHE_CELLS, Array, row_blocks
 
-_RELIABLE = 1e-8  # of a row's sum of squares: a smaller Q loses digits if found by subtraction
-_IN_SPAN = 1e-13  # of a loading's length: a smaller part outside the rotations is rounding
+# A Q below this share of its row's sum of squares loses digits if it is found by subtraction.
+_RELIABLE = 1e-8
+# If less than this share of a loading lies outside the rotations, that part is rounding.
+_IN_SPAN = 1e-13
 
 
 def project(

@@ -6,6 +6,7 @@ That is twice as fast, and its error is bounded, so the answer is that of double
 import numpy as np
 
 from ...numerics.arrays import Array, row_blocks
+from ...numerics.distances import left_factor, with_squares
 
 _STRIP, _SETS, _GROUP = 512, 128, 32  # rows at a time, sets of their columns, rows in a group
 MOST_NEIGHBORS, FEWEST_ROWS = _SETS // 4, 4 * _SETS
@@ -83,16 +84,9 @@ def _factors(rows: Array, training: Array | None, error: float) -> tuple[Array, 
     unit = max(rows.max(), others.max()) - min(rows.min(), others.min()) or 1.0
 
     def extended(matrix: Array) -> Array:
-        result = np.empty((len(matrix), matrix.shape[1] + 2), np.float32)
-        for part in row_blocks(*matrix.shape):
-            moved = matrix[part] - origin
-            moved *= 1 / unit
-            result[part, :-2], result[part, -2] = moved, (1 - error) * np.vecdot(moved, moved)
-        result[:, -1] = 1
+        result = with_squares(matrix, origin, unit, np.float32)
+        result[:, -2] *= 1 - error
         return result
 
     right = extended(others)
-    own = right if training is None else extended(rows)
-    left = -2 * own  # the two last columns make the product add the squared lengths too
-    left[:, -2], left[:, -1] = 1, own[:, -2]
-    return left, right
+    return left_factor(right if training is None else extended(rows)), right

@@ -24,7 +24,7 @@ def spreads_without(scaled: Array, tests: Sequence[Array]) -> Array:
     if sizes.max() > 1:
         sums, remaining = np.add.reduceat(sums, starts), np.add.reduceat(remaining, starts)
     total, left = np.einsum("ij,ij->j", scaled, scaled), len(scaled) - sizes[:, None]
-    # In place throughout: with a row for each fold, fresh memory would take most of the time.
+    # The work is done in place, since allocating a row for each fold would take most of the time.
     sums -= scaled.sum(axis=0)
     np.square(sums, out=sums)
     sums /= left

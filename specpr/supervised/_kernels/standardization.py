@@ -12,7 +12,8 @@ import scipy
 
 from ...numerics.arrays import Array, row_blocks
 
-_RIDGES = (np.inf, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-9)  # of the sum of squares
+# The ridges to try, as shares of the sum of squares.
+_RIDGES = (np.inf, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-9)
 
 
 class Candidate(NamedTuple):
