@@ -8,6 +8,7 @@ import numpy as np
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.left_out import deal
 from ...numerics.limits import hotelling
+from .products import thin_product
 from .projection import residual_of_known_scores
 
 # A covariance below this share of the first component's is rounding, and gives a component of
@@ -17,8 +18,6 @@ _INNER_FOLDS, _MOST_COMPONENTS = 7, 50
 # Once this many specimens have been tested, more folds would hardly change the error.
 _ENOUGH_TESTED = 500
 _PATIENCE = 8  # components without a gain, after which no more are tried
-# For this many vectors or fewer, separate products are faster than one matrix product.
-_FEW_VECTORS = 3
 # Data whose mean is up to this many times its spread is not centred in a copy. That costs at most
 # two digits.
 _HARMLESS_OFFSET = 100
@@ -53,7 +52,7 @@ def components(
     scaling = 1.0 if spreads is None else 1 / spreads
     mean = share @ responses
     deviations = (responses.T - mean[:, :, None]) * mask[:, None]
-    cross = _times(deviations.reshape(-1, len(matrix)), matrix).reshape(*mean.shape, -1)
+    cross = thin_product(deviations.reshape(-1, len(matrix)), matrix).reshape(*mean.shape, -1)
     if spreads is not None:
         cross /= spreads[:, None]
     smallest = _EXHAUSTED**2 * np.vecdot(cross, cross).sum(axis=1)
@@ -65,14 +64,14 @@ def components(
         exhausted = np.where(strength > smallest, 0, np.inf)  # as a divisor it gives zeros
         weights = direction / np.sqrt(strength + exhausted)[:, None]
         scores, earlier = all_scores[:, number], all_scores[:, :number]
-        raw = _times(weights * scaling, matrix.T)
+        raw = thin_product(weights * scaling, matrix.T)
         np.subtract(raw, np.vecdot(share, raw)[:, None], out=scores)
         overlaps = earlier @ np.multiply(scores, mask, out=raw)[:, :, None]
         scores -= ((overlaps * inverse_squares[:, :number]).mT @ earlier)[:, 0]
         own = np.multiply(scores, mask, out=raw)
         squares = np.vecdot(own, own)
         inverse = inverse_squares[:, number] = 1 / (squares + exhausted)[:, None]
-        loadings = _times(own, matrix)
+        loadings = thin_product(own, matrix)
         loadings *= scaling * inverse
         covariances = np.vecdot(deviations, own[:, None])
         for response in range(cross.shape[1]):  # one at a time stays in the cache
@@ -80,11 +79,6 @@ def components(
         slopes = covariances * inverse
         predicted = predicted + slopes[owners] * scores[owners, held, None]
         yield Component(weights, loadings, scores, slopes, squares, predicted)
-
-
-def _times(vectors: Array, matrix: Array) -> Array:
-    few = len(vectors) <= _FEW_VECTORS
-    return np.asarray((vectors[:, None] @ matrix)[:, 0] if few else vectors @ matrix)
 
 
 def _strongest(cross: Array) -> Array:
