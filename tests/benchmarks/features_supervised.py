@@ -80,7 +80,7 @@ FEATURES = [
         lambda x: x.pr.llm("y"),
         pipeline(Perceptron()),
         mostly_same,
-        "It counts the errors after each correction, to keep the best weights",
+        "Each correction is a step in Python, and counts the errors to keep the best weights",
     ),
     classifier(
         "mlp",
