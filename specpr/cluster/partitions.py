@@ -31,14 +31,17 @@ from ._kernels.linkage import numbered_in_order
 from .dissimilarities import Dissimilarities, MetricOrGiven, matrix_rows
 from .metrics import require_pairs
 
-_FAR = 2  # times the farthest training observation from its centre
+# An outlier lies this many times farther from its centre than any training observation does.
+_FAR = 2
+# With this many variables for each observation, a PCA first saves more time than it takes.
+_WIDE = 4
 
 
 def _partition(matrix: Array, n_clusters: int, n_starts: int, seed: int) -> Array:
     from sklearn.cluster import KMeans
 
     # The full set of principal scores keeps every distance, in fewer columns.
-    if matrix.shape[1] > len(matrix):
+    if matrix.shape[1] > _WIDE * len(matrix):
         matrix = principal_axes(matrix).scores
     # Starts are drawn by position, so the rows go in an order that depends only on their values.
     offsets = matrix - matrix.mean(axis=0)
