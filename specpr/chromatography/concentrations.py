@@ -40,12 +40,8 @@ def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own
     curve = calibrant.curve
     on_curve, in_proportion = curve.amount(response), curve.in_proportion(response)
     amount = on_curve if own else np.where(in_proportion < curve.lowest, in_proportion, on_curve)
-    found = np.where(np.isinf(amount), in_proportion, amount)
-    margin = curve.margin(found)
-    # Where the scatter grows with the amount, a larger amount could have fallen further short.
-    larger = np.minimum(curve.in_proportion(response + margin), 2 * found)
-    growth = np.sqrt((curve.variance(larger) + 1e-300) / (curve.variance(found) + 1e-300))
-    ends = response - np.hypot(below, margin), response + np.hypot(above, margin * growth)
+    margin = curve.margin(np.where(np.isinf(amount), in_proportion, amount))
+    ends = response - np.hypot(below, margin), response + np.hypot(above, margin)
     low, high = curve.amount(np.array(ends))
     misfit = curve.misfit(in_proportion)
     low = np.minimum(low, curve.in_proportion(np.maximum(ends[0], 0))) / misfit

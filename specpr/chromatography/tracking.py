@@ -231,7 +231,8 @@ def track(
     """
     stated = np.full((len(signals), len(known)), np.nan) if stated is None else stated
     register, (standards, others) = _Register(known, signals, reach), _order(stated)
-    matches, warps = {}, {}
+    matches: dict[int, dict[int, int]] = {}
+    warps: dict[int, tuple[Array, Array]] = {}
     places, moves = register.time.copy(), np.zeros(stated.shape)
 
     def shifts(rows: Iterable[int], times: Array) -> Array:
