@@ -16,7 +16,6 @@ _SURE = 0.015  # if the model gives its amount to within this share
 _IN_BASELINE = 2  # times the baseline's error: the part of an extract that has gone into it
 _CLUTTER = 2.5  # times the matched filter's error, that the model has at least
 _UNDERRATED = 5  # times its own error, that the model's may be for that reason
-_SHARPENED = 0.02  # of an amount: the matched filter is sensitive to a peak's exact shape
 
 
 def _surroundings(window: Resolved, known: Array, k: int) -> tuple[Frame, Model]:
@@ -66,7 +65,6 @@ def second_opinion(window: Resolved, k: int, errors: Array) -> tuple[Array, Arra
     # What disturbs the filter disturbs the model too, though its errors may not show it.
     least[rows] = np.minimum(_CLUTTER * clutter, _UNDERRATED * errors[rows])
     least[rows] = np.maximum(least[rows], np.abs(amounts - fitted)[rows] - error)
-    theirs = error**2 + (_SHARPENED * amounts[rows]) ** 2
     variance = np.maximum(errors, least)[rows] ** 2
-    weights[rows] = variance / (variance + theirs)
+    weights[rows] = variance / (variance + error**2)
     return amounts, weights * needed, least * needed
