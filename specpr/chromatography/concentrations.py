@@ -28,6 +28,7 @@ from .variables import PER_COMPOUND, joined_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
 _POOR = 0.1  # the relative deviation of a standard or a control that is too much
+_SCATTERED = _POOR / 2  # the standard deviation at which one standard in twenty has that
 
 
 def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own: bool) -> Array:
@@ -55,7 +56,7 @@ def _is_poor(curve: CalibrationCurve, amount: Array, noise: Array) -> Array:
     """Which amounts lie near standards that miss the curve by more than `noise` explains."""
     amount = np.where(np.isfinite(amount), amount, curve.highest)
     nearest = amount.clip(curve.lowest, curve.highest)
-    allowed = np.hypot(_POOR * curve.response(nearest), noise)
+    allowed = np.hypot(_SCATTERED * curve.response(nearest), noise)
     scattered = curve.variance(nearest) > allowed**2
     return np.asarray(scattered | (curve.misfit(amount) > 1 + _POOR))
 

@@ -199,11 +199,11 @@ def _identity(
         if placed:  # then only the other half of a split peak is a rival
             beside &= np.abs(other.figures.retention_time - own.due) < _CLOSE * width
             beside &= (other.figures.start < figures.end) & (other.figures.end > figures.start)
-            result.widen(beside, k, 0, other.area)
+            result.widen(beside, k, 0, other.high)
         rival(other, beside, not placed)
     for other, rows in stand_ins(own, others, anchors, spectral) if placed else ():
         rival(other, rows, True)
-        result.widen(rows, k, 0, other.area)
+        result.widen(rows, k, 0, other.high)
 
 
 def _coelution(result: Judgement, k: int, readings: list[Reading]) -> None:

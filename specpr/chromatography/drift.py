@@ -47,8 +47,10 @@ def alignment(
     scores *= (weights / weights.max())[:, None, None]
     moved = np.minimum(np.abs(shifts), np.abs(shifts - before[:, None, None]))
     scores -= _DRIFT * moved / np.maximum(usual, 0.01 * times)[:, None, None] / len(usual)
-    prices = _STRETCH / usual[1:] / np.sqrt(1 + np.diff(run.time) / usual[1:] / NEIGHBOURHOOD)
-    prices = prices[:, None, None] * scales[1:]
+    gaps = np.maximum(np.diff(run.time), step)
+    prices = _STRETCH / usual[1:] / np.sqrt(1 + gaps / usual[1:] / NEIGHBOURHOOD)
+    # It must never pay to bring two apexes to one compound.
+    prices = np.maximum(prices, gain.max() / gaps)[:, None, None] * scales[1:]
     for number, price in enumerate(prices):
         best, slope = scores[number], price * states
         later = np.maximum.accumulate((best - slope)[:, ::-1], axis=1)[:, ::-1] + slope

@@ -142,7 +142,7 @@ class _Register:
         The run's peaks have the `usual` widths, and its neighbour in the sequence had the `shift`.
         """
         apex, k, delay, leeway = self.pairs(run)
-        gain, chosen = self.likeness(run, apex, k), np.zeros(0, int)
+        gain = self.likeness(run, apex, k)
         if apex.size:
             amount = np.append(stated, np.full(len(self.time) - len(stated), np.nan))[k]
             say = np.select([amount == 0, amount > 0], [0, _STATED], 1)

@@ -58,10 +58,7 @@ def test_a_constant_solvent_peak_is_not_calibrated():
 
 
 @pytest.mark.parametrize("channel", [slice(None), 12])
-def test_a_peak_split_in_the_samples_is_flagged(channel, request):
-    if channel == slice(None):
-        reason = "the second hump is not listed, so the flag is only 'ambiguous overlap'"
-        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
+def test_a_peak_split_in_the_samples_is_flagged(channel):
     rows = standards("a", 1.5) | {"x": sample(("a", 1.5, 6), ("a", 1.5 + 1.4 * FWHM, 4))}
     found = study(rows).isel(wavelength=channel).pr.analyze().sel(sample="x", compound="a")
     assert "has its spectrum too" in found["flags"].item()
@@ -95,10 +92,9 @@ def test_white_noise_has_no_spikes():
     assert table.sizes["peak"] == 0
 
 
-LATE_APEX = pytest.mark.xfail(strict=True, reason="the apex of a shark fin is put a little late")
 
 
-@pytest.mark.parametrize("shape", [pytest.param(overloaded, marks=LATE_APEX), skewed, heavy])
+@pytest.mark.parametrize("shape", [overloaded, skewed, heavy])
 def test_the_figures_of_a_lone_peak_are_those_of_the_trace(shape):
     fine = np.linspace(4, 7, 30001)
     truth = np.interp(fine, TIME, shape(5))

@@ -9,7 +9,7 @@ import numpy as np
 from ...numerics.arrays import Array
 
 _EDGE = 0.01  # a peak begins and ends at this share of its height
-_CROWN = 0.95  # the apex is the middle of what lies above this share, so a flat top has one too
+_CROWN = 0.98  # the apex is the middle of what lies above this share, so a flat top has one too
 
 
 class Figures(NamedTuple):
