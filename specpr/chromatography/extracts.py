@@ -12,10 +12,10 @@ from .resolution import Resolved
 from .windows import Frame
 
 _CLEAN = 0.03  # of its own signal: a peak with less of other signal under it needs no filter,
-_SURE = 0.015  # if the model gives its amount to within this share
+_SURE = 0.025  # if the model gives its amount to within this share
 _IN_BASELINE = 2  # times the baseline's error: the part of an extract that has gone into it
 _CLUTTER = 2.5  # times the matched filter's error, that the model has at least
-_UNDERRATED = 5  # times its own error, that the model's may be for that reason
+_UNDERRATED = 3.5  # times its own error, that the model's may be for that reason
 
 
 def _surroundings(window: Resolved, known: Array, k: int) -> tuple[Frame, Model]:

@@ -92,8 +92,6 @@ def test_white_noise_has_no_spikes():
     assert table.sizes["peak"] == 0
 
 
-
-
 @pytest.mark.parametrize("shape", [overloaded, skewed, heavy])
 def test_the_figures_of_a_lone_peak_are_those_of_the_trace(shape):
     fine = np.linspace(4, 7, 30001)

@@ -10,6 +10,7 @@ _ARTEFACT = 1e-3  # of the signal: what a detector may add in any spectral direc
 _ALIKE = np.radians(3)  # spectra this close are told apart by shape alone
 _MIXED = 0.15  # of the signal that two such peaks have in common: its standard deviation
 _SHARED = 0.01  # the same for any two peaks, since a detector does not add their signals exactly
+_TAILS = 1.5  # times the error of a fit with fixed shapes: it rests on a handful of misfits only
 _EXPOSED = 0.25  # a peak with this share of other signal under it has the whole error of its shape
 
 
@@ -55,7 +56,7 @@ def area_errors(model: Model, errors: Array) -> Array:
         reduced = np.minimum(
             reduced, gains * np.vecdot(np.abs(model.peaks), blur[:, None]) / energy / 2
         )
-    reduced[:, model.expected.measured] = errors[:, model.expected.measured]
+    reduced[:, model.expected.measured] = _TAILS * errors[:, model.expected.measured]
     # Compounds push each other about in the column, so a mixture is not quite its standards' sum.
     alike = (model.spectra @ model.spectra.T > np.cos(_ALIKE)) & ~np.eye(count, dtype=bool)
     shared, mixed = (

@@ -57,7 +57,10 @@ def matched_amounts(
     courses = _courses(model, k, width) @ sharpen.T * near[:, None]
     lengths = np.sqrt(np.vecdot(courses, courses)) + 1e-100
     found = courses @ values / lengths[..., None]
-    floor = _FREEDOM * noise**2 + (_ARTEFACT * model.amounts[:, [k]] * lengths.mean(axis=1, keepdims=True)) ** 2
+    floor = (
+        _FREEDOM * noise**2
+        + (_ARTEFACT * model.amounts[:, [k]] * lengths.mean(axis=1, keepdims=True)) ** 2
+    )
     inverse = np.linalg.inv(values.mT @ values + floor[..., None] * np.eye(len(spectrum)))
     # The determinant after an amount a is taken out is (1 - a along)² + a² left times that before.
     along = np.vecdot(found, (inverse @ spectrum)[:, None])
