@@ -14,6 +14,8 @@ from .windows import Frame
 _CLEAN = 0.03  # of its own signal: a peak with less of other signal under it needs no filter,
 _SURE = 0.025  # if the model gives its amount to within this share
 _IN_BASELINE = 2  # times the baseline's error: the part of an extract that has gone into it
+_ALIKE = 0.01  # of the largest singular value: known spectra span no weaker direction
+_FOREIGN = (0.25, 0.5)  # of the misfit under a peak: the ramp over which it becomes an extract's
 _CLUTTER = 2.5  # times the matched filter's error, that the model has at least
 _UNDERRATED = 3.5  # times its own error, that the model's may be for that reason
 
@@ -44,9 +46,15 @@ def second_opinion(window: Resolved, k: int, errors: Array) -> tuple[Array, Arra
     known = np.flatnonzero([compound.origin == "standards" for compound in window.compounds])
     rest = model.window.values - model.profiles[:, known].mT @ model.spectra[known]
     peak, fitted = model.peaks[:, k], model.amounts[:, k]
-    other = np.sqrt(np.vecdot(rest, rest)) + _IN_BASELINE * model.window.baseline_error
-    extract = np.vecdot(other, peak) / (np.vecdot(peak, peak) + 1e-100)
+    # What has the spectra of the known compounds is a change of their shapes, and no extract.
+    foreign = rest - rest @ np.linalg.pinv(model.spectra[known], _ALIKE) @ model.spectra[known]
+    extract, left = (
+        np.vecdot(np.sqrt(np.vecdot(each, each)) + _IN_BASELINE * model.window.baseline_error, peak)
+        / (np.vecdot(peak, peak) + 1e-100)
+        for each in (foreign, rest)
+    )
     needed = np.clip(np.maximum(extract / _CLEAN, errors / _SURE) / (fitted + 1e-100) - 1, 0, 1)
+    needed *= np.interp(extract / (left + 1e-100), _FOREIGN, [0, 1])
     rows = np.flatnonzero(needed)
     if not rows.size:
         return amounts, weights, least
@@ -64,7 +72,8 @@ def second_opinion(window: Resolved, k: int, errors: Array) -> tuple[Array, Arra
     amounts[rows], error, clutter = matched_amounts(near, own, bands, noise, spectra[own])
     # What disturbs the filter disturbs the model too, though its errors may not show it.
     least[rows] = np.minimum(_CLUTTER * clutter, _UNDERRATED * errors[rows])
-    least[rows] = np.maximum(least[rows], np.abs(amounts - fitted)[rows] - error)
+    apart = np.abs(amounts - fitted)[rows] - error
+    least[rows] = np.maximum(least[rows], np.minimum(apart, extract[rows]))
     variance = np.maximum(errors, least)[rows] ** 2
     weights[rows] = variance / (variance + error**2)
     return amounts, weights * needed, least * needed
