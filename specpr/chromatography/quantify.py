@@ -17,7 +17,8 @@ from ._kernels.figures import Figures
 from .compounds import TABLE, Compound, compound_table, compounds_in, unknown_names
 from .doubts import Judgement, judge
 from .identify import located, stated_amounts
-from .measurement import DETECTED, Reading, measure_all
+from .measurement import DETECTED, Reading
+from .riders import measure_with_riders
 from .rivals import relocated
 from .signals import Signals
 from .tracking import track
@@ -56,7 +57,7 @@ def _read(signals: Signals, given: list[Compound], stated: Array | None) -> list
         signals, [given[k] for k in placed], None if stated is None else stated[:, placed]
     )
     own, new = {}, []
-    for number, reading in measure_all(signals, tracks):
+    for number, reading in measure_with_riders(signals, tracks):
         if number is not None and number < len(placed):
             own[placed[number]] = reading
         elif reading.found.any():

@@ -7,7 +7,7 @@ that is due there, a blend of several, or a new compound.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,11 @@ class Tracks:
     apex: Array
     shift: Array
     sightings: list[Sightings]
+
+    def only(self, numbers: list[int]) -> Tracks:
+        """The tracks of some of the compounds."""
+        compounds = [self.compounds[k] for k in numbers]
+        return Tracks(compounds, self.apex[:, numbers], self.shift[:, numbers], self.sightings)
 
     def seen(self, field: str) -> Array:
         """A field of the apexes on `(run, compound)`; NaN where there is none."""
@@ -267,7 +272,7 @@ def track(
     clearance = np.nan_to_num(tracks.seen("clearance"))
     real = (clearance**2).sum(axis=0) > min(_FAINT * len(signals), _CERTAIN**2)
     keep = np.flatnonzero(real | (np.arange(len(real)) < len(known)))
-    return Tracks([compounds[k] for k in keep], table[:, keep], late[:, keep], signals.sightings)
+    return replace(tracks, compounds=compounds).only(keep.tolist())
 
 
 def _overload(areas: Array, shapes: Array, weights: Array) -> tuple[Array, Array]:
