@@ -94,12 +94,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
             _absence(result, k, reading)
             _coelution(result, k, readings)
             if absent is not None and absent[:, k].any():
-                stray = (reading.area * reading.found)[absent[:, k]].max()
-                result.flag(
-                    reading.found & ~absent[:, k] & (reading.area < _STRAY * stray),
-                    k,
-                    flags.IN_EMPTY_RUNS,
-                )
+                _strays(result, k, reading, absent)
     _twins(result, readings, spectra, times)
     result.area[~found & ~result.unsure], result.low[~found] = 0, 0
     return result
@@ -220,6 +215,15 @@ def _coelution(result: Judgement, k: int, readings: list[Reading]) -> None:
             )
             result.unsure[:, k] |= under
             result.widen(under, k, other.area / np.sin(_LIKEST), other.area)
+
+
+def _strays(result: Judgement, k: int, reading: Reading, absent: Array) -> None:
+    """What is found of a compound where it is stated `absent` may be in the other runs too."""
+    area, sought = reading.area * reading.found, reading.found & ~absent[:, k]
+    result.flag(sought & (area < _STRAY * area[absent[:, k]].max()), k, flags.IN_EMPTY_RUNS)
+    # A blank's peak is not subtracted, since it may be carry-over. It may also be an interferent.
+    blank = absent[:, absent.any(axis=0)].all(axis=1)
+    result.widen(sought, k, area - reading.low + area[blank].max(initial=0), 0)
 
 
 def _absence(result: Judgement, k: int, reading: Reading) -> None:

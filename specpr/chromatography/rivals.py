@@ -14,6 +14,7 @@ from .signals import Signals
 
 RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no rival
 
+_CLOSE = 1.5  # widths from where a compound is due, within which a lone peak may be it
 _BLURRED = 2  # times the usual limit: no spectrum is taken for a compound's from further off
 
 
@@ -48,10 +49,15 @@ def stand_ins(
     reach[~anchors & spectral] = np.inf
     least = RIVAL * (compound.loads[0] if compound.origin == "standards" else own.area.max())
     for other in others:
+        gap = np.abs(other.figures.retention_time - own.due)
         large = other.found & (other.area > least)
-        near = np.abs(other.figures.retention_time - own.due) < np.maximum(reach, _drift(own))
-        if (large & near).any() and not (large & (own.area > RIVAL * other.area)).any():
-            yield other, large & near
+        rows = large & (gap < np.maximum(reach, _drift(own)))
+        rows &= not (large & (own.area > RIVAL * other.area)).any()
+        # Outside the range of its standards a peak may have moved with its load, however small.
+        close = ~own.found & other.found & (gap < _CLOSE * compound.width) & (other.area > own.high)
+        rows |= close & (not (own.has_apex & other.has_apex).any())
+        if rows.any():
+            yield other, rows
 
 
 def relocated(readings: list[Reading], signals: Signals) -> dict[int, Compound]:
