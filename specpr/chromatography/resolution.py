@@ -13,6 +13,7 @@ from ._kernels.leaks import Leaks, leaks_of
 from ._kernels.model import Model
 from ._kernels.shapes import CENTRE, LOG_WIDTH, SIGMAS
 from .compounds import Compound
+from .tracking import BROADER
 from .windows import Frame, started
 
 _TEACHERS = 6  # runs from which spectra and shapes are learned, beside those with hidden compounds
@@ -161,6 +162,7 @@ def _redundant(window: Resolved) -> int | None:
             continue
         gaps = np.abs(centres - centres[k]) / np.minimum(widths, widths[k])
         gaps[k] = np.inf
+        gaps[(widths > BROADER * widths[k]) & (not hidden)] = np.inf  # a hump repeats no peak
         flanked = hidden & (gaps < _FLANK) & (_MINOR * sizes > sizes[k])
         near = model.spectra[flanked | (gaps < _TWIN)]
         left = model.spectra[k] - np.linalg.lstsq(near.T, model.spectra[k], rcond=1e-3)[0] @ near

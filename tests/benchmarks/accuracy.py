@@ -1,6 +1,8 @@
 """The figures of docs/accuracy.md: `python -m tests.benchmarks.accuracy`."""
 
+import importlib
 import runpy
+import sys
 
 import numpy as np
 import pandas as pd
@@ -17,20 +19,25 @@ CYANATION_PEAKS = {  # the run for the overlaps, another for the library, and th
 }
 
 
-def aldehydes(folder):
-    runs = specpr.read_runs(folder / "runs", sheet=folder / "sheet.csv")
-    study, reference = runs.pr.analyze(), pd.read_csv(folder / "reference_mM.csv", index_col=0)
-    found, low, high = (
-        study[f"concentration{end}"].to_pandas().loc[reference.index, reference.columns].to_numpy()
-        for end in ("", "_low", "_high")
-    )
-    errors = 100 * np.abs(found / reference.to_numpy() - 1)
-    covered = ((low <= reference) & (reference <= high)).to_numpy().sum()
-    print(
-        f"Aldehydes: median error {np.median(errors):.1f} %, worst {errors.max():.1f} %, "
-        f"{covered} of {errors.size} intervals cover the reference, most of another aldehyde in a "
-        f"standard {float(study.concentration.where(study.stated == 0).max()):.4f} mM"
-    )
+def real_studies(folder):
+    """Each study of the public data that has a truth, with the scorer that comes with them."""
+    sys.path.append(str(folder / "tools"))
+    board = importlib.import_module("scoreboard")
+    for name, about in board.real_studies(board.DATA):
+        table = board.scored(about, board.read(about))
+        present, errors = table[table.truth > 0], 100 * table.error.abs()
+        print(
+            f"{name}: {len(present)} values, median {errors[present.index].median():.1f} %, worst "
+            f"{errors.max():.1f} %, {present.covered.sum()} covered, {present.doubted.sum()} flagged"
+        )
+    rng = np.random.default_rng(2027)
+    for name, cube in board.crowded_runs(board.DATA):
+        if "wavelength" in cube.dims:
+            table = pd.concat(board.spiked(cube, rng) for _ in range(100))
+            figures = board.recovery(table, 0.85, 0.3)[1]
+            print(f"Spikes in {name}: {figures}, {100 * table.doubted.mean():.0f} % flagged")
+    for row in [*board.rows("replicates", seed=2027), *board.rows("vendor")]:
+        print(f"{row.name}: {row.figures}")
 
 
 def cyanation(data):
@@ -116,7 +123,7 @@ def main():
     folder = public_data()
     tool = runpy.run_path(str(folder / "tools/coelution.py"))
     data = xr.load_dataset(folder / "data/cyanation/cyanation.nc")
-    aldehydes(folder / "data/aldehydes")
+    real_studies(folder)
     cyanation(data)
     simulated()
     pairs = list(tool["cases"]())

@@ -32,7 +32,7 @@ def test_aldehydes(shared):
         assert near.sum("sample").max() == near.sum() == 8
 
 
-@pytest.mark.xfail(strict=True, reason="ripples of the gradient are listed as small peaks")
+@pytest.mark.xfail(strict=True, reason="a hump of the gradient is listed, though with flags")
 def test_the_aldehyde_blanks_have_no_peak_among_the_aldehydes(shared):
     folder = shared / "data/aldehydes"
     blanks = specpr.read_runs(folder / "runs", sheet=folder / "sheet.csv")[[0, -1]].pr.peaks()
