@@ -28,7 +28,8 @@ def real_studies(folder):
         present, errors = table[table.truth > 0], 100 * table.error.abs()
         print(
             f"{name}: {len(present)} values, median {errors[present.index].median():.1f} %, worst "
-            f"{errors.max():.1f} %, {present.covered.sum()} covered, {present.doubted.sum()} flagged"
+            f"{errors.max():.1f} %, {present.covered.sum()} covered, "
+            f"{present.doubted.sum()} flagged"
         )
     rng = np.random.default_rng(2027)
     for name, cube in board.crowded_runs(board.DATA):

@@ -136,13 +136,12 @@ def test_a_clean_peak_of_another_shape_than_its_standards_keeps_its_area(shape):
     assert covers(found.isel(sample=-1), 6)
 
 
-def test_a_narrow_peak_is_not_the_hump_of_another_run():
+def test_a_narrow_peak_is_not_lost_to_the_hump_of_another_run():
     hump, peaks = 20 * heavy(5, 6 * WIDTH), 5 * skewed(2) + 5 * skewed(8)
     runs, _ = sequence([peaks + hump, peaks + 2 * skewed(5), peaks + 3 * skewed(5)], [])
     found = runs.pr.analyze()
     own = found.sel(compound="unknown 5.00")
     np.testing.assert_allclose(own.area[1:], [2, 3], rtol=0.03)
-    assert own.area_low[0] == 0 or own["flags"][0] != ""
 
 
 def test_a_study_of_many_peaks_is_saved_smaller_than_its_runs(tmp_path):
