@@ -51,6 +51,7 @@ class Responses(NamedTuple):
 
     An area times `gain`, whose relative range is `less` to `more`, is the response to the
     concentration times `load`. `stated` are the sheet's concentrations on `(sample, compound)`.
+    `recovery` is the internal standard's area over that which the standards lead one to expect.
     """
 
     stated: Array
@@ -58,6 +59,7 @@ class Responses(NamedTuple):
     gain: Array
     less: Array
     more: Array
+    recovery: Array
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Calibration:
 
     `forms` are the curves that were asked for, and `relative` the reference and response factor of
     compounds that are read on another's. `spiked` is the standards' amount of internal standard,
-    and `volume` their injection volume.
+    `volume` their injection volume, and `internal_area` their area for each unit of that amount.
     """
 
     internal_standard: str = ""
@@ -77,6 +79,7 @@ class Calibration:
     calibrants: Mapping[str, Calibrant] = field(default_factory=dict)
     spiked: float = np.nan
     volume: float = np.nan
+    internal_area: float = np.nan
 
     def responses(self, areas: Areas, amounts: Amounts, vials: Preparation) -> Responses:
         """The runs' amounts and areas as the curves take them."""
@@ -85,13 +88,16 @@ class Calibration:
         stated = np.where(analyte, stated * vials.purity()[:, None], stated)
         if not self.internal_standard:
             load = vials.load(self.volume) if self.calibrants or amounts.calibrated.any() else ones
-            return Responses(stated, load, ones, 0 * ones, 0 * ones)
+            return Responses(stated, load, ones, 0 * ones, 0 * ones, ones)
         column = areas.names.index(self.internal_standard)
         amount = np.where(np.isnan(stated[:, column]), self.spiked, stated[:, column])
         area = np.where((areas.area[:, column] > 0) & (amount > 0), areas.area[:, column], np.nan)
         less = 1 - area / areas.high[:, column].clip(np.finfo(float).tiny)
         more = area / areas.low[:, column].clip(1e-3 * area) - 1
-        return Responses(stated, ones, amount / area, less, more)
+        expected = (
+            self.internal_area * amount * np.nan_to_num(vials.injected() / self.volume, nan=1)
+        )
+        return Responses(stated, ones, amount / area, less, more, area / expected)
 
     def fitted(
         self, areas: Areas, amounts: Amounts, vials: Preparation
@@ -107,6 +113,10 @@ class Calibration:
             fitted = replace(self, spiked=levels[-1] if np.count_nonzero(levels) == 1 else np.nan)
         if np.isnan(self.volume):
             fitted = replace(fitted, volume=vials.usual_volume())
+        if self.internal_standard in names:
+            each = replace(fitted, internal_area=1).responses(areas, amounts, vials).recovery
+            if (shown := amounts.standard & np.isfinite(each)).any():
+                fitted = replace(fitted, internal_area=float(np.median(each[shown])))
         responses, used = fitted.responses(areas, amounts, vials), np.zeros(areas.area.shape, bool)
         units = dict(zip(amounts.names, amounts.units, strict=True))
         calibrants = dict(self.calibrants)
@@ -199,6 +209,7 @@ class Calibration:
         return {
             "internal_standard": self.internal_standard,
             "internal_standard_amount": float(self.spiked),
+            "internal_standard_area": float(self.internal_area),
             "weighting": self.weighting,
             "intercept": _INTERCEPTS[self.intercept],
             "usual_injection_volume": float(self.volume),
@@ -234,6 +245,7 @@ class Calibration:
             {n: Calibrant(c, lod[n], loq[n], units[n], SAVED) for n, c in curves.items()},
             result.attrs.get("internal_standard_amount", np.nan),
             result.attrs.get("usual_injection_volume", np.nan),
+            result.attrs.get("internal_standard_area", np.nan),
         )
 
     def require_units(self, amounts: Amounts) -> None:

@@ -18,6 +18,7 @@ from .flags import (
     NO_INTERNAL,
     NOT_AS_STATED,
     NOT_FOUND,
+    ODD_INTERNAL,
     OUTLIER,
     POOR_CALIBRATION,
     TOO_HIGH,
@@ -29,6 +30,7 @@ from .variables import PER_COMPOUND, joined_flags
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
 _POOR = 0.1  # the relative deviation of a standard or a control that is too much
 _SCATTERED = _POOR / 2  # the standard deviation at which one standard in twenty has that
+_RECOVERY = 0.5  # laboratories accept 50 to 150 % of the internal standard's usual area
 
 
 def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own: bool) -> Array:
@@ -88,7 +90,7 @@ def concentrations(
     calibration: Calibration, areas: Areas, amounts: Amounts, responses: Responses, used: Array
 ) -> Variables:
     """The variables that give concentrations. What casts doubt on one is added to the flags."""
-    stated, load, gain, less, more = responses
+    stated, load, gain, less, more, recovery = responses
     read = np.full((3, *stated.shape), np.nan)
     internal = calibration.internal_standard
     own = areas.names.index(internal) if internal else -1
@@ -114,6 +116,7 @@ def concentrations(
             areas.flag(missing, column, NO_INTERNAL)
             areas.flag(np.isnan(stated[:, own]) & ~missing, column, ASSUMED_INTERNAL)
             areas.flag(doubtful & found & varies, column, DOUBTFUL_INTERNAL)
+            areas.flag(np.abs(recovery - 1) > _RECOVERY, column, ODD_INTERNAL)
     units = {calibrant.units for calibrant in calibration.calibrants.values()}
     about: dict[str, Any] = {"units": units.pop() or None if len(units) == 1 else None}
     return {

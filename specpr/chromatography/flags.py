@@ -39,6 +39,7 @@ UNEXPECTED = "found where stated absent"
 NO_INTERNAL = "no internal standard, or no amount of it"
 ASSUMED_INTERNAL = "amount of internal standard taken from the standards"
 DOUBTFUL_INTERNAL = "the internal standard is flagged"
+ODD_INTERNAL = "the internal standard is much larger or smaller than in the standards"
 STALE = "not recalibrated, though the response to other compounds has changed"
 # Of the method.
 UNSUITABLE = "system suitability failed"
@@ -166,6 +167,10 @@ CALIBRATION_FLAGS = {
     DOUBTFUL_INTERNAL: (
         "The concentration shares the doubt on the internal standard's area in this run.",
         "See that flag.",
+    ),
+    ODD_INTERNAL: (
+        "Its area, for its amount and the volume injected, is not 50 to 150 % of the standards'.",
+        "Check that it was added, and only once, and that nothing else elutes with it.",
     ),
     STALE: (
         "These runs have no standard of it, and those of other compounds no longer read as saved.",

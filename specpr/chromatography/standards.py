@@ -21,8 +21,11 @@ from .tracking import track
 _SIZE = 0.5 / np.log(2)
 _MISSING = 4  # for being absent from all of its standards
 _ELSEWHERE = 6  # for being in all other standards too
+_IN_BLANKS = 2  # for being in the blanks; less, since a blank may be spiked or contaminated
 _SCATTER = 12  # for each unit of log response by which it fails to follow the amounts
 _MARGIN = 0.5  # how much worse the next best choice must be
+_COMPARABLE = 0.1  # of a peak's area: a larger one is no mere impurity, and may be the compound
+_RETAINED = 2  # times the time of the void: a method keeps its compounds at least this long
 _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fitted
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
 _CLEAN = 0.03  # of its area: a peak that may be this much larger no longer shows its exact shape
@@ -39,6 +42,24 @@ class _Candidates:
     peaks: list[Compound]
     areas: Array
 
+    @property
+    def log_sizes(self) -> Array:
+        return np.asarray(
+            np.nanmedian(np.log(np.where(self.areas > 0, self.areas, np.nan)), axis=0)
+        )
+
+    def share_of(self, runs: Signals, least: Array) -> Array:
+        """The share of the `runs` that have each peak too, at over a third of the area `least`."""
+        bands = runs.on_bands(np.array([peak.spectrum for peak in self.peaks]))
+        times, widths = np.array([[peak.time, peak.width] for peak in self.peaks]).T
+        least = least * np.linalg.norm(bands, axis=1)
+        share = np.zeros(len(self.peaks))
+        for run in runs.sightings:
+            same = np.abs(run.time[:, None] - times) < widths / 2
+            same &= run.spectrum @ unit_rows(bands).T > np.cos(4 * run.blur.clip(max=0.3))[:, None]
+            share += (same & ((run.height * run.width)[:, None] > least / 3)).any(axis=0)
+        return share / max(len(runs), 1)
+
     def listed(self) -> str:
         if not self.peaks:
             return ""
@@ -54,6 +75,7 @@ class _Group:
     names: list[str]
     amounts: Array
     others: Signals
+    blanks: Signals
     targets: Mapping[str, Compound]
     times: Mapping[str, float]
 
@@ -77,9 +99,11 @@ class _Group:
         costs = (
             _SCATTER / 2 * np.nanmean(scatter, axis=1)
             + _SCATTER * constant
-            - _SIZE * np.nanmedian(logs, axis=0)
+            - _SIZE * found.log_sizes
         )
-        costs += _MISSING * (1 - seen.mean(axis=0)) + _ELSEWHERE * self._elsewhere(found)
+        elsewhere = found.share_of(self.others, np.where(seen, areas, np.inf).min(axis=0))
+        costs += _MISSING * (1 - seen.mean(axis=0)) + _ELSEWHERE * elsewhere
+        costs += _IN_BLANKS * self._in_blanks(found)
         bands = unit_rows(self.others.on_bands(np.array([peak.spectrum for peak in found.peaks])))
         for row, name in enumerate(self.names):
             if name in self.targets:
@@ -90,25 +114,34 @@ class _Group:
                 costs[row] = costs[row] / 4 + _lateness(found, name, self.times[name])
         return np.asarray(costs)
 
-    def _elsewhere(self, found: _Candidates) -> Array:
-        """The share of the other standards that have each peak too."""
-        others, peaks = self.others, found.peaks
-        bands = others.on_bands(np.array([peak.spectrum for peak in peaks]))
-        times, widths = np.array([[peak.time, peak.width] for peak in peaks]).T
-        least = np.where(found.areas > 0, found.areas, np.inf).min(axis=0) * np.linalg.norm(
-            bands, axis=1
-        )
-        share = np.zeros(len(peaks))
-        for run in others.sightings:
-            same = np.abs(run.time[:, None] - times) < widths / 2
-            same &= run.spectrum @ unit_rows(bands).T > np.cos(4 * run.blur.clip(max=0.3))[:, None]
-            share += (same & ((run.height * run.width)[:, None] > least / 3)).any(axis=0)
-        return share / max(len(others), 1)
+    def _in_blanks(self, found: _Candidates) -> Array:
+        """`(compound, peak)`: the share of the blanks that have the peak too.
+
+        Several levels tell the solvent from the compound better, and no carry-over misleads them.
+        """
+        one_level = np.ptp(np.log(self.amounts), axis=0) < np.log(_LEVELS)
+        return np.outer(one_level, found.share_of(self.blanks, found.areas.max(axis=0)))
+
+    def _for_size_alone(self, found: _Candidates, chosen: Array) -> Array:
+        """`(compound, peak)`: what a peak's size costs it, where that is too weak a reason.
+
+        Size tells a compound from its impurities, but not from a solvent or a counter-ion.
+        """
+        smaller = found.log_sizes[chosen, None] - found.log_sizes
+        suspect = self._in_blanks(found)[np.arange(len(chosen)), chosen] > 0.5
+        rival = (smaller < -np.log(_COMPARABLE)) | suspect[:, None]
+        # The first peak may be at the void. That is no proof, but enough where size agrees.
+        times = np.array([peak.time for peak in found.peaks])
+        rival &= (times > _RETAINED * times.min()) | (times[chosen].min() < _RETAINED * times)
+        rival[:, chosen] = False
+        rival[[name in self.times for name in self.names]] = False
+        return np.asarray(_SIZE * rival * smaller.clip(0))
 
     def choice(self, found: _Candidates) -> Array:
         """Each compound's peak, refused where another choice would do nearly as well."""
         costs, assign = self.costs(found), scipy.optimize.linear_sum_assignment
         rows, columns = assign(costs)
+        costs = costs - self._for_size_alone(found, columns)
         unsure = []
         for row, column in zip(rows, columns, strict=True):
             barred = costs.copy()
@@ -221,6 +254,9 @@ def learn_standards(
             [amounts.names[member] for member in members],
             amounts.values[np.ix_(pattern, members)],
             signals.of_runs(np.flatnonzero(amounts.standard & ~pattern)),
+            signals.of_runs(
+                np.flatnonzero(amounts.blank & ~amounts.values[:, members].any(axis=1))
+            ),
             {target.name: target for target in targets},
             times,
         )
