@@ -14,6 +14,7 @@ _BROAD = 0.2  # of its retention time: a wider peak has under 140 plates and may
 _SHORT_WINDOW = 150  # scans; one peak may well fill so few
 _UNLIKE = np.log(3)  # a width this far off counts the same however far off it is
 _GROWTH_PRICE = 0.15  # the gain in the mean misfit of log widths that full growth must bring
+_LEAST_GAIN = 0.01  # of the clearest peak's vote: late growth that gains less rests on ripples
 _AS_GOOD = 0.01  # powers whose misfits differ by less than this are averaged
 _AROUND = 4  # widths on each side, within which a peak's foot is sought
 _NARROWEST = 3.0  # scans
@@ -74,9 +75,31 @@ def usual_width(peaks: Array, n_scans: int, dead: float) -> Array:
     for _ in range(3):
         near = weights * np.exp(-((2 * (scaled - level) / _UNLIKE) ** 2))
         level = np.average(scaled, axis=1, weights=near, keepdims=True)
-    # A peak may be broad for reasons of its own, but hardly narrower than the column allows.
-    misfits = np.minimum(np.abs(scaled - level), _UNLIKE) * (1 + (scaled < level)) @ weights
+    misfits = _misfit(scaled - level) @ weights
     shares = scipy.special.softmax(-(misfits + _GROWTH_PRICE * powers[:, 0]) / _AS_GOOD)
     scans = np.maximum(np.arange(n_scans), first) + dead
     width: Array = np.maximum(np.exp(shares @ level) * scans ** (shares @ powers), _NARROWEST)
-    return width
+    return _with_late_growth(width, at, widths, weights, dead)
+
+
+def _misfit(excess: Array) -> Array:
+    """How badly peaks fit whose log width is over the usual one by `excess`."""
+    # A peak may be broad for reasons of its own, but hardly narrower than the column allows.
+    return np.asarray(np.minimum(np.abs(excess), _UNLIKE) * (1 + (excess < 0)))
+
+
+def _with_late_growth(usual: Array, at: Array, widths: Array, weights: Array, dead: float) -> Array:
+    """The `usual` width, growing in proportion to the time where only far broader peaks elute.
+
+    Many sharp early peaks outvote the few late ones of an isocratic run. Here they have no say
+    on the stretch behind them, while any sharp peak within it speaks against the growth.
+    """
+    scans = np.arange(len(usual))
+    fitted = np.interp(at, scans, usual)
+    excess = np.log(widths / fitted)
+    slopes = (widths / (at + dead))[excess > _UNLIKE]
+    grown = np.maximum(fitted, np.outer(slopes, at + dead))
+    gains = (_misfit(excess) - _misfit(np.log(widths / grown))) @ weights
+    if not (gains > _LEAST_GAIN * weights.max()).any():
+        return usual
+    return np.asarray(np.maximum(usual, slopes[gains.argmax()] * (scans + dead)))

@@ -87,3 +87,27 @@ def test_an_internal_standard_of_the_wrong_size_is_flagged(saved, tmp_path):
     assert result["sample"][odd].values.tolist() == list(wrong)
     np.testing.assert_allclose(result.concentration.sel(sample=list(right)), 3)
     assert explain(ODD_INTERNAL)
+
+
+def _long_run(peaks):
+    """`peaks` are (time, standard deviation, area)."""
+    time = np.arange(0, 40, 0.01)
+    signal = sum(area * made.profile(time, at, sigma) for at, sigma, area in peaks)
+    return xr.DataArray(
+        signal + np.random.default_rng(0).normal(0, 0.02, len(time)), {"time": time}
+    )
+
+
+EARLY = [(at, 0.024, 27) for at in (1, 1.2, 1.5, 1.9, 2.3)]
+
+
+@pytest.mark.parametrize("late", [(12, 33), (33,)])
+def test_sharp_early_peaks_do_not_cost_an_isocratic_run_its_late_ones(late):
+    found = _long_run(EARLY + [(at, at / 100, 3) for at in late]).pr.peaks()
+    areas = [found.area.values[abs(found.retention_time.values - at) < 1].sum() for at in late]
+    np.testing.assert_allclose(areas, 3, rtol=0.05)
+
+
+def test_a_broad_peak_among_sharp_ones_does_not_widen_the_usual_peak():
+    run = _long_run([*EARLY, (20, 0.2, 3), (33, 0.024, 1)])
+    assert run.pr.background().peak_width.max() < 0.15
