@@ -5,9 +5,11 @@ import scipy
 
 from .arrays import Array
 from .noise import least_noise, local_scan_noise, slow_noise
-from .traces import pool
+from .traces import pool, running_quantile
 
 _CLEAR = 15  # times the noise: only such peaks say anything about the width
+_LAGS = 400  # parts of a run, each about half as long as an ordinary peak is wide
+_ONE_SIDED = 5  # times as far up as down; noise goes equally far
 _HUGE = 6  # the log of a height over that, from which all peaks count alike
 _LARGEST = 40  # peaks of a run that are asked
 _BROAD = 0.2  # of its retention time: a wider peak has under 140 plates and may be a hump
@@ -25,13 +27,29 @@ def clear_peaks(trace: Array, dead: float) -> Array:
 
     `dead` is the number of scans between the injection and the first one.
     """
+    found = _clear_peaks(trace, dead, _LAGS)
+    # A run that is full of peaks has no quiet stretch so long, and they all pass for noise.
+    for finer in (4, 16):
+        if not len(found) and len(trace) > finer * _LAGS and _one_sided(trace):
+            found = _clear_peaks(trace, dead, finer * _LAGS)
+    return found
+
+
+def _one_sided(trace: Array) -> bool:
+    """Whether a trace rises much further than it dips, as peaks do and noise does not."""
+    low, high = np.quantile(trace - running_quantile(trace, len(trace) // 20), [0.05, 0.95])
+    return bool(high > -_ONE_SIDED * low)
+
+
+def _clear_peaks(trace: Array, dead: float, lags: int) -> Array:
+    """The `clear_peaks` against the noise over one in `lags` parts of the run."""
     n_scans = len(trace)
     for factor in (1, 4, 16):  # faint, finely sampled peaks stand out only once scans are pooled
         pooled = pool(trace, factor)
         if len(pooled) < 8:
             break
         fast = np.maximum(local_scan_noise(pooled, 15), least_noise(trace))
-        slow = slow_noise(pooled, len(pooled) // 400 + 1, float(np.quantile(fast, 0.25)))
+        slow = slow_noise(pooled, len(pooled) // lags + 1, float(np.quantile(fast, 0.25)))
         noise = (
             np.maximum(fast, slow)
             if len(pooled) > _SHORT_WINDOW

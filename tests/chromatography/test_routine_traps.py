@@ -111,3 +111,11 @@ def test_sharp_early_peaks_do_not_cost_an_isocratic_run_its_late_ones(late):
 def test_a_broad_peak_among_sharp_ones_does_not_widen_the_usual_peak():
     run = _long_run([*EARLY, (20, 0.2, 3), (33, 0.024, 1)])
     assert run.pr.background().peak_width.max() < 0.15
+
+
+def test_a_run_that_is_full_of_peaks_is_not_taken_for_noise():
+    rng, time = np.random.default_rng(0), np.arange(0, 92, 0.005)
+    centres, areas = 1 + 0.6 * np.arange(150), rng.uniform(2, 10, 150)
+    signal = made.profile(time[:, None], centres) @ areas + rng.normal(0, 0.02, len(time))
+    found = xr.DataArray(signal, {"time": time}).pr.peaks()
+    np.testing.assert_allclose(found.area, areas, rtol=0.02)
