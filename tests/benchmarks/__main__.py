@@ -87,7 +87,8 @@ def main():
     from tests.benchmarks import scale, tables
 
     if options.scale:
-        page, parts = "scale.md", {"scale": scale.table(options.scale)}
+        page = "scale.md"
+        parts = {"scale": scale.table(options.scale), "growth": scale.growth_table()}
     else:
         page, words = "speed.md", options.words
         parts = {"peers": tables.beside_peers(words), "methods": tables.every_method(words)}

@@ -1,4 +1,4 @@
-"""A simulated study that is larger than the memory allowed, each stage in a process of its own."""
+"""A simulated study that is larger than the memory allowed, and how time grows with its peaks."""
 
 import json
 import resource
@@ -10,12 +10,18 @@ import time
 from pathlib import Path
 
 import numpy as np
+import scipy.stats
+import xarray as xr
 
 import specpr
 
 N_TIMES, N_WAVELENGTHS = 6000, 200
 _OTHER_RUNS = 14  # the blanks and standards of a simulated study
 MOST_BYTES, MOST_SLOWDOWN = 2e9, 1.3
+# Peaks and runs. The first is the size that the others are compared with.
+SIZES = ((25, 50), (50, 50), (100, 50), (200, 50), (200, 25), (200, 12))
+_SIGMA, _SCANS_A_PEAK, _STEP = 0.018, 120, 0.005  # minutes, but for the scans
+_MOST_ERROR = 0.02
 
 
 def simulate(folder, n_runs):
@@ -79,6 +85,56 @@ def table(n_runs):
                     "yes" if right else "NO",
                 )
                 yield f"| {' | '.join(cells)} |"
+
+
+def crowded(n_peaks, n_runs):
+    """Runs whose length is in proportion to their peaks, the peaks' times, and their areas.
+
+    Every fourth peak overlaps the one before it, at a resolution of about 1.
+    """
+    rng, place = np.random.default_rng(0), np.arange(n_peaks)
+    times, wavelengths = _STEP * np.arange(_SCANS_A_PEAK * (n_peaks + 4)), np.arange(210.0, 400, 3)
+    centres = _STEP * _SCANS_A_PEAK * (place + 2.5)
+    centres[3::4] = centres[2:-1:4] + 5 * _SIGMA
+    tops, breadths, heights = rng.uniform((210, 10, 0.2), (350, 30, 1), (n_peaks, 3, 3)).T[
+        ..., None
+    ]
+    spectra = (heights * np.exp(-0.5 * ((wavelengths - tops) / breadths) ** 2)).sum(axis=0)
+    spectra /= spectra.max(axis=1, keepdims=True)
+    areas = rng.uniform(2, 10, n_peaks) * rng.uniform(0.5, 1.5, (n_runs, n_peaks))
+    values = rng.normal(0, 0.05, (n_runs, len(times), len(wavelengths)))
+    for run, amounts in zip(values, areas, strict=True):
+        shifted = centres + rng.normal(0, _SIGMA / 3)
+        run += scipy.stats.exponnorm.pdf(times[:, None], 0.8, shifted, _SIGMA) * amounts @ spectra
+    labels = {"sample": np.arange(n_runs), "time": times, "wavelength": wavelengths}
+    return xr.DataArray(values, labels, attrs={"units": "mAU"}), centres + 0.6 * _SIGMA, areas
+
+
+def growth_table(sizes=SIZES):
+    """The lines of a table of the time that `analyze` takes for each peak of each run."""
+    yield "| Peaks | Runs | Seconds | ms a peak and run | Against the first | Within 2 % | Right |"
+    yield "| --- " * 7 + "|"
+    crowded(4, 3)[0].pr.analyze()  # start-up is not counted
+    paces = []
+    for n_peaks, n_runs in sizes:
+        runs, apexes, areas = crowded(n_peaks, n_runs)
+        start = time.perf_counter()
+        study = runs.pr.analyze()
+        seconds = time.perf_counter() - start
+        nearest = np.abs(study.reference_time.values - apexes[:, None]).argmin(axis=1)
+        close = np.mean(np.abs(study.area.values[:, nearest] / areas - 1) < _MOST_ERROR)
+        paces.append(seconds / areas.size)
+        growth = paces[-1] / paces[0]
+        cells = (
+            str(n_peaks),
+            str(n_runs),
+            f"{seconds:.1f}",
+            f"{1000 * paces[-1]:.2f}",
+            f"{growth:.2f}×" + " (short)" * (growth > MOST_SLOWDOWN),
+            f"{100 * close:.1f} %",
+            "yes" if close > 0.99 else "NO",
+        )
+        yield f"| {' | '.join(cells)} |"
 
 
 def _peak_bytes():
