@@ -25,6 +25,7 @@ _TWIN = 0.4  # widths within which an unknown with the same spectrum repeats its
 _FLANK = 2.0  # the same for a hidden compound, which may be no more than a flank
 _MINOR = 0.3  # of a peak: the most that its flank can hold
 _TOGETHER = 0.2  # widths within which two peaks have the same course in time
+_DOUBLE = np.radians(6)  # between a spectrum and the blend of its neighbours', if it is a double
 _IN_STEP = np.radians(5)  # between the amounts of two compounds that rise and fall together
 _UNSEEN = 10  # times the foreign signal that betrays a hidden compound: about the most there is
 _HARDER = 1.5  # each further hidden compound needs so many times the evidence
@@ -163,7 +164,9 @@ def _redundant(window: Resolved) -> int | None:
         gaps = np.abs(centres - centres[k]) / np.minimum(widths, widths[k])
         gaps[k] = np.inf
         gaps[(widths > BROADER * widths[k]) & (not hidden)] = np.inf  # a hump repeats no peak
-        flanked = hidden & (gaps < _FLANK) & (_MINOR * sizes > sizes[k])
+        # An apex that blends with its neighbour in changing proportions may be tracked twice.
+        double = not hidden and (gaps < _TOGETHER).any()
+        flanked = (gaps < _FLANK) & (double | hidden & (_MINOR * sizes > sizes[k]))
         near = model.spectra[flanked | (gaps < _TWIN)]
         left = model.spectra[k] - np.linalg.lstsq(near.T, model.spectra[k], rcond=1e-3)[0] @ near
         # Under the very top of a peak, only runs with other proportions can show a second compound.
@@ -177,7 +180,8 @@ def _redundant(window: Resolved) -> int | None:
         negative = (
             model.window.basis is not None and (model.spectra[k] @ model.window.basis).sum() <= 0
         )
-        if half or negative or not model.amounts[:, k].any() or np.linalg.norm(left) < _SAME:
+        repeated = np.linalg.norm(left) < (_DOUBLE if double else _SAME)
+        if half or negative or repeated or not model.amounts[:, k].any():
             return int(k)
     return None
 

@@ -148,6 +148,9 @@ class _Register:
         """
         apex, k, delay, leeway = self.pairs(run)
         gain = self.likeness(run, apex, k)
+        apex, k, delay, leeway, gain = (
+            each[gain > _LEAST_LIKE] for each in (apex, k, delay, leeway, gain)
+        )
         if apex.size:
             amount = np.append(stated, np.full(len(self.time) - len(stated), np.nan))[k]
             say = np.select([amount == 0, amount > 0], [0, _STATED], 1)
@@ -155,7 +158,7 @@ class _Register:
             off = (delay - shift[apex]) / leeway
             merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.maximum(say, 0.5)
             merit *= self.size_likeness(run, apex, k)
-            chosen = _matched(apex, k, merit * (np.abs(off) < self.reach) * (gain > _LEAST_LIKE))
+            chosen = _matched(apex, k, merit * (np.abs(off) < self.reach))
             # The matched apexes place the run more finely than the grid of shifts can.
             apex, k, delay, leeway, gain = (each[chosen] for each in (apex, k, delay, leeway, gain))
             near = np.exp(
