@@ -103,7 +103,7 @@ class _Layout:
         member = np.isin(np.arange(len(time)), core)
         # A far broader peak neither lengthens a window nor ends it.
         narrow = width < BROADER * width[core].max()
-        near = self.touches[:, core].any(axis=1) | ((time > early) & (time < late))
+        near = self.touches[:, core].any(axis=1) | (narrow & (time > early) & (time < late))
         guests = np.flatnonzero(near & ~member)
         distance = np.abs(time[guests, None] - time[core]).min(axis=1) / width[guests]
         member[guests[np.argsort(distance - np.log(self.height[guests]))[:_GUESTS]]] = True
