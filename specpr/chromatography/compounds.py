@@ -91,7 +91,7 @@ def by_level(compounds: Sequence[Compound], name: str) -> Array:
     """What all compounds have for each level, with the highest repeated to make them even."""
     levels = np.arange(max((len(compound.loads) for compound in compounds), default=1))
     values = [getattr(compound, name).take(levels, axis=0, mode="clip") for compound in compounds]
-    return np.array(values) if values else np.zeros((0, 1, BY_LOAD)[: 2 + (name == "by_load")])
+    return np.reshape(values, (-1, len(levels), *[BY_LOAD] * (name == "by_load")))
 
 
 def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Variables, Coords]:
