@@ -129,7 +129,7 @@ CALIBRATION_FLAGS = {
         "Check its amount in the sheet and its integration, or exclude it in the method.",
     ),
     POOR_CALIBRATION: (
-        "Near this amount the standards miss the curve by over 10 %. The interval allows for it.",
+        "Near this amount the standards scatter by over 5 %. The interval allows for it.",
         "Look at the calibration's errors. Mend the sheet, exclude the standard or make it again.",
     ),
     BEYOND_CURVE: (
