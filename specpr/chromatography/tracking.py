@@ -247,7 +247,7 @@ def track(
         return np.array([np.interp(times, *warps[row]) for row in rows])
 
     for number, row in enumerate([*standards.tolist(), *others.tolist()]):
-        if number == len(standards) > 0 and np.ptp(1 * (stated[standards] > 0), axis=1).any():
+        if number == len(standards) and len(np.unique(stated[standards] > 0, axis=0)) > 1:
             # Standards that were run apart may have drifted apart, as far as each has by itself.
             register.slack[: len(known)] = np.ptp(shifts(standards, places), axis=0)
         run = signals.sightings[row]
