@@ -61,6 +61,11 @@ class Compound:
         """Its width at half height."""
         return float(np.exp(self.shape[LOG_WIDTH]))
 
+    @property
+    def sighted_area(self) -> float:
+        """The largest area that the apexes of an unknown suggest; 0 for any other compound."""
+        return float(self.loads[-1]) if self.origin == "apex" else 0.0
+
     @cached_property
     def fitted_loads(self) -> Array:
         """The `loads` as amounts of the model, whose peaks have an area only near to 1."""
@@ -87,11 +92,11 @@ class Compound:
         )
 
 
-def by_level(compounds: Sequence[Compound], name: str) -> Array:
-    """What all compounds have for each level, with the highest repeated to make them even."""
-    levels = np.arange(max((len(compound.loads) for compound in compounds), default=1))
-    values = [getattr(compound, name).take(levels, axis=0, mode="clip") for compound in compounds]
-    return np.reshape(values, (-1, len(levels), *[BY_LOAD] * (name == "by_load")))
+def by_level(values: Sequence[Array], *columns: int) -> Array:
+    """The compounds' `values` on `(compound, level, *columns)`, with highest levels repeated."""
+    levels = np.arange(max(map(len, values), default=1))
+    even = [each.take(levels, axis=0, mode="clip") for each in values]
+    return np.reshape(even, (-1, len(levels), *columns))
 
 
 def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Variables, Coords]:
@@ -101,7 +106,8 @@ def compound_table(compounds: Sequence[Compound], signals: Signals) -> tuple[Var
     sizes = [signals.background.sizes[dim] for dim in signals.spectral]
     spectra = np.reshape([compound.spectrum for compound in compounds], (len(compounds), *sizes))
     angles = np.degrees([compound.uncertainty for compound in compounds])
-    loads, by_load = by_level(compounds, "loads"), by_level(compounds, "by_load")
+    loads = by_level([compound.loads for compound in compounds])
+    by_load = by_level([compound.by_load for compound in compounds], BY_LOAD)
     variables: Variables = {
         "spectra": (("compound", *signals.spectral), spectra),
         "spectrum_uncertainty": ("compound", angles, {"units": "degree"}),

@@ -157,7 +157,7 @@ def _redundant(window: Resolved) -> int | None:
     centres, widths = model.usual[:, CENTRE], np.exp(model.usual[:, LOG_WIDTH])
     courses, sizes = unit_rows(model.amounts.T), model.amounts.max(axis=0)
     # The order does not depend on the fit, so that two windows keep the same one of two twins.
-    for k in np.argsort([c.loads[-1] * (c.origin == "apex") for c in window.compounds]).tolist():
+    for k in np.argsort([compound.sighted_area for compound in window.compounds]).tolist():
         compound, hidden = window.compounds[k], window.compounds[k].origin == "residual"
         if compound.known or compound.settled or len(centres) == 1:
             continue

@@ -71,7 +71,7 @@ def _skim(signals: Signals, tracks: Tracks, k: int, left: Array) -> Array:
     compound, doubts = tracks.compounds[k], np.zeros(len(signals))
     spectrum = signals.on_bands(compound.spectrum)
     reading = signals.weights * spectrum[0] / row_norms(spectrum) ** 2
-    times = tracks.seen("time")[:, k]
+    times = tracks.only([k]).seen("time")[:, 0]
     times = np.where(np.isnan(times), compound.time + tracks.shift[:, k], times)
     width = compound.width / signals.step
     for row, (time, run) in enumerate(zip(times, signals.sightings, strict=True)):

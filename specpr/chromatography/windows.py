@@ -10,7 +10,7 @@ from ..numerics.arrays import Array, row_norms, unit_rows
 from ._kernels.fitting import with_amounts, with_spectra
 from ._kernels.model import Expected, Model, Window
 from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, peaks_of
-from .compounds import Compound, by_level
+from .compounds import BY_LOAD, Compound, by_level
 from .signals import Signals
 from .spans import Span
 from .tracking import Tracks
@@ -90,10 +90,7 @@ class Frame:
             3 if c.origin != "apex" else 1 for c in compounds
         ]
         # Peaks that elute together have much the same shape, so settled ones stand for the rest.
-        sizes = (
-            np.array([compound.loads[-1] * (compound.origin == "apex") for compound in compounds])
-            + 1e-300
-        )
+        sizes = np.array([compound.sighted_area for compound in compounds]) + 1e-300
         like = (
             np.average(shapes[:, 1:], axis=0, weights=sizes)
             if free.all()
@@ -115,8 +112,8 @@ class Frame:
             shifts,
             restraint,
             swallowed,
-            by_level(compounds, "fitted_loads") * lengths[:, None],
-            by_level(compounds, "by_load"),
+            by_level([compound.fitted_loads for compound in compounds]) * lengths[:, None],
+            by_level([compound.by_load for compound in compounds], BY_LOAD),
         )
 
 

@@ -53,7 +53,8 @@ class Source:
         """Whether the files are worth reading in chunks, which reads each of them twice."""
         parts = (part for run in find_files(self.paths) for part in (run, *run.rglob("*")))
         totals = accumulate(part.stat().st_size for part in parts if part.is_file())
-        return any(total > _LARGE_SHARE * total_memory() for total in totals)
+        limit = _LARGE_SHARE * total_memory()
+        return any(total > limit for total in totals)
 
     def table(self) -> xr.DataArray:
         """The one file or folder, as a table or spectra."""
