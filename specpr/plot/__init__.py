@@ -4,11 +4,12 @@ import sys
 from types import ModuleType
 
 from .data import chromatograms, compare, heatmap, run, spectra
-from .factors import biplot, contributions, influence, loadings, scores, scree
+from .factors import biplot, loadings, scores, scree
 from .grouping import clusters, dendrogram, matches, silhouette, spanning_tree
 from .models import acceptance, coefficients, coomans, evidence
 from .modes import modes
 from .natural import plot, series
+from .outliers import contributions, influence
 from .quantities import calibration, concentrations
 from .regression import error_curve, predicted, residuals, vip
 from .resolution import efa, peaks, resolved, targets, warps

@@ -9,7 +9,17 @@ import xarray as xr
 
 from ..core import Data, SpecprError, as_array, kind_of
 from ..core.dims import SPECTRAL
-from . import data, factors, grouping, models, quantities, regression, resolution, validation
+from . import (
+    data,
+    factors,
+    grouping,
+    models,
+    outliers,
+    quantities,
+    regression,
+    resolution,
+    validation,
+)
 from .access import is_continuous, labels
 from .canvas import canvas
 from .modes import is_chromatographic, modes
@@ -46,7 +56,7 @@ _BY_KIND: dict[str, View] = {
     **dict.fromkeys(("peaks", "purity"), resolution.peaks),
     **dict.fromkeys(("kmeans", "kmeans_prediction"), grouping.clusters),
     "component_rules": factors.scree,
-    "contributions": factors.contributions,
+    "contributions": outliers.contributions,
     "ttfa": resolution.targets,
     "efa": resolution.efa,
     "warps": resolution.warps,

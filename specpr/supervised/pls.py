@@ -9,39 +9,22 @@ import numpy as np
 import scipy
 import xarray as xr
 
-from ..core import DataError, Recipe, SpecprError, Table, listing, method, require_count
+from ..core import DataError, Recipe, SpecprError, Table, method, require_count
 from ..core.labels import Labels
 from ..numerics.arrays import Array, row_blocks
-from ..numerics.left_out import prediction_limit, scale_allowance
-from ..numerics.limits import hotelling, q_floor, t2_limits
+from ..numerics.limits import q_floor
 from ..preprocess.replicates import Groups
 from ._kernels.pls import InnerValidation, components, fit_pls
 from ._kernels.projection import project
 from .axis_shift import residual_of_shift, shift_weights
 from .learner import OBSERVATIONS, PER_GROUP, VARIABLES, Arrays, Folds, Layout, Learner, by_largest
 from .model import Training, fit_model
+from .pls_limits import left_out_limits, outputs_of, studentized, widened
+from .pls_responses import as_answers, response_matrix
 from .target import Target
 
 # Folds are fitted in batches whose arrays have about this many cells.
 _CELLS = 1 << 16
-# The test of a shift uses this share of alpha, so that it adds few false alarms.
-_SHIFT_ALPHA = 0.1
-# The floor of 1 - leverage, which avoids a division by zero.
-_LEAST_FREEDOM = 1e-12
-
-
-def response_matrix(target: Target) -> tuple[Array, Array]:
-    """The responses as columns, and what each was divided by. Several quantities count alike."""
-    if target.groups is not None:
-        return np.eye(len(target.groups))[target.y], np.ones(len(target.groups))
-    columns = target.y.reshape(len(target.y), -1)
-    if (constant := ~np.ptp(columns, axis=0).astype(bool)).any():
-        names = np.array(list(target.responses) or [target.name])[constant]
-        raise DataError(
-            f"{listing(names.tolist())} is the same for every sample, so there is nothing to fit."
-        )
-    spreads = columns.std(axis=0, ddof=1) if target.responses else np.ones(1)
-    return columns / spreads, spreads
 
 
 def require_specimens(target: Target) -> None:
@@ -50,18 +33,13 @@ def require_specimens(target: Target) -> None:
         raise DataError("PLS needs at least two groups of replicates; all samples are in one.")
 
 
-def _as_answers(target: Target, values: Array, axis: int) -> Array:
-    """`values` without the `axis` of the responses, if there is one plain response."""
-    return values.take(0, axis) if target.groups is None and not target.responses else values
-
-
 def _in_units(model: Arrays, center: Array, target: Target, spreads: Array) -> Arrays:
     """The state of a `model` that was fitted to responses divided by `spreads`."""
     return model | {
         "center": center,
-        "y_loadings": _as_answers(target, model["y_loadings"] * spreads, 1),
-        "coefficients": _as_answers(target, model["coefficients"] * spreads[:, None], 0),
-        "y_center": _as_answers(target, model["y_center"] * spreads, 0),
+        "y_loadings": as_answers(target, model["y_loadings"] * spreads, 1),
+        "coefficients": as_answers(target, model["coefficients"] * spreads[:, None], 0),
+        "y_center": as_answers(target, model["y_center"] * spreads, 0),
     }
 
 
@@ -99,84 +77,8 @@ def _fit_with_limits(
     floor = q_floor(inner.squares.mean()) or float(np.finfo(float).tiny)
     if (shifted := residual_of_shift(state, table, recipe, floor)) is not None:
         state["axis_shift_weights"] = shift_weights(state, shifted)
-    state |= _limits(inner, target, shifted, floor, **params)
-    return state, _outputs(state, table, scores, q, numeric=target.groups is None)
-
-
-def _limits(
-    inner: InnerValidation,
-    target: Target,
-    shifted: Array | None,
-    floor: float,
-    alpha: float,
-    scaled: bool,
-    confidence: float | None = None,
-    optimism: float = 1,
-) -> Arrays:
-    """The error curve, the limits and the intervals, from left-out specimens.
-
-    `shifted` is the residual that a shift of the axis leaves, and `floor` the lowest limit of Q.
-    """
-    n, m, count = len(target.y), inner.n_specimens, inner.count
-    (t2, q, along), unit = inner.distances(shifted), response_matrix(target)[1] * optimism
-    allowance = scale_allowance(m) if scaled else 1
-    found = {
-        "rmse_cv": _as_answers(target, unit * np.sqrt(np.mean(inner.errors**2, axis=1)), 1),
-        "t2_limit": np.maximum(prediction_limit(t2, m, alpha), t2_limits(n, count, alpha)[1]),
-        "q_limit": np.maximum(prediction_limit(q, m, alpha) * allowance, floor),
-        "n_calibration": np.array(n),
-    }
-    if shifted is not None:
-        squares = shifted @ shifted
-        limit = prediction_limit(along**2 / squares, m, _SHIFT_ALPHA * alpha) * allowance
-        found["axis_shift_limit"] = np.sqrt(np.maximum(limit, floor) / squares)
-    if confidence is not None:
-        variance = np.mean(inner.unbiased_errors() ** 2 / (1 + _leverage(t2, n))[:, None], axis=0)
-        found["residual_sd"] = _as_answers(target, unit * np.sqrt(variance), 0)
-        # Errors that also chose the count are worth less as evidence. In simulations, half the
-        # degrees of freedom give the stated coverage.
-        freedom = m / 2 if inner.chose_count else m - 1
-        found["coverage_factor"] = scipy.special.stdtrit(freedom, (1 + confidence) / 2)
-    return found
-
-
-def _widened(
-    state: Arrays,
-    differences: Array,
-    errors: Array | None,
-    alpha: float = 0.01,
-    confidence: float = 0.95,
-    **_: Any,
-) -> Arrays:
-    """The limits and intervals after a transfer.
-
-    The `differences` between the instruments are independent of the model's errors, so their
-    squares add.
-    """
-    if "q_limit" not in state:
-        return {}
-    n, origin = len(differences), np.zeros(differences.shape[1])
-    scores, q = project(differences, origin, state["rotations"], state["x_loadings"])
-    added = {"t2_limit": hotelling(scores, state["score_variances"]), "q_limit": q}
-    found = {name: state[name] + prediction_limit(each, n, alpha) for name, each in added.items()}
-    if "axis_shift_limit" in state:
-        shifts = differences @ state["axis_shift_weights"]
-        limit = prediction_limit(shifts**2, n, _SHIFT_ALPHA * alpha)
-        found["axis_shift_limit"] = np.sqrt(state["axis_shift_limit"] ** 2 + limit)
-    if errors is not None:
-        # The few samples of a transfer have a larger t than the model's own.
-        ratio = scipy.special.stdtrit(n - 1, (1 + confidence) / 2) / state["coverage_factor"]
-        rmse = np.sqrt(np.mean(errors**2, axis=0)).reshape(state["residual_sd"].shape)
-        found["residual_sd"] = np.hypot(state["residual_sd"], max(ratio, 1) * rmse)
-    return found
-
-
-def _leverage(t2: Array, n: Array | int) -> Array:
-    return np.asarray(1 / n + t2 / (n - 1))
-
-
-def _along_rows(values: Array, like: Array) -> Array:
-    return values.reshape(-1, *[1] * (like.ndim - 1))
+    state |= left_out_limits(inner, target, shifted, floor, **params)
+    return state, outputs_of(state, table, scores, q, numeric=target.groups is None)
 
 
 def _assess(state: Arrays, table: Table, numeric: bool, **_: Any) -> Arrays:
@@ -184,42 +86,7 @@ def _assess(state: Arrays, table: Table, numeric: bool, **_: Any) -> Arrays:
         scores, q = project(table.rows, state["center"], state["rotations"], state["x_loadings"])
     if not np.isfinite(q.sum()):  # any bad value shows in Q, which saves a pass over the data
         table.require_finite("predict")
-    return _outputs(state, table, scores, q, numeric)
-
-
-def _outputs(state: Arrays, table: Table, scores: Array, q: Array, numeric: bool) -> Arrays:
-    """The predictions, with the distances and intervals that the model has limits for."""
-    fitted = state["y_center"] + scores @ state["y_loadings"]
-    outputs = {"scores": scores} | ({"choice": fitted} if numeric else by_largest(fitted))
-    if "q_limit" in state:
-        q = q * (len(state["rotations"]) < len(state["center"]))  # a full-rank fit has Q = 0
-        t2 = hotelling(scores, state["score_variances"])
-        novelty = np.sqrt(np.maximum(t2 / state["t2_limit"], q / state["q_limit"]))
-        leverage = _leverage(t2, state["n_calibration"])
-        outputs |= {"t2": t2, "q": q, "leverage": leverage, "novelty": novelty}
-    if "axis_shift_limit" in state:
-        weights = state["axis_shift_weights"]
-        outputs["axis_shift"] = shift = table.rows @ weights - state["center"] @ weights
-        outputs["novelty"] = np.maximum(outputs["novelty"], abs(shift) / state["axis_shift_limit"])
-    if "residual_sd" in state:
-        spread = np.sqrt(1 + _along_rows(outputs["leverage"], fitted)) * state["residual_sd"]
-        margin = state["coverage_factor"] * spread
-        outputs |= {"predicted_low": fitted - margin, "predicted_high": fitted + margin}
-    return outputs
-
-
-def _studentized(state: Arrays, outputs: Arrays, target: Target, fit_rmse: Array | None) -> Arrays:
-    """Each error over its standard deviation. Leverage narrows that in training, else widens it."""
-    if "residual_sd" not in state:
-        return {}
-    errors, n = outputs["choice"] - target.y, state["n_calibration"]
-    leverage = _along_rows(outputs["leverage"], errors)
-    if fit_rmse is None:
-        spread = state["residual_sd"] * np.sqrt(1 + leverage)
-    else:
-        dof = max(n - len(state["rotations"]) - 1, 1)
-        spread = fit_rmse * np.sqrt(n / dof * np.maximum(1 - leverage, _LEAST_FREEDOM))
-    return {"studentized_residual": errors / np.where(spread > 0, spread, np.inf)}
+    return outputs_of(state, table, scores, q, numeric)
 
 
 def _figures(state: Arrays, table: Table, target: Target, outputs: Arrays) -> dict[str, Any]:
@@ -286,7 +153,7 @@ def _learner(name: str, response: str, outputs: Layout, **more: Any) -> Learner:
         held_out=_held_out,
         optional=tuple(optional),
         fit_with_limits=_fit_with_limits,
-        widened=_widened,
+        widened=widened,
         figures=_figures,
         **more,
     )
@@ -298,7 +165,7 @@ _PLS = _learner(
     "response",
     dict.fromkeys(_PER_RESPONSE, (OBSERVATIONS, "response")),
     assess=partial(_assess, numeric=True),
-    against=_studentized,
+    against=studentized,
 )
 _PLSDA = _learner(
     "plsda",

@@ -11,7 +11,7 @@ from ..numerics.arrays import Array
 from ..preprocess.replicates import Groups
 from ._kernels import pls_selection
 from ._kernels.feature_ranking import Ranking
-from .pls import response_matrix
+from .pls_responses import response_matrix
 from .target import Target, read_target
 
 _INTERVALS = 20
