@@ -97,6 +97,7 @@ class _Separator:
             "scan_noise": found.scan_noise / np.sqrt(pooling),
             "band_noise": found.band_noise / np.sqrt(pooling),
             "noise": pool(found.noise, pooling).astype(np.float32),
+            "clutter": pool(found.clutter, pooling).astype(np.float32),
             "relief": pool(found.relief, pooling).astype(np.float32),
             "baseline_error": baseline_error(pool(line, pooling), points).astype(np.float32),
             "anchors": (found.baseline.anchors(pooling) + 0 * points).astype(np.float32),
@@ -277,7 +278,8 @@ def separate(
             units,
         ),
         **{
-            name: (by_point, stacked(name), units) for name in ("noise", "relief", "baseline_error")
+            name: (by_point, stacked(name), units)
+            for name in ("noise", "clutter", "relief", "baseline_error")
         },
         **{name: (by_point, stacked(name)) for name in ("anchors", "saturated")},
     }
@@ -320,8 +322,8 @@ def background(runs: xr.DataArray, *, preprocessed: bool = False) -> xr.Dataset:
         To look at: `trace` and `baseline`, which add up to the mean over wavelengths, the usual
         `peak_width` and `run_flags`. For the next stages: the corrected `signal`, pooled to points
         and bands, with its `noise`, `baseline_error` and `saturated` points. The rest is for
-        those stages alone: `band_*`, `scan_noise`, `noise_range`, `relief`, `anchors`, `beneath`
-        and `cut`.
+        those stages alone: `band_*`, `scan_noise`, `noise_range`, `clutter`, `relief`, `anchors`,
+        `beneath` and `cut`.
 
     Examples
     --------

@@ -28,6 +28,7 @@ from .flags import (
 from .variables import PER_COMPOUND, joined_flags
 
 _RANGE_MARGIN = 0.05  # beyond the standards by less than this is not extrapolation
+_MOST = 2  # times the amount in proportion, that a response below the standards is read as
 _POOR = 0.1  # the relative deviation of a standard or a control that is too much
 _SCATTERED = _POOR / 2  # the standard deviation at which one standard in twenty has that
 _RECOVERY = 0.5  # laboratories accept 50 to 150 % of the internal standard's usual area
@@ -42,6 +43,10 @@ def _read(calibrant: Calibrant, response: Array, below: Array, above: Array, own
     """
     curve = calibrant.curve
     on_curve, in_proportion = curve.amount(response), curve.in_proportion(response)
+    # A negative intercept would make a sizeable amount of the faintest trace.
+    on_curve = np.where(
+        in_proportion < curve.lowest, on_curve.clip(max=_MOST * in_proportion), on_curve
+    )
     amount = on_curve if own else np.where(in_proportion < curve.lowest, in_proportion, on_curve)
     margin = curve.margin(np.where(np.isinf(amount), in_proportion, amount))
     ends = response - np.hypot(below, margin), response + np.hypot(above, margin)

@@ -27,6 +27,11 @@ _FOREIGN = np.radians(1.5)  # a spectrum that is further off than this, and than
 _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum this near
 _UNRESOLVED = 4  # the evidence of a further compound, from which a peak may be mostly that
 _WIDER = 0.06  # than in its standards: a peak that is, probably holds an isomer
+_BEYOND = 1.5  # times its highest standard, up to which a peak is expected to keep its width
+_BENT = (
+    2.5  # times the share by which a bent response widens a peak: the share of area that it loses
+)
+_ODD = 2.0  # times the area between a peak and its fitted shape: the most that its area is off
 _LATE = 1.0  # widths from where the rest of its run puts it, from which a peak is out of place
 _LONE = (1, 3)  # the same from its standards, with no other peak: on one channel, and with spectra
 _CLOSE = 2.0  # widths within which two humps may be one split peak
@@ -108,9 +113,12 @@ def _noise_range(reading: Reading) -> Array:
 def _peak(result: Judgement, k: int, reading: Reading) -> None:
     """What a peak shows by itself."""
     area, found, compound = reading.area, reading.found, reading.compound
+    if compound.origin != "standards":
+        # No standard vouches for its shape, so an odd part may be a neighbour or baseline.
+        result.widen(found & ~reading.saturated, k, _ODD * reading.odd, _ODD * reading.odd)
     result.flag(found & reading.saturated, k, flags.SATURATED)
     result.widen(found & reading.saturated, k, 0.05 * area, 0.15 * area)
-    extract, width = reading.trust > _FILTERED, reading.high - reading.low
+    extract, width = reading.trust > _FILTERED, (result.high - result.low)[:, k]
     widest = np.where(extract, _RISKY, _AMBIGUOUS[compound.known]) * area
     overlapped = found & (width > np.maximum(widest, _noise_range(reading)))
     result.flag(overlapped & ~extract, k, flags.AMBIGUOUS)
@@ -132,10 +140,14 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
         result.widen(mixed, k, area * 2 / 3, 0)
     if compound.origin == "standards":
         broadening = reading.figures.width / compound.measured_width(area)
-        within = (area < 1.5 * compound.loads[-1]) & ~reading.saturated
-        wider = found & within & (broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
-        result.flag(wider, k, flags.WIDER)
-        result.widen(wider, k, area * np.minimum(5 * (broadening - 1), 0.6), 0)
+        wider = found & (broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
+        within = area < _BEYOND * compound.loads[-1]
+        result.flag(wider & within & ~reading.saturated, k, flags.WIDER)
+        result.widen(
+            wider & within & ~reading.saturated, k, area * np.minimum(5 * (broadening - 1), 0.6), 0
+        )
+        # Above its standards a peak may widen by its load, or because the response bends.
+        result.widen(found & ~within, k, 0, _BENT * area * np.clip(broadening - 1, 0, 0.5))
 
 
 def _surroundings(

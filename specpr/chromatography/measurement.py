@@ -46,6 +46,7 @@ class Reading(NamedTuple):
     area: Array
     low: Array
     high: Array
+    odd: Array
     noise: Array
     found: Array
     has_apex: Array
@@ -114,7 +115,7 @@ def _readings(
         data, values=data.values + np.stack(restored, axis=2) @ (spectra * lengths[:, None])
     )
     model = Model(data, expected, spectra, expected.shapes, shapes, amounts)
-    shares, peaks = share(model), model.peaks
+    shares, peaks = share(model, frame.cut(signals.clutter)), model.peaks
     forms = peaks / (peaks.max(axis=2, keepdims=True) + 1e-300)
     saturated = (forms * frame.cut(signals.saturated)[:, None]).max(axis=2) > _SATURATED
     lost = np.clip(1 - np.vecdot(peaks, data.inside[:, None]) / (peaks.sum(axis=2) + 1e-300), 0, 1)
@@ -158,6 +159,7 @@ def _readings(
                 + each.amount * (1 - each.kept)
                 + skimmed * left
                 + np.hypot(COVERAGE * error, each.above * left),
+                odd=shares.odd[:, k] / lengths[k],
                 noise=noise,
                 found=area > np.where(each.has_apex, noise, least),
                 has_apex=each.has_apex,

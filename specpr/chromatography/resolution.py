@@ -25,6 +25,7 @@ _TWIN = 0.4  # widths within which an unknown with the same spectrum repeats its
 _FLANK = 2.0  # the same for a hidden compound, which may be no more than a flank
 _MINOR = 0.3  # of a peak: the most that its flank can hold
 _TOGETHER = 0.2  # widths within which two peaks have the same course in time
+_SHARPER = np.log(2)  # a bent response leaves a peak's top, which is up to so much narrower
 _DOUBLE = np.radians(6)  # between a spectrum and the blend of its neighbours', if it is a double
 _IN_STEP = np.radians(5)  # between the amounts of two compounds that rise and fall together
 _UNSEEN = 10  # times the foreign signal that betrays a hidden compound: about the most there is
@@ -175,7 +176,7 @@ def _redundant(window: Resolved) -> int | None:
         )
         half = (
             hidden
-            and (alike & (gaps < _TOGETHER) & (np.abs(np.log(widths / widths[k])) < 0.4)).any()
+            and (alike & (gaps < _TOGETHER) & (np.abs(np.log(widths / widths[k])) < _SHARPER)).any()
         )
         negative = (
             model.window.basis is not None and (model.spectra[k] @ model.window.basis).sum() <= 0
@@ -201,8 +202,9 @@ def resolve_window(
     window = _pruned(Resolved(frame, model, compounds, list(range(len(compounds)))), rows).measured(
         rows
     )
+    absorbance = frame.absorbance(model.window)
     for added in range(_MOST_HIDDEN + 1 if model.spectra.shape[1] > 1 else 0):
-        shapes, strength, spectra = evidence(window.model, frame.signals.per_au, least_share)
+        shapes, strength, spectra = evidence(window.model, absorbance, least_share)
         window = replace(window, places=shapes[:, CENTRE], evidence=strength)
         strength = strength / _HARDER**added
         holds = (strength > 1).sum(axis=0) >= min(2, len(strength))

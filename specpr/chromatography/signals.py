@@ -16,7 +16,7 @@ from ..numerics.baseline import Nodes, smoothed
 from ..numerics.detector import LIBRARY_ERROR
 from ..numerics.traces import detection_trace, to_bands
 from ..preprocess.physical import physical
-from ..preprocess.runs import TimeAxis, per_au
+from ..preprocess.runs import TimeAxis
 
 _BEYOND_DOUBT = 30  # times the least height: such an apex is a peak on any baseline
 _BROADEST = 12  # times the usual width; no peak is broader
@@ -26,6 +26,7 @@ _BY_RUN = (
     "scan_noise",
     "band_noise",
     "noise",
+    "clutter",
     "relief",
     "baseline_error",
     "anchors",
@@ -67,6 +68,7 @@ class Signals:
     scan_noise: Array
     band_noise: Array
     noise: Array
+    clutter: Array
     relief: Array
     baseline_error: Array
     anchors: Array
@@ -143,12 +145,6 @@ class Signals:
     def n_wavelengths(self) -> int:
         """1 for a single channel."""
         return int(self._detail.shape[1])
-
-    @property
-    def per_au(self) -> float | None:
-        """The length on bands of a spectrum whose top is at about 1 AU, if the units tell."""
-        one = per_au(self.units)
-        return one and one * max(1.0, float(np.sqrt(self._detail.shape[1] / 4)))
 
     def width_at(self, times: Array | float) -> Array:
         """The usual peak width."""

@@ -25,6 +25,8 @@ _IN_BLANKS = 2  # for being in the blanks; less, since a blank may be spiked or 
 _SCATTER = 12  # for each unit of log response by which it fails to follow the amounts
 _MARGIN = 0.5  # how much worse the next best choice must be
 _COMPARABLE = 0.1  # of a peak's area: a larger one is no mere impurity, and may be the compound
+_IMPURITY = 0.3  # the same where that peak is retained and follows the amounts, as no solvent does
+_FAINT = 4  # the clearance under which a peak is too faint to be a standard's compound
 _RETAINED = 2  # times the time of the void: a method keeps its compounds at least this long
 _SHORTLIST = 3  # peaks that cost this much more than the chosen ones are not fitted
 _TRACE = 0.03  # of the largest peak near a stated time: a smaller one does not win by being nearer
@@ -79,6 +81,11 @@ class _Group:
     targets: Mapping[str, Compound]
     times: Mapping[str, float]
 
+    @property
+    def one_level(self) -> Array:
+        """The compounds whose amount is much the same in all these standards."""
+        return np.asarray(np.ptp(np.log(self.amounts), axis=0) < np.log(_LEVELS))
+
     def costs(self, found: _Candidates) -> Array:
         """`(compound, peak)`: how badly each peak plays the part of each compound."""
         areas, seen = found.areas, found.areas > 0
@@ -119,30 +126,35 @@ class _Group:
 
         Several levels tell the solvent from the compound better, and no carry-over misleads them.
         """
-        one_level = np.ptp(np.log(self.amounts), axis=0) < np.log(_LEVELS)
-        return np.outer(one_level, found.share_of(self.blanks, found.areas.max(axis=0)))
+        return np.outer(self.one_level, found.share_of(self.blanks, found.areas.max(axis=0)))
 
-    def _for_size_alone(self, found: _Candidates, chosen: Array) -> Array:
-        """`(compound, peak)`: what a peak's size costs it, where that is too weak a reason.
+    def assigned(self, found: _Candidates) -> tuple[Array, Array]:
+        """Each compound's best peak, and the `costs` less what size adds where it is no reason.
 
         Size tells a compound from its impurities, but not from a solvent or a counter-ion.
         """
+        costs = self.costs(found)
+        rows, chosen = scipy.optimize.linear_sum_assignment(costs)
         smaller = found.log_sizes[chosen, None] - found.log_sizes
-        suspect = self._in_blanks(found)[np.arange(len(chosen)), chosen] > 0.5
-        rival = (smaller < -np.log(_COMPARABLE)) | suspect[:, None]
-        # The first peak may be at the void. That is no proof, but enough where size agrees.
+        # The first peak may be at the void. That is no proof, but it makes a large peak suspect.
         times = np.array([peak.time for peak in found.peaks])
-        rival &= (times > _RETAINED * times.min()) | (times[chosen].min() < _RETAINED * times)
+        void = times <= _RETAINED * times.min()
+        behind = void[chosen, None] & (times > _RETAINED * times[chosen, None])
+        rival = smaller < -np.log(
+            np.where(behind | self.one_level[:, None], _COMPARABLE, _IMPURITY)
+        )
+        # Only blanks or several levels clear it of being the solvent, which may have any size.
+        rival |= behind & (self.one_level & (not len(self.blanks)))[:, None]
+        rival |= self._in_blanks(found)[rows, chosen, None] > 0.5
+        rival &= ~void | (times[chosen].min() < _RETAINED * times)
         rival[:, chosen] = False
         rival[[name in self.times for name in self.names]] = False
-        return np.asarray(_SIZE * rival * smaller.clip(0))
+        return chosen, costs - _SIZE * rival * smaller.clip(0)
 
     def choice(self, found: _Candidates) -> Array:
         """Each compound's peak, refused where another choice would do nearly as well."""
-        costs, assign = self.costs(found), scipy.optimize.linear_sum_assignment
-        rows, columns = assign(costs)
-        costs = costs - self._for_size_alone(found, columns)
-        unsure = []
+        (columns, costs), assign = self.assigned(found), scipy.optimize.linear_sum_assignment
+        rows, unsure = np.arange(len(columns)), []
         for row, column in zip(rows, columns, strict=True):
             barred = costs.copy()
             barred[row, column] = 1e6
@@ -175,9 +187,10 @@ def _readings(own: Signals, group: _Group) -> list[Reading]:
             own.on_bands(np.array([c.spectrum for c in tracks.compounds])), axis=1
         )
         areas = np.nan_to_num(tracks.seen("height") * tracks.seen("width")) / lengths
-        costs = group.costs(_Candidates(tracks.compounds, areas))
-        chosen = costs[scipy.optimize.linear_sum_assignment(costs)]
-        shortlist = np.flatnonzero((costs < chosen[:, None] + _SHORTLIST).any(axis=0))
+        chosen, costs = group.assigned(_Candidates(tracks.compounds, areas))
+        listed = (costs < costs[np.arange(len(chosen)), chosen, None] + _SHORTLIST).any(axis=0)
+        listed &= np.fmax.reduce(tracks.seen("clearance")) > _FAINT
+        shortlist = np.union1d(np.flatnonzero(listed), chosen)
     return [
         reading
         for _, reading in measure_all(own, tracks, shortlist, _IMPURE)

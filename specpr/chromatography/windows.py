@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..numerics.arrays import Array, row_norms, unit_rows
+from ..preprocess.runs import per_au
 from ._kernels.fitting import with_amounts, with_spectra
 from ._kernels.model import Expected, Model, Window
 from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, peaks_of
@@ -77,6 +78,12 @@ class Frame:
     def spectra(self, factors: Array) -> Array:
         """Spectra on the factors, at every wavelength."""
         return self.signals.on_wavelengths(factors @ self.basis)
+
+    def absorbance(self, window: Window) -> Array:
+        """Each run's top at its strongest wavelength, in AU; 1 if the units do not tell."""
+        tops = window.values[np.arange(len(self.first)), window.level.argmax(axis=1)]
+        one = per_au(self.signals.units)
+        return np.abs(self.spectra(tops)).max(axis=1) / one if one else np.ones(len(tops))
 
     def expected(
         self, compounds: list[Compound], shifts: Array, restraint: Array, swallowed: Array

@@ -58,13 +58,15 @@ class Separation:
 
     `scan_noise` is the standard deviation from scan to scan in each band, and `band_noise` what
     white noise would need to move an area as much as the real noise does.
-    `noise` and `relief` are as `find_apexes` takes them.
+    `noise` and `relief` are as `find_apexes` takes them, and `clutter` is the noise together with
+    the small peaks.
     """
 
     baseline: Baseline | EndLine
     scan_noise: Array
     band_noise: Array
     noise: Array
+    clutter: Array
     relief: Array
 
     @classmethod
@@ -81,15 +83,16 @@ class Separation:
             trace = detection_trace(np.abs(bands) if signed else bands, weights)
             usual = UNSEEN * float(np.median(band_noise) / np.sqrt(bands.shape[1]))
             line = EndLine(0) if level else EndLine.of(trace, usual)
-            return cls(
-                line, band_noise, band_noise, np.full(len(bands), usual), trace - line.under(trace)
-            )
+            noise = np.full(len(bands), usual)
+            return cls(line, band_noise, band_noise, noise, noise, trace - line.under(trace))
         trace = detection_trace(bands, weights, signed)
         found = Baseline.of(trace, nodes)
         white = float(scan_noise(trace[:, None])[0])
-        slow = np.quantile(found.noise * np.sqrt(nodes.length), 0.25) / white
-        noise, relief = (np.interp(scans, nodes.at, each) for each in (found.noise, found.peaks))
-        return cls(found, band_noise, band_noise * max(slow, 1), noise, relief)
+        slow = np.quantile(found.clutter * np.sqrt(nodes.length), 0.25) / white
+        along = (
+            np.interp(scans, nodes.at, each) for each in (found.noise, found.clutter, found.peaks)
+        )
+        return cls(found, band_noise, band_noise * max(slow, 1), *along)
 
 
 def _spectral_noise(bands: Array) -> float:

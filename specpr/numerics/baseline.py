@@ -13,12 +13,13 @@ import numpy as np
 import scipy
 
 from .arrays import Array
-from .noise import least_noise, local_scan_noise, scan_noise, slow_noise
-from .reach import CURVE, NODES, curvature, peaks_and_reach
+from .noise import clutter_of, least_noise, local_scan_noise, noise_in, scan_noise
+from .reach import CURVE, NODES, curvature, highest_nearby, peaks_and_reach
 
 _AVERAGED = 0.4  # peak widths that are averaged into a node
 _STIFFNESS = 0.7  # peak widths over which the baseline smooths the noise
 _SLACK = 3.0  # standard deviations of noise by which the string may lie above the trace; 1 below
+_MINOR = 0.03  # of a peak: clutter up to this size around it is its background, like noise
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ class Baseline:
 
     `weights` say how far each node is baseline. The curvature of a first baseline, by
     `first_weights`, goes on under the peaks as far as `curving` says.
-    `peaks` is the height of what was seen of the peaks, and `noise` the standard deviation of a
-    node, both in the trace that the baseline was found on.
+    `peaks` is the height of what was seen of the peaks. `noise` is the standard deviation of a
+    node, and `clutter` that with the small peaks. All are of the trace that it was found on.
     """
 
     nodes: Nodes
@@ -79,22 +80,23 @@ class Baseline:
     curving: Array
     peaks: Array
     noise: Array
+    clutter: Array
 
     @classmethod
     def of(cls, trace: Array, nodes: Nodes) -> "Baseline":
         """The smoother for a run with this `trace`."""
         level, at = nodes.averaged(trace), nodes.at
-        noise = _node_noise(trace, level, nodes)
-        slack = _SLACK * noise
-        peaks, reach = peaks_and_reach(level, at, noise, slack)
-        first = _weights(level, at, reach, slack)
+        noise, clutter = _node_noise(trace, level, nodes)
+        ground = np.clip(_MINOR * highest_nearby(level), noise, clutter)
+        peaks, reach = peaks_and_reach(level, at, ground, _SLACK * ground)
+        first = _weights(level, at, reach, ground, noise)
         # A curve that holds on both sides of a peak goes on under it.
         bends = curvature(smoothed(level, at, first), at)
         beside = np.pad(bends, CURVE * NODES)
         shared = np.minimum(beside[: len(at)] * bends, beside[-len(at) :] * bends)
         curving = np.clip(shared / (bends**2 + 1e-300), 0, 1)
-        weights = _weights(level - _integrated(curving * bends, at), at, reach, slack)
-        return cls(nodes, weights, first, curving, peaks, noise)
+        weights = _weights(level - _integrated(curving * bends, at), at, reach, ground, noise)
+        return cls(nodes, weights, first, curving, peaks, noise, clutter)
 
     def at_nodes(self, values: Array) -> Array:
         """The baseline of `(scan, ...)`, on the nodes."""
@@ -113,14 +115,15 @@ class Baseline:
         return self.nodes.on_scans(self.at_nodes(values))
 
 
-def _node_noise(trace: Array, level: Array, nodes: Nodes) -> Array:
-    """The run's noise over a peak's width, or more where the trace is rougher than elsewhere."""
+def _node_noise(trace: Array, level: Array, nodes: Nodes) -> tuple[Array, Array]:
+    """The noise and the clutter over a peak's width, or more where the trace is rough."""
     span = int(2 * np.median(nodes.length) / _AVERAGED)
     rough = np.interp(nodes.at, np.arange(len(trace)), local_scan_noise(trace, max(span, 15)))
     fast = float(scan_noise(trace[:, None])[0])
-    slow = slow_noise(level, NODES // 2 + 1, fast / np.sqrt(np.median(nodes.length)))
-    noise: Array = np.maximum(np.maximum(rough / np.sqrt(nodes.length), slow), least_noise(trace))
-    return noise
+    clutter = clutter_of(level, NODES // 2 + 1, fast / np.sqrt(np.median(nodes.length)))
+    noise = np.minimum(noise_in(level, NODES // 4, clutter), clutter)
+    least = np.maximum(rough / np.sqrt(nodes.length), least_noise(trace))
+    return np.maximum(noise, least), np.maximum(clutter, least)
 
 
 def _integrated(bends: Array, at: Array) -> Array:
@@ -131,15 +134,15 @@ def _integrated(bends: Array, at: Array) -> Array:
     return line
 
 
-def _weights(level: Array, at: Array, reach: Array, slack: Array) -> Array:
+def _weights(level: Array, at: Array, reach: Array, ground: Array, noise: Array) -> Array:
     """Weights that make the smoother follow the string, and the trace where no peak reaches."""
-    string, steps = (
-        _taut_string(at, level - reach - slack / _SLACK, level + slack, level),
-        np.diff(at),
-    )
+    string = _taut_string(at, level - reach - ground, level + _SLACK * noise, level)
+    steps, slack = np.diff(at), _SLACK * ground
     # At each bend of the string, the weight balances its pull.
     pulls = np.abs(np.diff(np.diff(string) / steps, prepend=0, append=0))
-    weights: Array = pulls / np.maximum(np.abs(level - string), slack)
+    weights: Array = pulls / np.where(
+        level < string, _SLACK * noise, np.maximum(level - string, slack)
+    )
     weights += 1 / (np.gradient(at) * (_STIFFNESS * NODES * (1 + (reach / slack) ** 2)) ** 2)
     weights[[0, -1]] += 1 / steps[[0, -1]]
     return weights

@@ -1,4 +1,7 @@
-"""The noise of a trace: from scan to scan, and over the width of a peak."""
+"""The noise of a trace: from scan to scan, and over the width of a peak.
+
+At that width small peaks look like noise. Both together are called clutter here.
+"""
 
 import numpy as np
 import scipy
@@ -17,6 +20,12 @@ _ROUGHER = 8  # a part of a run is at most this much noisier; more than that is 
 _STEADY = 3  # stretches that differ by less than this factor show noise, not peaks
 # Otherwise noise is at most so many times the fast noise, or this share of the trace's range.
 _CHEMICAL, _FAINT = 30, 3e-4
+_QUIET_PART = 0.1  # of a run: where its clutter is most nearly noise
+_MARGIN = 1.6  # times the noise that this part suggests for the rest
+_SMOOTHEST = 4  # times the ratio of slow to fine noise in white noise: the most that filters give
+_WHITE = (
+    13.8  # the fine roughness of white noise, averaged over three nodes, per standard deviation
+)
 
 
 def _jitter(values: Array) -> Array:
@@ -50,12 +59,12 @@ def local_scan_noise(trace: Array, length: int) -> Array:
     return np.asarray(np.interp(np.arange(len(trace)) - _ORDER / 2, np.arange(len(sizes)), sizes))
 
 
-def slow_noise(trace: Array, lag: int, fast: float) -> Array:
+def clutter_of(trace: Array, lag: int, fast: float) -> Array:
     """The standard deviation that the quiet stretches show over `lag` scans, at least `fast`.
 
     Detectors filter their signal and repeat values, so that neighbouring scans agree far better
-    than scans a peak's width apart. The answer
-    follows the run, since a gradient brings noise of its own.
+    than scans a peak's width apart. The answer follows the run, since a gradient brings noise of
+    its own.
     """
     bends = trace[2 * lag :] - 2 * trace[lag:-lag] + trace[: -2 * lag]
     length = 8 * lag
@@ -70,3 +79,18 @@ def slow_noise(trace: Array, lag: int, fast: float) -> Array:
     usual = max(min(quiet, most + steady * quiet), fast)
     local = running_quantile(spreads, _NEARBY * length, _QUIET_SHARE)
     return np.pad(np.clip(local, usual, _ROUGHER * usual), lag, mode="edge")
+
+
+def noise_in(trace: Array, lag: int, clutter: Array) -> Array:
+    """The part of the `clutter` that is noise. `lag` is a quarter of a peak's width.
+
+    Noise has detail that is finer than any peak, and small peaks add next to none. So the noise
+    follows that detail, in the proportion that the quietest part of the run shows.
+    """
+    detail = trace
+    for _ in range(_ORDER):
+        detail = detail[lag:] - detail[:-lag]
+    sizes = np.sqrt(scipy.ndimage.uniform_filter1d(detail**2, _ORDER * lag).clip(0)) / _WHITE
+    fine = running_quantile(sizes, 20 * _NEARBY * lag, _QUIET_SHARE)
+    fine = np.pad(fine, _ORDER // 2 * lag, mode="edge") + least_noise(trace)
+    return np.asarray(fine * min(_MARGIN * np.quantile(clutter / fine, _QUIET_PART), _SMOOTHEST))

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from .arrays import Array
-from .noise import least_noise, local_scan_noise, slow_noise
+from .noise import clutter_of, least_noise, local_scan_noise
 from .traces import pool, running_quantile
 
 _CLEAR = 15  # times the noise: only such peaks say anything about the width
@@ -49,7 +49,7 @@ def _clear_peaks(trace: Array, dead: float, lags: int) -> Array:
         if len(pooled) < 8:
             break
         fast = np.maximum(local_scan_noise(pooled, 15), least_noise(trace))
-        slow = slow_noise(pooled, len(pooled) // lags + 1, float(np.quantile(fast, 0.25)))
+        slow = clutter_of(pooled, len(pooled) // lags + 1, float(np.quantile(fast, 0.25)))
         noise = (
             np.maximum(fast, slow)
             if len(pooled) > _SHORT_WINDOW

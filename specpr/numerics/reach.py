@@ -16,6 +16,7 @@ CURVE = 5  # the length over which the curvature of the background is taken
 
 # The lengths into which peaks fit: the top of an ordinary one, all of it, a wide one, a broad one.
 _NARROW, _ORDINARY, _WIDE, _BROAD = 2, 4, 8, 24
+_BASE = 6  # the length of a peak with its feet
 _SLOPE = 8  # the local slope is the median over this length
 _DIPS, _DIP_SHARE = 60, 0.12  # over this length, this quantile is the level from which dips hang
 _FOOT = 0.02  # of a peak's height: lower signal is left to its feet, and joins it to no neighbour
@@ -62,6 +63,12 @@ def peaks_and_reach(level: Array, at: Array, noise: Array, slack: Array) -> tupl
     reach += np.minimum(_top_hat(flat - reach, _NARROW), above_valley)
     # A sharp corner in the reach would move the baseline with every node that it passes.
     return np.maximum(ordinary, broad), scipy.ndimage.gaussian_filter1d(reach, 1)
+
+
+def highest_nearby(level: Array) -> Array:
+    """The height of the highest ordinary peak whose feet may reach each node."""
+    top = scipy.ndimage.maximum_filter1d(_top_hat(level, _ORDINARY), _BASE * NODES)
+    return np.asarray(scipy.ndimage.uniform_filter1d(top, _NARROW * NODES))
 
 
 def _ordinary_peaks(flat: Array, slack: Array) -> Array:

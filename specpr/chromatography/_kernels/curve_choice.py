@@ -1,5 +1,7 @@
 """Which calibration curve the standards call for, and which of them do not belong on it."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy
 
@@ -8,6 +10,8 @@ from .curves import USUAL_FREEDOM, USUAL_SCATTER, CalibrationCurve, Form, Standa
 
 _INTERCEPT_LEVEL = 0.01  # strict, since a needless intercept spoils the lowest amounts
 _BEND_LEVEL = 0.025  # for each of the two bent forms
+_UNDECIDED = (0.55, 1.3)  # times the critical F: from none of a further parameter to all of it
+_OWN = 0.5  # of an area's doubt: the rest is much the same in all standards
 _LEVELS_FOR_BOTH = 6  # with fewer, a bend and an intercept together would fit any mistake
 _LEAST_OUTLIER = 0.12  # of the response
 _OUTLIER_RATIO = 7  # times the usual deviation
@@ -23,28 +27,53 @@ def _n_sound(levels: Standards) -> int:
     return int(np.count_nonzero(levels.doubt < _LEAST_OUTLIER * levels.response))
 
 
-def _rejects(
+def _support(
     levels: Standards, simple: CalibrationCurve, richer: CalibrationCurve, alpha: float
-) -> bool:
-    """The F test of one more parameter."""
+) -> float:
+    """The share of one more parameter that the F test grants.
+
+    It grows gradually around the critical value, or a trifle could change every amount.
+    """
     x, y = levels.amount, levels.response
     gain = (y - simple.response(x)) ** 2 - (y - richer.response(x)) ** 2
+    ratio = np.sum(gain / (richer.variance(x) + (_OWN * levels.doubt) ** 2))
     critical = scipy.special.fdtri(1, richer.freedom, 1 - alpha)
-    return richer.rises and bool(np.sum(gain / (richer.variance(x) + levels.doubt**2)) > critical)
+    return float(np.interp(ratio / critical, _UNDECIDED, [0, 1])) if richer.rises else 0
 
 
-def _trial(levels: Standards, form: Form, intercept: bool | None) -> CalibrationCurve:
-    """A curve to test, with an intercept if asked for or, for None, if the standards demand one.
+class _Shape(NamedTuple):
+    """A curve's form, and the shares of an intercept and of a bend that it gets."""
 
-    The usual scatter does not fade here, so that a departure too small to matter is not followed.
-    """
+    form: Form
+    intercept: float
+    bend: float = 1
+
+    def trial(self, standards: Standards) -> CalibrationCurve:
+        """The usual scatter does not fade here, so that a trifling departure is not followed."""
+        return fit_curve(standards, *self, assumed=USUAL_FREEDOM)
+
+
+def _shape(levels: Standards, form: Form, intercept: bool | None) -> _Shape:
+    """With an intercept if asked for or, for None, as far as the standards demand one."""
     n_parameters = 2 + (form == "quadratic")
     possible = form != "power" and levels.n_levels >= n_parameters
-    curve = fit_curve(levels, form, bool(intercept) and possible, USUAL_FREEDOM)
     if intercept is None and possible and _n_sound(levels) > n_parameters:
-        free = fit_curve(levels, form, True, USUAL_FREEDOM)
-        return free if _rejects(levels, curve, free, _INTERCEPT_LEVEL) else curve
-    return curve
+        fixed, free = (_Shape(form, share).trial(levels) for share in (0, 1))
+        return _Shape(form, _support(levels, fixed, free, _INTERCEPT_LEVEL))
+    return _Shape(form, bool(intercept) and possible)
+
+
+def _bent(levels: Standards, shape: _Shape) -> _Shape:
+    """With as much of its bend as the standards demand."""
+    line = shape._replace(form="line").trial(levels)
+    return shape._replace(bend=_support(levels, line, shape.trial(levels), _BEND_LEVEL))
+
+
+def _misfit(levels: Standards, shape: _Shape) -> float:
+    """How badly the standards follow a shape in full. A line is preferred."""
+    curve = _Shape(shape.form, shape.intercept > 0).trial(levels)
+    variance = _relative_variance(levels, curve) + USUAL_SCATTER**2
+    return variance * (_CLEARLY_BETTER if shape.form == "line" else 1)
 
 
 def _relative_variance(standards: Standards, curve: CalibrationCurve) -> float:
@@ -54,7 +83,7 @@ def _relative_variance(standards: Standards, curve: CalibrationCurve) -> float:
     return float(np.sum((curve.response(x) / y - 1) ** 2) / own) if own > 0 else np.inf
 
 
-def _floor_raised(standards: Standards, curve: CalibrationCurve) -> CalibrationCurve:
+def _floor_raised(standards: Standards, curve: CalibrationCurve, shape: _Shape) -> CalibrationCurve:
     """The curve with more noise than was measured, if that is why its low standards scatter.
 
     Otherwise their scatter would count as a share of every amount, the highest too.
@@ -69,13 +98,12 @@ def _floor_raised(standards: Standards, curve: CalibrationCurve) -> CalibrationC
         prior = USUAL_FREEDOM * np.log(fit.scatter**2)
         return float(np.log(variance).sum() - 2 * np.log(errors[errors > 0]).sum() + prior)
 
-    shape = curve.form, bool(curve.intercept_error)
     # From the noise that the lowest standard would hardly feel to that which the highest would.
     tried = USUAL_SCATTER * np.geomspace(
         min(standards.response), max(standards.response), _FLOORS_TRIED
     )
     noises = [standards.noise, *tried[tried > standards.noise]]
-    trials = [fit_curve(standards._replace(noise=n), *shape, USUAL_FREEDOM) for n in noises]
+    trials = [shape.trial(standards._replace(noise=n)) for n in noises]
     misfits = np.array([misfit(trial) if trial.rises else np.inf for trial in trials])
     misfits[0] -= _FLOOR_EVIDENCE
     return fit_curve(standards._replace(noise=noises[misfits.argmin()]), *shape)
@@ -89,17 +117,17 @@ def choose_curve(
     Replicates share the error of their preparation, so the tests count each level once.
     """
     levels = standards.level_means()
-    chosen = _trial(levels, form or "line", intercept)
+    chosen = _shape(levels, form or "line", intercept)
     if form is None and _n_sound(levels) > 2 + bool(intercept):
         forms: tuple[Form, ...] = ("quadratic",) if intercept else ("quadratic", "power")
         offset = (
             None if intercept is None and _n_sound(levels) >= _LEVELS_FOR_BOTH else bool(intercept)
         )
-        bent = [_trial(levels, each, offset) for each in forms]
-        bent = [curve for curve in bent if _rejects(levels, chosen, curve, _BEND_LEVEL)]
-        chosen = min(bent, key=lambda curve: _relative_variance(levels, curve), default=chosen)
-    curve = fit_curve(standards, chosen.form, bool(chosen.intercept_error))
-    return _floor_raised(standards, curve) if curve.rises else curve
+        bent = [_bent(levels, _shape(levels, each, offset)) for each in forms]
+        rivals = [shape for shape in bent if shape.bend] + [chosen] * bool(chosen.intercept)
+        chosen = min(rivals, key=lambda shape: _misfit(levels, shape), default=chosen)
+    curve = fit_curve(standards, *chosen)
+    return _floor_raised(standards, curve, chosen) if curve.rises else curve
 
 
 def _median_line(x: Array, y: Array) -> Array:

@@ -179,16 +179,30 @@ def _solved(design: Array, values: Array, weights: Array) -> tuple[Array, Array]
     return inverse @ (weighted.T @ (root * values)), inverse
 
 
+def _drawn_in(
+    coefficients: Array, covariances: Array, k: int, towards: float, kept: float
+) -> Array:
+    """The best coefficients if number `k` keeps only a share of its distance from a value."""
+    if kept == 1 or not covariances[k, k]:
+        return coefficients
+    step = (1 - kept) * (coefficients[k] - towards)
+    return np.asarray(coefficients - step * covariances[k] / covariances[k, k])
+
+
 def fit_curve(
-    standards: Standards, form: Form, intercept: bool, assumed: float | None = None
+    standards: Standards,
+    form: Form,
+    intercept: float,
+    bend: float = 1,
+    assumed: float | None = None,
 ) -> CalibrationCurve:
     """The curve of this `form`, for which the standards must have enough levels.
 
-    A power curve is fitted to the logarithms, and has no `intercept`. `assumed` overrules
-    `assumed_freedom`.
+    It gets the shares `intercept` and `bend` of those that least squares give. A power curve is
+    fitted to the logarithms, and has no intercept. `assumed` overrules `assumed_freedom`.
     """
     x, y, doubt, noise, power = standards
-    fitted = np.array([True, intercept and form != "power", form != "line"])
+    fitted = np.array([True, intercept > 0 and form != "power", form != "line"])
     logs = np.column_stack([np.ones(len(x)), np.log(x)])
     size = x ** (_solved(logs, np.log(y), logs[:, 0])[0][1] if form == "power" else 1)
     rough = float(np.median(y / size))
@@ -200,14 +214,15 @@ def fit_curve(
         weights = 1 / (size**2 + floor + excess / (USUAL_SCATTER * rough) ** 2)
     curve = CalibrationCurve(1, 0, 0, 0, 0, 0, power, floor, 0, 0, x.min(), x.max(), form=form)
     if form == "power":
-        logarithm, exponent = _solved(logs, np.log(y), weights * size**2)[0]
+        logarithm, exponent = _drawn_in(*_solved(logs, np.log(y), weights * size**2), 1, 1, bend)
         curve = curve._replace(slope=np.exp(logarithm), exponent=exponent)
     coefficients, unscaled = np.zeros(3), np.zeros((3, 3))
     coefficients[fitted], unscaled[np.ix_(fitted, fitted)] = _solved(
         curve.terms(x)[:, fitted], y, weights
     )
     if form != "power":
-        slope, offset, curvature = coefficients
+        coefficients = _drawn_in(coefficients, unscaled, 1, 0, intercept)
+        slope, offset, curvature = _drawn_in(coefficients, unscaled, 2, 0, bend)
         curve = curve._replace(slope=slope, intercept=offset, curvature=curvature)
     residual, own = y - curve.response(x), len(x) - int(fitted.sum())
     assumed = assumed_freedom(own) if assumed is None else assumed

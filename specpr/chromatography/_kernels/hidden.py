@@ -23,11 +23,11 @@ _LEAST_HEIGHT = 60  # times the noise: a lower foreign signal is not worth a com
 _CANDIDATES = 4  # places tried in each peak width
 
 
-def evidence(model: Model, per_au: float | None, least_share: float) -> tuple[Array, Array, Array]:
+def evidence(model: Model, absorbance: Array, least_share: float) -> tuple[Array, Array, Array]:
     """Shapes along the window, and in each run their evidence and the spectrum found there.
 
     Evidence above 1 is more than noise, baseline and detector can make. A foreign signal under the
-    `least_share` of the window's top has none.
+    `least_share` of the window's top has none. `absorbance` is that top in each run, in AU.
     """
     window, residual = model.window, model.residual
     heights, times = model.profiles.max(axis=2), model.window.times
@@ -52,7 +52,6 @@ def evidence(model: Model, per_au: float | None, least_share: float) -> tuple[Ar
     # The errors that have a known course in time: a spectrum that is a little off, a curved
     # response, the time that a scan takes, and the baseline.
     level = window.level / np.maximum(window.level.max(axis=1, keepdims=True), 1e-300)
-    absorbance = np.ones(len(level)) if per_au is None else window.level.max(axis=1) / per_au
     passed = np.cumsum(level, axis=1) / (level.sum(axis=1, keepdims=True) + 1e-100)
     ramp = np.linspace(-1, 1, len(times))
     courses = [

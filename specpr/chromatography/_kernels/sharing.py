@@ -18,7 +18,6 @@ _MISSHAPEN = 0.15  # of its height: a peak with this much misfit may claim all t
 _ALIKE = 0.05  # radians: spectra closer than this cannot tell whose a residual is
 _SLACK = 3  # times the noise, by which a valley may lie too low
 _INTEGRATION = 0.004  # of an area: where a tail ends and the baseline begins is never sure
-_BASELINE = 0.5  # of the baseline's crookedness, that is taken as its error under a peak
 _RAISED = (0.01, 0.03)  # of the highest peak: from what may be its foot to a clear pedestal
 _FAR = 1.7  # widths from its centre, where little is left of a peak's front
 _BUMP = 4  # times its crookedness, that a bump of the baseline may be high
@@ -28,8 +27,8 @@ _SKIM = 0.25  # of a pedestal: it is no straight line
 class Shares(NamedTuple):
     """On `(run, compound)`, as areas on spectra of length 1.
 
-    `skimmed` is what was left out of each profile as its pedestal, and `feet` what was
-    left in but may be baseline.
+    `skimmed` is what was left out of each profile as its pedestal, `feet` what was left in but may
+    be baseline, and `odd` the area between the profile and its fitted shape.
     `noise` is the standard deviation of an area on a bare baseline, and `error` that from the
     baseline and the integration. `foreign` is the angle by which the signal under a peak has
     another spectrum than the model's, and `foreign_error` the angle that chance would give.
@@ -38,6 +37,7 @@ class Shares(NamedTuple):
     profiles: Array
     skimmed: Array
     feet: Array
+    odd: Array
     noise: Array
     error: Array
     foreign: Array
@@ -128,8 +128,8 @@ def _under_line(model: Model, profiles: Array, left: Array, before: Array, behin
     return np.asarray(np.clip(line - left, 0, np.minimum(line, profiles.clip(0))))
 
 
-def share(model: Model) -> Shares:
-    """Each compound's measured signal, and what limits its accuracy."""
+def share(model: Model, clutter: Array) -> Shares:
+    """Each compound's measured signal, and what limits its accuracy among the `clutter`."""
     window, profiles = model.window, shared_profiles(model)
     pedestals = _pedestals(model, profiles)
     profiles = profiles - pedestals
@@ -140,8 +140,13 @@ def share(model: Model) -> Shares:
     # A faint peak is integrated, on a baseline that is itself drawn through noise.
     noise = 2 * np.sqrt(along / energy)
     under = np.vecdot(model.peaks, window.baseline_error[:, None]) / energy
-    baseline = _BASELINE * under / np.sqrt(min(model.spectra.shape[1], 4))
+    hidden = np.vecdot(model.peaks, clutter[:, None]) / energy
+    # With spectra, only a part of anything foreign passes for the compound.
+    passing = 1 / np.sqrt(min(model.spectra.shape[1], 4))
+    baseline = passing * np.hypot(under, hidden)
     error = np.sqrt(baseline**2 + (_INTEGRATION * areas) ** 2 + (_SKIM * skimmed) ** 2)
+    odd = np.abs(profiles - model.profiles * window.inside[:, None]).sum(axis=2)
+    odd *= passing * window.step
 
     left = window.values - profiles.mT @ model.spectra
     found = model.peaks @ left / energy[..., None]
@@ -154,4 +159,4 @@ def share(model: Model) -> Shares:
     spread = np.sqrt((course**2 * near).sum(axis=2) / 4 / energy)
     chance = np.sqrt(spread**2 + under**2 + np.einsum("rff->r", window.noise)[:, None] / energy)
     scale = np.maximum(np.abs(areas), 1e-3 * chance + 1e-100)
-    return Shares(profiles, skimmed, feet, noise, error, length / scale, chance / scale)
+    return Shares(profiles, skimmed, feet, odd, noise, error, length / scale, chance / scale)
