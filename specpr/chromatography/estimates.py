@@ -88,7 +88,7 @@ def estimates(window: Resolved, span: Span, tracks: Tracks) -> Iterator[Estimate
     expected = model.usual + model.expected.offsets(model.amounts) + late
     for k, (compound, source) in enumerate(zip(window.compounds, window.sources, strict=True)):
         centre, top = model.usual[k, CENTRE], tops[k]
-        if not (span.own[0] <= centre < span.own[1] if source is None else span.reported[source]):
+        if not (span.owns(centre) if source is None else span.reported[source]):
             continue
         if compound.settled:
             top = 1 / frame.factors([compound])[1][0]

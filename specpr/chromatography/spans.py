@@ -1,7 +1,7 @@
 """Cut a study into retention windows, each small enough for one fit over all runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -24,15 +24,15 @@ _MARGINS = (2.0, 3.0)  # widths of signal that a window holds before and after a
 class Span:
     """A window from `start` to `end`, with its `members` among the compounds.
 
-    It has `reported` ones, and any hidden ones that elute within `own`. The others only stand in
-    for their flanks. It is `complete` if no higher peak within it is left out.
+    It has `reported` ones, and any hidden ones at the times that it `owns`. The others only stand
+    in for their flanks. It is `complete` if no higher peak within it is left out.
     """
 
     members: Array
     reported: Array
     start: float
     end: float
-    own: tuple[float, float]
+    owns: Callable[[float], bool]
     complete: bool
 
 
@@ -81,22 +81,28 @@ class _Layout:
         self.ending = np.where(apart, border, np.maximum(between, behind))
         self.beginning = np.where(apart, border, np.minimum(between, ahead.T))
 
-    def groups(self, order: Array) -> list[tuple[int, int]]:
-        """Stretches of the elution `order` that are reported together."""
-        gaps = np.diff(self.time[order]) / (self.width[order][1:] + self.width[order][:-1])
-        joined = (self.touches | self.touches.T)[order[:-1], order[1:]]
-        joined &= np.abs(np.diff(np.log(self.width[order]))) < np.log(BROADER)
-        pending, groups = list(pairwise([0, *(np.flatnonzero(~joined) + 1), len(order)])), []
+    def groups(self) -> list[Array]:
+        """Rows of peaks of one kind that are reported together. A hump divides no row."""
+        order = np.argsort(self.time)
+        logs, rows = np.log(self.width[order]), np.arange(len(order))
+        for place, k in enumerate(order):
+            before = np.flatnonzero(np.abs(logs[:place] - logs[place]) < np.log(BROADER))[-1:]
+            if (self.touches[order[before], k] | self.touches[k, order[before]]).any():
+                rows[place] = rows[before[0]]
+        pending, groups = [order[rows == row] for row in np.unique(rows)], []
         while pending:
-            a, b = pending.pop()
-            if b - a <= _MOST:
-                groups.append((a, b))
+            if len(row := pending.pop()) <= _MOST:
+                groups.append(row)
             else:
-                cut = a + 2 + int(gaps[a + 1 : b - 2].argmax())
-                pending += [(a, cut), (cut, b)]
-        return sorted(groups)
+                gaps = np.diff(self.time[row]) / (self.width[row[1:]] + self.width[row[:-1]])
+                pending += np.split(row, [2 + int(gaps[1:-1].argmax())])
+        return sorted(groups, key=lambda row: self.time[row[0]])
 
-    def span(self, core: Array, own: tuple[float, float]) -> Span:
+    def nearest(self, time: float) -> int:
+        """The compound whose peak is likeliest to cover `time`."""
+        return int((np.abs(time - self.time) / self.width + np.log(self.width)).argmin())
+
+    def span(self, core: Array) -> Span:
         """The window that reports the compounds `core`."""
         time, width = self.time, self.width
         early, late = (self.first - width)[core].min(), (self.last + width)[core].max()
@@ -119,7 +125,7 @@ class _Layout:
         left_out = (
             ~member & (time > start) & (time < end) & (self.height > self.height[core].max() / 2)
         )
-        return Span(members, np.isin(members, core), start, end, own, not left_out.any())
+        return Span(members, np.isin(members, core), start, end, lambda at: self.nearest(at) in core, not left_out.any())
 
 
 def spans(tracks: Tracks) -> list[Span]:
@@ -127,7 +133,4 @@ def spans(tracks: Tracks) -> list[Span]:
     if not tracks.compounds:
         return []
     layout = _Layout(tracks)
-    order = np.argsort(layout.time)
-    times = layout.time[order]
-    borders = np.concatenate([[-np.inf], (times[1:] + times[:-1]) / 2, [np.inf]])
-    return [layout.span(order[a:b], (borders[a], borders[b])) for a, b in layout.groups(order)]
+    return [layout.span(core) for core in layout.groups()]
