@@ -48,12 +48,8 @@ class Resolved:
     def chosen(self, keep: Array) -> Resolved:
         """Without some of the compounds."""
         model, compounds = self.model, [self.compounds[k] for k in keep]
-        expected = self.frame.expected(
-            compounds,
-            model.expected.shifts[:, keep],
-            model.expected.restraint[:, keep],
-            model.expected.swallowed[:, keep],
-        )
+        by_run = {name: each[:, keep] for name, each in model.expected.by_run.items()}
+        expected = self.frame.expected(compounds, **by_run)
         smaller = Model(
             model.window,
             expected,
@@ -100,14 +96,12 @@ class Resolved:
         shift = model.expected.shifts[:, nearest]
         own = np.tile(shape, (len(shapes), 1))
         own[:, CENTRE] += shift
-        expected = self.frame.expected(
-            compounds,
-            np.column_stack([model.expected.shifts, shift]),
-            np.column_stack(
-                [model.expected.restraint, 0 * shift + (_UNSEEN * amounts.max()) ** -2]
-            ),
-            np.pad(model.expected.swallowed, ((0, 0), (0, 1), (0, 0))),
-        )
+        by_run = {
+            name: np.concatenate([each, 0 * each[:, :1]], axis=1)
+            for name, each in model.expected.by_run.items()
+        }
+        by_run["shifts"][:, -1], by_run["restraint"][:, -1] = shift, (_UNSEEN * amounts.max()) ** -2
+        expected = self.frame.expected(compounds, **by_run)
         larger = Model(
             model.window,
             expected,

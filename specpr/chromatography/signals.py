@@ -197,6 +197,8 @@ class Signals:
         seen = signal[np.clip(np.round(around).astype(int), 0, len(signal) - 1)] * self.weights
         top = seen[:, 2:5].mean(axis=1)
         bend = top - seen[:, [0, -1]].mean(axis=1)
+        # Beside a far higher peak the curvature may be that one's, and even negative.
+        bend = np.where(np.vecdot(bend, top)[:, None] > 0, bend, top)
         height = (
             row_norms(top)
             * found.height

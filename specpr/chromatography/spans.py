@@ -125,7 +125,14 @@ class _Layout:
         left_out = (
             ~member & (time > start) & (time < end) & (self.height > self.height[core].max() / 2)
         )
-        return Span(members, np.isin(members, core), start, end, lambda at: self.nearest(at) in core, not left_out.any())
+        return Span(
+            members,
+            np.isin(members, core),
+            start,
+            end,
+            lambda at: self.nearest(at) in core,
+            not left_out.any(),
+        )
 
 
 def spans(tracks: Tracks) -> list[Span]:

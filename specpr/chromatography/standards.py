@@ -9,7 +9,15 @@ import scipy
 from ..core import DataError, LabelError, listing
 from ..numerics.arrays import Array, unit_rows
 from ..numerics.detector import LIBRARY_ERROR
-from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, N_PARAMETERS, OFFSETS, peaks_of
+from ._kernels.shapes import (
+    CENTRE,
+    LEAN,
+    LOG_WIDTH,
+    MEASURED_WIDTH,
+    N_PARAMETERS,
+    OFFSETS,
+    peaks_of,
+)
 from .amounts import Amounts
 from .compounds import Compound
 from .drift import run_drifts, search_range
@@ -216,7 +224,7 @@ def _departures(reading: Reading, signals: Signals) -> Array:
     return departures
 
 
-def _by_load(shapes: Array) -> float:
+def _by_load(shapes: Array, widths: Array) -> float:
     """The share of a peak's movement from level to level that is due to its load, not to drift.
 
     An overloaded peak widens as it moves, or at least leans the way that it goes.
@@ -224,7 +232,7 @@ def _by_load(shapes: Array) -> float:
     centres = shapes[:, CENTRE]
     moved = np.abs(np.diff(centres)).sum() + 1e-300
     leaning = -np.median(shapes[:, LEAN]) * (centres[-1] - centres[0]) / moved
-    widening = 2 * np.ptp(np.exp(shapes[:, LOG_WIDTH])) / (np.ptp(centres) + 1e-300)
+    widening = 2 * np.ptp(widths) / (np.ptp(centres) + 1e-300)
     return float(np.clip(widening, np.interp(leaning, _LEANING, [0, 1]), 1))
 
 
@@ -242,7 +250,7 @@ def _as_standard(name: str, reading: Reading, signals: Signals, drift: Array) ->
     widths = np.log(np.maximum(reading.figures.width, signals.time.step)) - usual[LOG_WIDTH]
     departures = np.column_stack([widths, _departures(reading, signals)])
     by_load = np.hstack([shapes - usual, [departures[level].mean(axis=0) for level in levels]])
-    by_load[:, CENTRE] *= _by_load(shapes)
+    by_load[:, CENTRE] *= _by_load(shapes, np.exp(usual[LOG_WIDTH] + by_load[:, MEASURED_WIDTH]))
     return replace(
         reading.compound,
         name=name,

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..numerics.arrays import Array, row_norms, unit_rows
 from ._kernels.shapes import CENTRE, LEAN, LOG_WIDTH, N_PARAMETERS, usual_shape
@@ -59,6 +61,19 @@ class Tracks:
         return np.array([np.append(getattr(run, field), np.nan)[apex] for run, apex in rows])
 
 
+class _Pairs(NamedTuple):
+    """An `apex` that may be compound `k`: its `delay`, the `leeway` for it, and how `plain` it is."""
+
+    apex: Array
+    k: Array
+    delay: Array
+    leeway: Array
+    plain: Array
+
+    def only(self, chosen: Array) -> _Pairs:
+        return _Pairs(*(each[chosen] for each in self))
+
+
 class _Register:
     """The compounds seen so far, as arrays that follow the latest runs.
 
@@ -73,8 +88,8 @@ class _Register:
         self.width = np.array([compound.width for compound in known])
         self.height, self.blur, self.slack, self.moves = np.zeros((4, len(known)))
 
-    def pairs(self, run: Sightings) -> tuple[Array, Array, Array, Array]:
-        """Apexes and compounds within reach of each other, the apex's delay, and its leeway."""
+    def pairs(self, run: Sightings) -> _Pairs:
+        """The apexes and compounds that are within reach of each other."""
         apex, k = np.nonzero(
             np.abs(run.time[:, None] - self.time)
             < search_range(run.width, run.time)[:, None] + self.width
@@ -98,13 +113,15 @@ class _Register:
         # As the load grows, a peak widens towards one side and takes its apex along.
         growth = np.log((run.height[apex] + 1e-300) / (height + 1e-300))
         overload = np.abs(wider) * np.clip(np.sign(wider) * growth / 0.1, 0, 1)
-        delay -= np.clip(delay, -_OVERLOAD * overload, _OVERLOAD * overload)
+        slid = np.clip(delay, -_OVERLOAD * overload, _OVERLOAD * overload)
         leeway = np.minimum(width, run.width[apex]) + np.abs(wider) / 2
         leeway = np.hypot(leeway, 2 * np.pad(self.slack, (0, len(self.time) - len(self.slack)))[k])
         # It widens no faster than it grows. Beyond that, one is a hump and the other rides on it.
         widening = np.abs(np.log(run.width[apex] / width))
         alike = widening < np.log(BROADER) + np.maximum(np.sign(wider) * growth, 0)
-        return apex[alike], k[alike], delay[alike], leeway[alike]
+        # An apex that is in its place goes before one that needs this excuse.
+        plain = 1 / (1 + (slid / leeway) ** 2)
+        return _Pairs(apex, k, delay - slid, leeway, plain).only(alike)
 
     def likeness(self, run: Sightings, apex: Array, k: Array) -> Array:
         """The evidence, up to `_SPECTRUM`, that each apex has the spectrum of its compound."""
@@ -146,10 +163,11 @@ class _Register:
 
         The run's peaks have the `usual` widths, and its neighbour in the sequence had the `shift`.
         """
-        apex, k, delay, leeway = self.pairs(run)
-        gain = self.likeness(run, apex, k)
-        apex, k, delay, leeway, gain = (
-            each[gain > _LEAST_LIKE] for each in (apex, k, delay, leeway, gain)
+        pairs = self.pairs(run)
+        gain = self.likeness(run, pairs.apex, pairs.k)
+        (apex, k, delay, leeway, plain), gain = (
+            pairs.only(gain > _LEAST_LIKE),
+            gain[gain > _LEAST_LIKE],
         )
         if apex.size:
             amount = np.append(stated, np.full(len(self.time) - len(stated), np.nan))[k]
@@ -157,7 +175,7 @@ class _Register:
             shift = alignment(run, usual, shift, apex, delay, leeway, gain * say)
             off = (delay - shift[apex]) / leeway
             merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.maximum(say, 0.5)
-            merit *= self.size_likeness(run, apex, k)
+            merit *= plain * self.size_likeness(run, apex, k)
             chosen = _matched(apex, k, merit * (np.abs(off) < self.reach))
             # The matched apexes place the run more finely than the grid of shifts can.
             apex, k, delay, leeway, gain = (each[chosen] for each in (apex, k, delay, leeway, gain))
@@ -229,6 +247,12 @@ def _order(stated: Array) -> tuple[Array, Array]:
     return order[levels[order] > 0], order[levels[order] == 0]
 
 
+def _run_apart(stated: Array) -> bool:
+    """Whether some compounds with standards are linked by no chain of mixed standards."""
+    held = (stated > 0)[:, (stated > 0).any(axis=0)]
+    return bool(held.size and scipy.sparse.csgraph.connected_components(held.T @ held)[0] > 1)
+
+
 def track(
     signals: Signals, known: list[Compound], stated: Array | None = None, reach: float = _NEAR
 ) -> Tracks:
@@ -247,7 +271,7 @@ def track(
         return np.array([np.interp(times, *warps[row]) for row in rows])
 
     for number, row in enumerate([*standards.tolist(), *others.tolist()]):
-        if number == len(standards) and len(np.unique(stated[standards] > 0, axis=0)) > 1:
+        if number == len(standards) and _run_apart(stated):
             # Standards that were run apart may have drifted apart, as far as each has by itself.
             register.slack[: len(known)] = np.ptp(shifts(standards, places), axis=0)
         run = signals.sightings[row]
@@ -303,6 +327,7 @@ def _unknowns(tracks: Tracks, register: _Register, signals: Signals) -> list[Com
     clearance, widths, leans = map(tracks.seen, ("clearance", "width", "lean"))
     shapes = np.tile(usual_shape(0, 1), (*widths.shape, 1))
     shapes[..., CENTRE], shapes[..., LOG_WIDTH] = tracks.seen("time") - tracks.shift, np.log(widths)
+    shapes[..., LEAN] += np.clip(1.5 * (leans - np.clip(leans, -_EVEN, 2 * _EVEN)), -0.7, 0.7)
     spectra = signals.on_wavelengths(register.spectra)
     spectra /= np.maximum(np.abs(spectra).max(axis=1, keepdims=True), 1e-300)
     areas = tracks.seen("height") * widths / (row_norms(signals.on_bands(spectra)) + 1e-300)
@@ -311,8 +336,7 @@ def _unknowns(tracks: Tracks, register: _Register, signals: Signals) -> list[Com
         rows = tracks.apex[:, k] != NO_APEX
         weights = np.minimum(clearance[rows, k], _CLEAREST)
         weights /= weights.sum()
-        shape, lean = weights @ shapes[rows, k], weights @ leans[rows, k]
-        shape[LEAN] += np.clip(1.5 * (lean - np.clip(lean, -_EVEN, 2 * _EVEN)), -0.7, 0.7)
+        shape = weights @ shapes[rows, k]
         loads, changes = _overload(areas[rows, k], shapes[rows, k], weights)
         by_load = np.pad(changes, ((0, 0), (0, BY_LOAD - N_PARAMETERS)))
         unknowns.append(Compound("", "apex", spectra[k], shape, loads=loads, by_load=by_load))

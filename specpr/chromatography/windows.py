@@ -85,10 +85,8 @@ class Frame:
         one = per_au(self.signals.units)
         return np.abs(self.spectra(tops)).max(axis=1) / one if one else np.ones(len(tops))
 
-    def expected(
-        self, compounds: list[Compound], shifts: Array, restraint: Array, swallowed: Array
-    ) -> Expected:
-        """What the fit may assume of `compounds` that are `shifts` late in each run."""
+    def expected(self, compounds: list[Compound], **by_run: Array) -> Expected:
+        """What the fit may assume of `compounds`, with what is given `by_run`."""
         spectra, lengths = self.factors(compounds)
         shapes = np.array([compound.shape for compound in compounds])
         free = np.array([not compound.settled for compound in compounds])
@@ -116,11 +114,9 @@ class Frame:
             free,
             spectra,
             np.array(angles),
-            shifts,
-            restraint,
-            swallowed,
-            by_level([compound.fitted_loads for compound in compounds]) * lengths[:, None],
-            by_level([compound.by_load for compound in compounds], BY_LOAD),
+            loads=by_level([compound.fitted_loads for compound in compounds]) * lengths[:, None],
+            by_load=by_level([compound.by_load for compound in compounds], BY_LOAD),
+            **by_run,
         )
 
 
@@ -173,7 +169,10 @@ def first_model(span: Span, tracks: Tracks, signals: Signals) -> tuple[Frame, Mo
     covered = (covers[..., None] & under & (spectra @ spectra.T > _SAME)).any(axis=1)
     restraint *= np.where(covered & np.isnan(apex_time), _COVERED**-2, 1)
     expected = frame.expected(
-        compounds, shifts - frame.late[:, None], restraint, np.zeros((*amounts.shape, length))
+        compounds,
+        shifts=shifts - frame.late[:, None],
+        restraint=restraint,
+        swallowed=np.zeros((*amounts.shape, length)),
     )
     usual = np.array([compound.shape for compound in compounds])
     shapes = usual + expected.offsets(amounts)

@@ -53,7 +53,8 @@ def _ceilings(model: Model) -> Array:
     ahead = np.minimum.accumulate(np.where(after, np.inf, level)[..., ::-1], axis=2)[..., ::-1]
     ceilings = np.where(after, behind, ahead)
     # The baseline may have cut into a known peak, whose shape the standards have shown.
-    ceilings[:, model.expected.measured] = np.inf
+    cut = _BUMP * window.baseline_error.max(axis=1)
+    ceilings[:, model.expected.measured] += cut[:, None, None]
     return ceilings
 
 
