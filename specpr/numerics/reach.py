@@ -19,7 +19,7 @@ _NARROW, _ORDINARY, _WIDE, _BROAD = 2, 4, 8, 24
 _BASE = 6  # the length of a peak with its feet
 _SLOPE = 8  # the local slope is the median over this length
 _DIPS, _DIP_SHARE = 60, 0.12  # over this length, this quantile is the level from which dips hang
-_FOOT = 0.02  # of a peak's height: lower signal is left to its feet, and joins it to no neighbour
+_FOOT = 0.01  # of a peak's height: lower signal is left to its feet, and joins it to no neighbour
 
 # Ramps, from no peak to all of one. The first four are the share of a height that is narrow.
 _NO_CAP, _NO_WIDE_CAP = (0.3, 0.55), (0.15, 0.3)  # the cap of a hump is flatter than any peak
