@@ -21,7 +21,7 @@ from .signals import Signals
 
 _AMBIGUOUS = (0.5, 0.25)  # of the area of an unknown and of a known compound: more is flagged
 _FILTERED = 0.3  # the weight of the matched filter from which a compound lies in an extract
-_RISKY = 0.125  # of its area: errors there have long tails, so with a wider range 10 % is possible
+_RISKY = 0.1  # of its area: errors there have long tails, so with a wider range 10 % is possible
 _NOISIER = 2  # times the noise of the quietest run, that the detector may have in another
 _FOREIGN = np.radians(1.5)  # a spectrum that is further off than this, and than chance, is not pure
 _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum this near

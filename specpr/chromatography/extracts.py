@@ -15,9 +15,9 @@ _CLEAN = 0.03  # of its own signal: a peak with less of other signal under it ne
 _SURE = 0.025  # if the model gives its amount to within this share
 _IN_BASELINE = 2  # times the baseline's error: the part of an extract that has gone into it
 _ALIKE = 0.01  # of the largest singular value: known spectra span no weaker direction
-_FOREIGN = (0.25, 0.5)  # of the misfit under a peak: the ramp over which it becomes an extract's
-_CLUTTER = 2.5  # times the matched filter's error, that the model has at least
-_UNDERRATED = 3.5  # times its own error, that the model's may be for that reason
+_FOREIGN = (0.1, 0.3)  # of the misfit under a peak: the ramp over which it becomes an extract's
+_CLUTTER = 3.5  # times the matched filter's error, that the model has at least
+_UNDERRATED = 5  # times its own error, that the model's may be for that reason
 
 
 def _surroundings(window: Resolved, known: Array, k: int) -> tuple[Frame, Model]:
@@ -69,7 +69,8 @@ def second_opinion(window: Resolved, k: int, errors: Array) -> tuple[Array, Arra
     bands = (frame.cut(signals.signal) + frame.cut(signals.beneath))[rows] * signals.weights
     bands -= near.profiles[:, others].mT @ spectra[others]
     noise = signals.scan_noise[rows] * signals.weights
-    amounts[rows], error, clutter = matched_amounts(near, own, bands, noise, spectra[own])
+    kindred = signals.spectra_beyond(rows, frame.late + frame.times[[0, -1], None])
+    amounts[rows], error, clutter = matched_amounts(near, own, bands, noise, spectra[own], kindred)
     # What disturbs the filter disturbs the model too, though its errors may not show it.
     least[rows] = np.minimum(_CLUTTER * clutter, _UNDERRATED * errors[rows])
     apart = np.abs(amounts - fitted)[rows] - error

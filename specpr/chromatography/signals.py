@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 import xarray as xr
 
 from ..core import Recipe, Table, require_result
@@ -14,12 +15,15 @@ from ..numerics.apexes import find_apexes
 from ..numerics.arrays import Array, row_norms, unit_rows
 from ..numerics.baseline import Nodes, smoothed
 from ..numerics.detector import LIBRARY_ERROR
+from ..numerics.reach import NODES
 from ..numerics.traces import detection_trace, to_bands
 from ..preprocess.physical import physical
 from ..preprocess.runs import TimeAxis
 
 _BEYOND_DOUBT = 30  # times the least height: such an apex is a peak on any baseline
 _BROADEST = 12  # times the usual width; no peak is broader
+_BEND = 0.6  # widths on each side, over which a curvature is taken
+_NEARBY = 5  # half widths, over which the size of a peak is taken
 _BY_RUN = (
     "signal",
     "beneath",
@@ -165,6 +169,27 @@ class Signals:
             taken[row] = smoothed(peaks[row], at, self.anchors[row].astype(float))
         return taken
 
+    @cached_property
+    def _bends(self) -> tuple[Array, Array, Array]:
+        """Times, the spectra of the curvature there with all peaks alike, and their cross product."""
+        at = np.round(self._nodes.at[:: NODES // 2]).astype(int)
+        lag = np.round(_BEND * self.width[at] / self.step).astype(int)
+        before, after = (self.signal.take(at + side * lag, axis=1, mode="clip") for side in (-1, 1))
+        bends = (self.signal[:, at] - (before + after) / 2) * self.weights.astype(np.float32)
+        energy = scipy.ndimage.uniform_filter1d(np.vecdot(bends, bends), _NEARBY).clip(0)
+        bends /= np.sqrt(energy + np.median(energy, axis=1, keepdims=True) + 1e-37)[..., None]
+        bends = bends.astype(float)
+        return self.times[at], bends, bends.mT @ bends
+
+    def spectra_beyond(self, rows: Array, limits: Array) -> Array:
+        """The cross product of some runs' spectra outside `(limit, run)`, with a trace of 1."""
+        times, bends, products = self._bends
+        within = (times > limits[0, rows, None]) & (times < limits[1, rows, None])
+        some = np.flatnonzero(within.any(axis=0))
+        inner = bends[rows[:, None], some] * within[:, some, None]
+        products = products[rows] - inner.mT @ inner
+        return np.asarray(products / np.einsum("rbb->r", products).clip(1e-6)[:, None, None])
+
     def library(self, spectra: xr.DataArray) -> Table:
         """Library spectra on the runs' wavelengths, after the steps that the runs have had."""
         attrs = self.background.attrs
@@ -193,7 +218,7 @@ class Signals:
         signal, noise, step = self.signal[row], self.band_noise[row], self.step
         trace = detection_trace(np.abs(signal) if self.signed else signal, self.weights)
         found = find_apexes(trace, self.relief[row], self.noise[row], self._nodes)
-        around = found.at[:, None] + found.width[:, None] * np.linspace(-0.6, 0.6, 7)
+        around = found.at[:, None] + found.width[:, None] * np.linspace(-_BEND, _BEND, 7)
         seen = signal[np.clip(np.round(around).astype(int), 0, len(signal) - 1)] * self.weights
         top = seen[:, 2:5].mean(axis=1)
         bend = top - seen[:, [0, -1]].mean(axis=1)
