@@ -85,7 +85,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         table("area"), table("low"), table("high"), found, np.zeros_like(found), remarks
     )
     spectra = unit_spectra(signals, [each.compound for each in readings])
-    same = alike(readings, signals)
+    same, akin = alike(readings, signals)
     times = table("figures.retention_time")
     trace = signals.background["baseline"].transpose("sample", "time").values
     for k, reading in enumerate(readings):
@@ -95,7 +95,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         _peak(result, k, reading)
         _surroundings(result, k, reading, signals, trace)
         if reading.compound.known:
-            _identity(result, k, readings, same[k], spectra.shape[1] > 1)
+            _identity(result, k, readings, same[k], akin[k], spectra.shape[1] > 1)
             _absence(result, k, reading)
             _coelution(result, k, readings)
             if absent is not None and absent[:, k].any():
@@ -184,9 +184,9 @@ def _surroundings(
 
 
 def _identity(
-    result: Judgement, k: int, readings: list[Reading], same: Array, spectral: bool
+    result: Judgement, k: int, readings: list[Reading], same: Array, akin: Array, spectral: bool
 ) -> None:
-    """Whether a known compound is out of place, or a peak of the `same` spectrum may be it."""
+    """Whether a known compound is out of place, or a `same` or `akin` spectrum may be its own."""
     own, others = readings[k], [readings[j] for j in np.flatnonzero(same)]
     compound, found, figures = own.compound, own.found, own.figures
     width, anchors = figures.width.clip(compound.width), anchored(own, readings)
@@ -208,7 +208,8 @@ def _identity(
             beside &= (other.figures.start < figures.end) & (other.figures.end > figures.start)
             result.widen(beside, k, 0, other.high)
         rival(other, beside, not placed)
-    for other, rows in stand_ins(own, others, anchors, spectral) if placed else ():
+    others = [readings[j] for j in np.flatnonzero(akin & placed)]
+    for other, rows in stand_ins(own, others, anchors, spectral):
         rival(other, rows, True)
         result.widen(rows, k, 0, other.high)
 

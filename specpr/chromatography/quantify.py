@@ -47,7 +47,10 @@ def read_all(signals: Signals, given: list[Compound], stated: Array | None = Non
     """The `given` compounds in their order, then the unknowns in order of retention."""
     readings = _read(signals, given, stated)
     if moved := relocated(readings, signals):
-        readings = _read(signals, [moved.get(k, each) for k, each in enumerate(given)], stated)
+        # The others keep the places that the mixtures have given them, or the moves would not fit.
+        times = [moved.get(k, readings[k].compound).time for k in range(len(given))]
+        given = [each.later(time - each.time) for each, time in zip(given, times, strict=True)]
+        readings = _read(signals, given, stated)
     return readings
 
 

@@ -16,15 +16,17 @@ RIVAL = 0.2  # of a compound's area: a smaller peak with its spectrum is no riva
 
 _CLOSE = 1.5  # widths from where a compound is due, within which a lone peak may be it
 _BLURRED = 2  # times the usual limit: no spectrum is taken for a compound's from further off
+_MISPLACED = np.radians(10)  # a fit with a compound out of place bends other spectra this much
 
 
-def alike(readings: list[Reading], signals: Signals) -> Array:
-    """On `[k, j]`, whether unknown j has the spectrum of known compound k."""
+def alike(readings: list[Reading], signals: Signals) -> tuple[Array, Array]:
+    """On `[k, j]`, whether unknown j has the spectrum of known compound k, and whether it may."""
     compounds = [each.compound for each in readings]
     spectra, known = unit_spectra(signals, compounds), np.array([c.known for c in compounds], bool)
     allowed = np.hypot(SAME_SPECTRUM, [2 * compound.uncertainty for compound in compounds])
     allowed = np.minimum(allowed, _BLURRED * SAME_SPECTRUM)
-    return np.asarray((spectra @ spectra.T > np.cos(allowed)) & known[:, None] & ~known)
+    cosines = np.where(known[:, None] & ~known, spectra @ spectra.T, -1)
+    return cosines > np.cos(allowed), cosines > np.cos(_MISPLACED)
 
 
 def anchored(own: Reading, readings: list[Reading]) -> Array:
@@ -66,7 +68,7 @@ def relocated(readings: list[Reading], signals: Signals) -> dict[int, Compound]:
     Standards that were run apart have drifted apart, and only a mixture shows their true order. A
     single channel cannot tell which compound has moved, so there the results stay undecided.
     """
-    moved, same = {}, alike(readings, signals) & (len(signals.weights) > 1)
+    moved, same = {}, alike(readings, signals)[1] & (len(signals.weights) > 1)
     for k in np.flatnonzero(same.any(axis=1)).tolist():
         own, others = readings[k], [readings[j] for j in np.flatnonzero(same[k])]
         gaps = [

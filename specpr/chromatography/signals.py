@@ -224,11 +224,8 @@ class Signals:
         bend = top - seen[:, [0, -1]].mean(axis=1)
         # Beside a far higher peak the curvature may be that one's, and even negative.
         bend = np.where(np.vecdot(bend, top)[:, None] > 0, bend, top)
-        height = (
-            row_norms(top)
-            * found.height
-            / np.maximum(np.interp(found.at, np.arange(len(trace)), trace), found.height)
-        )
+        level = np.interp(around[:, 2:5], np.arange(len(trace)), trace).mean(axis=1)
+        height = row_norms(top) * found.height / np.maximum(level, found.height / 2)
         crooked = np.interp(found.at, np.arange(len(trace)), self.baseline_error[row])
         blur = np.hypot(np.linalg.norm(noise * self.weights), crooked / 4) / np.maximum(
             row_norms(bend), 1e-300

@@ -172,7 +172,7 @@ class _Register:
         if apex.size:
             amount = np.append(stated, np.full(len(self.time) - len(stated), np.nan))[k]
             say = np.select([amount == 0, amount > 0], [0, _STATED], 1)
-            shift = alignment(run, usual, shift, apex, delay, leeway, gain * say)
+            shift = alignment(run, usual, shift, apex, delay, leeway, gain * say * plain)
             off = (delay - shift[apex]) / leeway
             merit = gain * np.exp(-0.5 * (off / _NEAR) ** 2) * np.maximum(say, 0.5)
             merit *= plain * self.size_likeness(run, apex, k)
@@ -244,7 +244,10 @@ def _order(stated: Array) -> tuple[Array, Array]:
     stated = stated[:, (stated > 0).any(axis=0)]
     levels = np.nan_to_num((stated / np.nanmax(stated, axis=0)).sum(axis=1))
     order = np.argsort(-levels, kind="stable")
-    return order[levels[order] > 0], order[levels[order] == 0]
+    standards, others = order[levels[order] > 0], order[levels[order] == 0]
+    # Drift adds up from run to run, so the runs before the standards are taken backwards.
+    ahead = others < standards.min(initial=len(stated)) * bool(standards.size)
+    return standards, np.append(others[ahead][::-1], others[~ahead])
 
 
 def _run_apart(stated: Array) -> bool:

@@ -115,7 +115,7 @@ def _shoulders(level: Array, least: Array, tops: Array) -> tuple[Array, Array]:
     back = -np.maximum(*(np.pad(lowest, 1)[own + side] for side in (0, 2)))
     found = found[
         (bend[found] == highest[own])
-        & (back > np.maximum(_SHOULDER * bend[found], least[found]))
+        & (back > np.maximum(_SHOULDER * bend[found], least[found] / 2))
         & ~np.isin(stretch[found], stretch[np.clip(tops[:, None] + [-1, 0, 1], 0, len(level) - 1)])
     ]
     return found, np.minimum(4 * bend[found], 0.99 * level[found])

@@ -145,7 +145,9 @@ def share(model: Model, clutter: Array) -> Shares:
     # With spectra, only a part of anything foreign passes for the compound.
     passing = 1 / np.sqrt(min(model.spectra.shape[1], 4))
     baseline = passing * np.hypot(under, hidden)
-    error = np.sqrt(baseline**2 + (_INTEGRATION * areas) ** 2 + (_SKIM * skimmed) ** 2)
+    # A profile that dips below zero has traded signal with a neighbour.
+    traded = profiles.clip(max=0).sum(axis=2) * window.step
+    error = np.linalg.norm([baseline, _INTEGRATION * areas, _SKIM * skimmed, traded], axis=0)
     odd = np.abs(profiles - model.profiles * window.inside[:, None]).sum(axis=2)
     odd *= passing * window.step
 
