@@ -29,6 +29,7 @@ _SURVEYED = 9  # runs from which the usual peak width is taken
 _POINTS = 10  # to a peak width, that are kept when scans are pooled
 _HOLE = 0.15  # of a blank's peak: a deeper hole after subtraction shows that the run lacks it
 _CUT = 3  # times the baseline's usual change: more of it at the end of a run is half a peak
+_QUIET_LENGTHS, _FEWEST = (5, 2.5, 1.2, 0.6), 8  # peak widths, and scans, that show the noise
 _DETAIL_NOISE = 3e-3  # of a spectrum's length: its fine detail is not trusted beyond this
 
 
@@ -132,10 +133,17 @@ class _Separator:
 
     def _noise_range(self, values: Array, found: Separation) -> Array:
         """The pharmacopoeias' h at each wavelength: the noise's range over five peak widths."""
-        length = min(int(5 * np.median(self.width)) + 2, len(values))
-        count = len(values) // length
-        busy = found.relief[: count * length].reshape(count, length).max(axis=1)
-        quiet = np.flatnonzero(busy <= max(np.quantile(busy, 0.25), 2 * np.median(found.noise)))
+        # Where peaks leave no such stretch free, a shorter one must do.
+        for widths in _QUIET_LENGTHS:
+            length = min(max(int(widths * np.median(self.width)) + 2, _FEWEST), len(values))
+            busy = np.ptp(
+                found.relief[: len(values) // length * length].reshape(-1, length), axis=1
+            )
+            if (quiet := np.flatnonzero(busy <= CLEAR * np.median(found.noise))).size:
+                break
+        if not quiet.size:
+            quiet = busy.argmin(keepdims=True)
+        quiet = quiet[busy[quiet] <= max(np.quantile(busy, 0.25), 2 * np.median(found.noise))]
         quiet = quiet[:: len(quiet) // 5 + 1]
         stretches = values[quiet[:, None] * length + np.arange(length)].astype(float)
         ramp = np.linspace(-1, 1, length)

@@ -16,7 +16,7 @@ from . import flags
 from ._kernels.shapes import CENTRE
 from .identify import SAME_SPECTRUM, unit_spectra
 from .measurement import DETECTED, Reading
-from .rivals import RIVAL, alike, anchored, stand_ins
+from .rivals import RIVAL, alike, anchored, stand_ins, strayed
 from .signals import Signals
 
 _AMBIGUOUS = (0.5, 0.25)  # of the area of an unknown and of a known compound: more is flagged
@@ -33,7 +33,7 @@ _BENT = (
 )
 _ODD = 2.0  # times the area between a peak and its fitted shape: the most that its area is off
 _LATE = 1.0  # widths from where the rest of its run puts it, from which a peak is out of place
-_LONE = (1, 3)  # the same from its standards, with no other peak: on one channel, and with spectra
+_LONE = (1, 3)  # the same for a shift that no other peak shares: on one channel, and with spectra
 _CLOSE = 2.0  # widths within which two humps may be one split peak
 _LOST = 0.005  # of a peak: more of it beyond the run is flagged
 _HOLE = 3  # a step in time of more scans than this is a hole
@@ -85,7 +85,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         table("area"), table("low"), table("high"), found, np.zeros_like(found), remarks
     )
     spectra = unit_spectra(signals, [each.compound for each in readings])
-    same, akin = alike(readings, signals)
+    (same, akin), gaps = alike(readings, signals), strayed(readings)
     times = table("figures.retention_time")
     trace = signals.background["baseline"].transpose("sample", "time").values
     for k, reading in enumerate(readings):
@@ -95,6 +95,7 @@ def judge(readings: list[Reading], signals: Signals, absent: Array | None = None
         _peak(result, k, reading)
         _surroundings(result, k, reading, signals, trace)
         if reading.compound.known:
+            _retention(result, k, readings, gaps[k], spectra.shape[1] > 1)
             _identity(result, k, readings, same[k], akin[k], spectra.shape[1] > 1)
             _absence(result, k, reading)
             _coelution(result, k, readings)
@@ -183,18 +184,29 @@ def _surroundings(
     result.widen(dip, k, 2 * sag * width / mean, 0)
 
 
+def _retention(
+    result: Judgement, k: int, readings: list[Reading], gap: Array, spectral: bool
+) -> None:
+    """Whether a known compound is out of place. `gap` is its shift against the other ones."""
+    own = readings[k]
+    compound, time, anchors = own.compound, own.figures.retention_time, anchored(own, readings)
+    width = own.figures.width.clip(compound.width)
+    alone = np.where(anchors, gap, np.abs(time - compound.shape_at(own.area)[:, CENTRE]))
+    late = (np.abs(time - own.due) > _LATE * width) | (alone > _LONE[spectral] * width)
+    late &= own.found & (compound.origin != "spectrum")
+    result.flag(late, k, f"{flags.SHIFTED} {compound.time:.3f}")
+    # On one channel it may then be another compound altogether.
+    result.widen(late & (not spectral), k, own.area, 0)
+
+
 def _identity(
     result: Judgement, k: int, readings: list[Reading], same: Array, akin: Array, spectral: bool
 ) -> None:
-    """Whether a known compound is out of place, or a `same` or `akin` spectrum may be its own."""
+    """Whether an unknown with the `same` or an `akin` spectrum may be a known compound."""
     own, others = readings[k], [readings[j] for j in np.flatnonzero(same)]
     compound, found, figures = own.compound, own.found, own.figures
     width, anchors = figures.width.clip(compound.width), anchored(own, readings)
     placed = compound.origin != "spectrum"
-    moved = np.abs(figures.retention_time - compound.shape_at(own.area)[:, CENTRE]) / width
-    late = np.abs(figures.retention_time - own.due) / width > _LATE
-    late |= ~anchors & (moved > _LONE[spectral])
-    result.flag(found & late & placed, k, f"{flags.SHIFTED} {compound.time:.3f}")
 
     def rival(other: Reading, rows: Array, unsure: bool) -> None:
         for row in np.flatnonzero(rows):

@@ -12,6 +12,7 @@ import scipy
 from ..core.parallel import serial_blas
 from ..core.parallel import track as progress
 from ..numerics.arrays import Array
+from ..numerics.traces import detection_trace
 from ._kernels.figures import Figures, figures_of
 from ._kernels.model import Model, Window
 from ._kernels.shapes import CENTRE
@@ -27,6 +28,7 @@ from .windows import Frame, first_model
 DETECTED = 3.3  # standard deviations from which an area is more than noise, as in ICH Q2
 
 _LEAST_SHARE = 2e-3  # of a window's signal: a detector can add less than this by itself
+_NARROWEST = 0.3  # of what a flat spectrum shows in the mean: the least that another is taken to
 _FINE = 40  # places in a peak's width at which its figures are read
 _NEIGHBOUR = 2.5  # widths from a window, within which a peak has a share of it
 _SATURATED = 0.1  # of its height: a peak that is this high in saturated scans is spoiled by them
@@ -116,7 +118,11 @@ def _readings(
         data, values=data.values + np.stack(restored, axis=2) @ (spectra * lengths[:, None])
     )
     model = Model(data, expected, spectra, expected.shapes, shapes, amounts)
-    shares, peaks = share(model, frame.cut(signals.clutter)), model.peaks
+    # The clutter is that of the mean over the bands, in which a narrow spectrum hardly shows.
+    shown = np.abs(detection_trace(spectra @ frame.basis / signals.weights, signals.weights))
+    faintest = _NARROWEST / np.linalg.norm(signals.weights)
+    clutter = frame.cut(signals.clutter)[:, None] / np.maximum(shown, faintest)[:, None]
+    shares, peaks = share(model, clutter), model.peaks
     forms = peaks / (peaks.max(axis=2, keepdims=True) + 1e-300)
     saturated = (forms * frame.cut(signals.saturated)[:, None]).max(axis=2) > _SATURATED
     lost = np.clip(1 - np.vecdot(peaks, data.inside[:, None]) / (peaks.sum(axis=2) + 1e-300), 0, 1)

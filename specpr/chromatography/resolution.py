@@ -197,10 +197,11 @@ def resolve_window(
         rows
     )
     absorbance = frame.absorbance(model.window)
+    earlier = sum(compound.origin == "residual" for compound in compounds)
     for added in range(_MOST_HIDDEN + 1 if model.spectra.shape[1] > 1 else 0):
         shapes, strength, spectra = evidence(window.model, absorbance, least_share)
         window = replace(window, places=shapes[:, CENTRE], evidence=strength)
-        strength = strength / _HARDER**added
+        strength = strength / _HARDER ** (added + earlier)
         holds = (strength > 1).sum(axis=0) >= min(2, len(strength))
         holds |= strength.max(axis=0) > _CERTAIN
         if not holds.any() or added == _MOST_HIDDEN:

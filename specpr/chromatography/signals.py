@@ -171,7 +171,7 @@ class Signals:
 
     @cached_property
     def _bends(self) -> tuple[Array, Array, Array]:
-        """Times, the spectra of the curvature there with all peaks alike, and their cross product."""
+        """Times, the spectra of the curvature with all peaks alike, and their cross product."""
         at = np.round(self._nodes.at[:: NODES // 2]).astype(int)
         lag = np.round(_BEND * self.width[at] / self.step).astype(int)
         before, after = (self.signal.take(at + side * lag, axis=1, mode="clip") for side in (-1, 1))

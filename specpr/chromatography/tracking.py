@@ -62,7 +62,7 @@ class Tracks:
 
 
 class _Pairs(NamedTuple):
-    """An `apex` that may be compound `k`: its `delay`, the `leeway` for it, and how `plain` it is."""
+    """An `apex` that may be compound `k`. The match is `plain` as far as it needs no overload."""
 
     apex: Array
     k: Array

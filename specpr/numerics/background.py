@@ -59,7 +59,7 @@ class Separation:
     `scan_noise` is the standard deviation from scan to scan in each band, and `band_noise` what
     white noise would need to move an area as much as the real noise does.
     `noise` and `relief` are as `find_apexes` takes them, and `clutter` is the noise together with
-    the small peaks.
+    the small peaks, as far as the baseline passes through them.
     """
 
     baseline: Baseline | EndLine
@@ -84,7 +84,7 @@ class Separation:
             usual = UNSEEN * float(np.median(band_noise) / np.sqrt(bands.shape[1]))
             line = EndLine(0) if level else EndLine.of(trace, usual)
             noise = np.full(len(bands), usual)
-            return cls(line, band_noise, band_noise, noise, noise, trace - line.under(trace))
+            return cls(line, band_noise, band_noise, noise, 0 * noise, trace - line.under(trace))
         trace = detection_trace(bands, weights, signed)
         found = Baseline.of(trace, nodes)
         white = float(scan_noise(trace[:, None])[0])

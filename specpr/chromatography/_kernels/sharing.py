@@ -18,6 +18,8 @@ _MISSHAPEN = 0.15  # of its height: a peak with this much misfit may claim all t
 _ALIKE = 0.05  # radians: spectra closer than this cannot tell whose a residual is
 _SLACK = 3  # times the noise, by which a valley may lie too low
 _INTEGRATION = 0.004  # of an area: where a tail ends and the baseline begins is never sure
+# A tail sinks into the baseline from three times the clutter, and fades within three widths.
+_SUNK = 3  # times the area of a peak as high as the clutter, that it then has
 _RAISED = (0.01, 0.03)  # of the highest peak: from what may be its foot to a clear pedestal
 _FAR = 1.7  # widths from its centre, where little is left of a peak's front
 _BUMP = 4  # times its crookedness, that a bump of the baseline may be high
@@ -27,8 +29,8 @@ _SKIM = 0.25  # of a pedestal: it is no straight line
 class Shares(NamedTuple):
     """On `(run, compound)`, as areas on spectra of length 1.
 
-    `skimmed` is what was left out of each profile as its pedestal, `feet` what was left in but may
-    be baseline, and `odd` the area between the profile and its fitted shape.
+    `skimmed` is what was left out of each profile as its pedestal or tail, `feet` what was left in
+    but may be baseline, and `odd` the area between the profile and its fitted shape.
     `noise` is the standard deviation of an area on a bare baseline, and `error` that from the
     baseline and the integration. `foreign` is the angle by which the signal under a peak has
     another spectrum than the model's, and `foreign_error` the angle that chance would give.
@@ -130,7 +132,10 @@ def _under_line(model: Model, profiles: Array, left: Array, before: Array, behin
 
 
 def share(model: Model, clutter: Array) -> Shares:
-    """Each compound's measured signal, and what limits its accuracy among the `clutter`."""
+    """Each compound's measured signal, and what limits its accuracy.
+
+    `clutter` is the noise with the small peaks, on `(run, compound, time)`.
+    """
     window, profiles = model.window, shared_profiles(model)
     pedestals = _pedestals(model, profiles)
     profiles = profiles - pedestals
@@ -141,13 +146,16 @@ def share(model: Model, clutter: Array) -> Shares:
     # A faint peak is integrated, on a baseline that is itself drawn through noise.
     noise = 2 * np.sqrt(along / energy)
     under = np.vecdot(model.peaks, window.baseline_error[:, None]) / energy
-    hidden = np.vecdot(model.peaks, clutter[:, None]) / energy
+    hidden = np.vecdot(model.peaks, clutter) / energy
     # With spectra, only a part of anything foreign passes for the compound.
     passing = 1 / np.sqrt(min(model.spectra.shape[1], 4))
     baseline = passing * np.hypot(under, hidden)
     # A profile that dips below zero has traded signal with a neighbour.
     traded = profiles.clip(max=0).sum(axis=2) * window.step
     error = np.linalg.norm([baseline, _INTEGRATION * areas, _SKIM * skimmed, traded], axis=0)
+    # Only the standards can tell how much of its tail a faint peak has lost to the baseline.
+    sunk = _SUNK * hidden
+    sunk[:, model.expected.measured] = 0
     odd = np.abs(profiles - model.profiles * window.inside[:, None]).sum(axis=2)
     odd *= passing * window.step
 
@@ -162,4 +170,4 @@ def share(model: Model, clutter: Array) -> Shares:
     spread = np.sqrt((course**2 * near).sum(axis=2) / 4 / energy)
     chance = np.sqrt(spread**2 + under**2 + np.einsum("rff->r", window.noise)[:, None] / energy)
     scale = np.maximum(np.abs(areas), 1e-3 * chance + 1e-100)
-    return Shares(profiles, skimmed, feet, odd, noise, error, length / scale, chance / scale)
+    return Shares(profiles, skimmed + sunk, feet, odd, noise, error, length / scale, chance / scale)
