@@ -133,17 +133,16 @@ class _Separator:
 
     def _noise_range(self, values: Array, found: Separation) -> Array:
         """The pharmacopoeias' h at each wavelength: the noise's range over five peak widths."""
+        noise = np.median(found.noise)
         # Where peaks leave no such stretch free, a shorter one must do.
         for widths in _QUIET_LENGTHS:
             length = min(max(int(widths * np.median(self.width)) + 2, _FEWEST), len(values))
-            busy = np.ptp(
-                found.relief[: len(values) // length * length].reshape(-1, length), axis=1
-            )
-            if (quiet := np.flatnonzero(busy <= CLEAR * np.median(found.noise))).size:
+            count = len(values) // length
+            busy = np.ptp(found.relief[: count * length].reshape(count, length), axis=1)
+            if busy.min() <= CLEAR * noise:
                 break
-        if not quiet.size:
-            quiet = busy.argmin(keepdims=True)
-        quiet = quiet[busy[quiet] <= max(np.quantile(busy, 0.25), 2 * np.median(found.noise))]
+        calm = np.clip(np.quantile(busy, 0.25), 2 * noise, CLEAR * noise)
+        quiet = np.flatnonzero(busy <= max(calm, busy.min()))
         quiet = quiet[:: len(quiet) // 5 + 1]
         stretches = values[quiet[:, None] * length + np.arange(length)].astype(float)
         ramp = np.linspace(-1, 1, length)

@@ -28,9 +28,7 @@ _LIKEST = np.radians(10)  # the range allows for an impurity with a spectrum thi
 _UNRESOLVED = 4  # the evidence of a further compound, from which a peak may be mostly that
 _WIDER = 0.06  # than in its standards: a peak that is, probably holds an isomer
 _BEYOND = 1.5  # times its highest standard, up to which a peak is expected to keep its width
-_BENT = (
-    2.5  # times the share by which a bent response widens a peak: the share of area that it loses
-)
+_BENT = 2.5  # times the share by which a bent response widens a peak: the area that it loses
 _ODD = 2.0  # times the area between a peak and its fitted shape: the most that its area is off
 _LATE = 1.0  # widths from where the rest of its run puts it, from which a peak is out of place
 _LONE = (1, 3)  # the same for a shift that no other peak shares: on one channel, and with spectra
@@ -141,12 +139,11 @@ def _peak(result: Judgement, k: int, reading: Reading) -> None:
         result.widen(mixed, k, area * 2 / 3, 0)
     if compound.origin == "standards":
         broadening = reading.figures.width / compound.measured_width(area)
-        wider = found & (broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300))
         within = area < _BEYOND * compound.loads[-1]
-        result.flag(wider & within & ~reading.saturated, k, flags.WIDER)
-        result.widen(
-            wider & within & ~reading.saturated, k, area * np.minimum(5 * (broadening - 1), 0.6), 0
-        )
+        wider = found & within & ~reading.saturated
+        wider &= broadening > 1 + _WIDER + 3 * reading.noise / (area + 1e-300)
+        result.flag(wider, k, flags.WIDER)
+        result.widen(wider, k, area * np.minimum(5 * (broadening - 1), 0.6), 0)
         # Above its standards a peak may widen by its load, or because the response bends.
         result.widen(found & ~within, k, 0, _BENT * area * np.clip(broadening - 1, 0, 0.5))
 
@@ -195,8 +192,8 @@ def _retention(
     late = (np.abs(time - own.due) > _LATE * width) | (alone > _LONE[spectral] * width)
     late &= own.found & (compound.origin != "spectrum")
     result.flag(late, k, f"{flags.SHIFTED} {compound.time:.3f}")
-    # On one channel it may then be another compound altogether.
-    result.widen(late & (not spectral), k, own.area, 0)
+    # If the others show that it is no drift, one channel may be showing another compound.
+    result.widen(late & anchors & (not spectral), k, own.area, 0)
 
 
 def _identity(

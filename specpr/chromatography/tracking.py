@@ -61,7 +61,7 @@ class Tracks:
         return np.array([np.append(getattr(run, field), np.nan)[apex] for run, apex in rows])
 
 
-class _Pairs(NamedTuple):
+class _Matches(NamedTuple):
     """An `apex` that may be compound `k`. The match is `plain` as far as it needs no overload."""
 
     apex: Array
@@ -70,8 +70,8 @@ class _Pairs(NamedTuple):
     leeway: Array
     plain: Array
 
-    def only(self, chosen: Array) -> _Pairs:
-        return _Pairs(*(each[chosen] for each in self))
+    def only(self, chosen: Array) -> _Matches:
+        return _Matches(*(each[chosen] for each in self))
 
 
 class _Register:
@@ -88,7 +88,7 @@ class _Register:
         self.width = np.array([compound.width for compound in known])
         self.height, self.blur, self.slack, self.moves = np.zeros((4, len(known)))
 
-    def pairs(self, run: Sightings) -> _Pairs:
+    def pairs(self, run: Sightings) -> _Matches:
         """The apexes and compounds that are within reach of each other."""
         apex, k = np.nonzero(
             np.abs(run.time[:, None] - self.time)
@@ -121,7 +121,7 @@ class _Register:
         alike = widening < np.log(BROADER) + np.maximum(np.sign(wider) * growth, 0)
         # An apex that is in its place goes before one that needs this excuse.
         plain = 1 / (1 + (slid / leeway) ** 2)
-        return _Pairs(apex, k, delay - slid, leeway, plain).only(alike)
+        return _Matches(apex, k, delay - slid, leeway, plain).only(alike)
 
     def likeness(self, run: Sightings, apex: Array, k: Array) -> Array:
         """The evidence, up to `_SPECTRUM`, that each apex has the spectrum of its compound."""

@@ -23,9 +23,7 @@ _CHEMICAL, _FAINT = 30, 3e-4
 _QUIET_PART = 0.1  # of a run: where its clutter is most nearly noise
 _MARGIN = 1.6  # times the noise that this part suggests for the rest
 _SMOOTHEST = 4  # times the ratio of slow to fine noise in white noise: the most that filters give
-_WHITE = (
-    13.8  # the fine roughness of white noise, averaged over three nodes, per standard deviation
-)
+_WHITE = 13.8  # the fine detail of white noise on the nodes, for a standard deviation of 1
 
 
 def _jitter(values: Array) -> Array:

@@ -41,7 +41,7 @@ def _support(
     return float(np.interp(ratio / critical, _UNDECIDED, [0, 1])) if richer.rises else 0
 
 
-class _Shape(NamedTuple):
+class _Terms(NamedTuple):
     """A curve's form, and the shares of an intercept and of a bend that it gets."""
 
     form: Form
@@ -53,27 +53,27 @@ class _Shape(NamedTuple):
         return fit_curve(standards, *self, assumed=USUAL_FREEDOM)
 
 
-def _shape(levels: Standards, form: Form, intercept: bool | None) -> _Shape:
+def _terms(levels: Standards, form: Form, intercept: bool | None) -> _Terms:
     """With an intercept if asked for or, for None, as far as the standards demand one."""
     n_parameters = 2 + (form == "quadratic")
     possible = form != "power" and levels.n_levels >= n_parameters
     if intercept is None and possible and _n_sound(levels) > n_parameters:
-        fixed, free = (_Shape(form, share).trial(levels) for share in (0, 1))
-        return _Shape(form, _support(levels, fixed, free, _INTERCEPT_LEVEL))
-    return _Shape(form, bool(intercept) and possible)
+        fixed, free = (_Terms(form, share).trial(levels) for share in (0, 1))
+        return _Terms(form, _support(levels, fixed, free, _INTERCEPT_LEVEL))
+    return _Terms(form, bool(intercept) and possible)
 
 
-def _bent(levels: Standards, shape: _Shape) -> _Shape:
+def _bent(levels: Standards, terms: _Terms) -> _Terms:
     """With as much of its bend as the standards demand."""
-    line = shape._replace(form="line").trial(levels)
-    return shape._replace(bend=_support(levels, line, shape.trial(levels), _BEND_LEVEL))
+    line = terms._replace(form="line").trial(levels)
+    return terms._replace(bend=_support(levels, line, terms.trial(levels), _BEND_LEVEL))
 
 
-def _misfit(levels: Standards, shape: _Shape) -> float:
-    """How badly the standards follow a shape in full. A line is preferred."""
-    curve = _Shape(shape.form, shape.intercept > 0).trial(levels)
+def _misfit(levels: Standards, terms: _Terms) -> float:
+    """How badly the standards follow these terms in full. A line is preferred."""
+    curve = _Terms(terms.form, terms.intercept > 0).trial(levels)
     variance = _relative_variance(levels, curve) + USUAL_SCATTER**2
-    return variance * (_CLEARLY_BETTER if shape.form == "line" else 1)
+    return variance * (_CLEARLY_BETTER if terms.form == "line" else 1)
 
 
 def _relative_variance(standards: Standards, curve: CalibrationCurve) -> float:
@@ -83,7 +83,7 @@ def _relative_variance(standards: Standards, curve: CalibrationCurve) -> float:
     return float(np.sum((curve.response(x) / y - 1) ** 2) / own) if own > 0 else np.inf
 
 
-def _floor_raised(standards: Standards, curve: CalibrationCurve, shape: _Shape) -> CalibrationCurve:
+def _floor_raised(standards: Standards, curve: CalibrationCurve, terms: _Terms) -> CalibrationCurve:
     """The curve with more noise than was measured, if that is why its low standards scatter.
 
     Otherwise their scatter would count as a share of every amount, the highest too.
@@ -103,10 +103,10 @@ def _floor_raised(standards: Standards, curve: CalibrationCurve, shape: _Shape) 
         min(standards.response), max(standards.response), _FLOORS_TRIED
     )
     noises = [standards.noise, *tried[tried > standards.noise]]
-    trials = [shape.trial(standards._replace(noise=n)) for n in noises]
+    trials = [terms.trial(standards._replace(noise=n)) for n in noises]
     misfits = np.array([misfit(trial) if trial.rises else np.inf for trial in trials])
     misfits[0] -= _FLOOR_EVIDENCE
-    return fit_curve(standards._replace(noise=noises[misfits.argmin()]), *shape)
+    return fit_curve(standards._replace(noise=noises[misfits.argmin()]), *terms)
 
 
 def choose_curve(
@@ -117,15 +117,15 @@ def choose_curve(
     Replicates share the error of their preparation, so the tests count each level once.
     """
     levels = standards.level_means()
-    chosen = _shape(levels, form or "line", intercept)
+    chosen = _terms(levels, form or "line", intercept)
     if form is None and _n_sound(levels) > 2 + bool(intercept):
         forms: tuple[Form, ...] = ("quadratic",) if intercept else ("quadratic", "power")
         offset = (
             None if intercept is None and _n_sound(levels) >= _LEVELS_FOR_BOTH else bool(intercept)
         )
-        bent = [_bent(levels, _shape(levels, each, offset)) for each in forms]
-        rivals = [shape for shape in bent if shape.bend] + [chosen] * bool(chosen.intercept)
-        chosen = min(rivals, key=lambda shape: _misfit(levels, shape), default=chosen)
+        bent = [_bent(levels, _terms(levels, each, offset)) for each in forms]
+        rivals = [terms for terms in bent if terms.bend] + [chosen] * bool(chosen.intercept)
+        chosen = min(rivals, key=lambda terms: _misfit(levels, terms), default=chosen)
     curve = fit_curve(standards, *chosen)
     return _floor_raised(standards, curve, chosen) if curve.rises else curve
 
