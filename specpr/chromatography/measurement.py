@@ -109,8 +109,7 @@ def _readings(
     shapes = np.stack([each.shapes for each in own + guests], axis=1)
     shapes[..., CENTRE] -= frame.late[:, None]
     amounts = np.column_stack([each.amount * each.kept for each in own + guests]) * lengths
-    none = 0 * amounts
-    expected = frame.expected(compounds, shifts=none, restraint=none, swallowed=none[..., None])
+    expected = frame.expected(compounds, 0 * amounts, 0 * amounts, np.zeros((1, 1, 1)))
     restored = [
         frame.cut(e.swallowed) if e.swallowed is not None else 0 * data.inside for e in own + guests
     ]

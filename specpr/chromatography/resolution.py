@@ -48,8 +48,12 @@ class Resolved:
     def chosen(self, keep: Array) -> Resolved:
         """Without some of the compounds."""
         model, compounds = self.model, [self.compounds[k] for k in keep]
-        by_run = {name: each[:, keep] for name, each in model.expected.by_run.items()}
-        expected = self.frame.expected(compounds, **by_run)
+        expected = self.frame.expected(
+            compounds,
+            model.expected.shifts[:, keep],
+            model.expected.restraint[:, keep],
+            model.expected.swallowed[:, keep],
+        )
         smaller = Model(
             model.window,
             expected,
@@ -96,12 +100,14 @@ class Resolved:
         shift = model.expected.shifts[:, nearest]
         own = np.tile(shape, (len(shapes), 1))
         own[:, CENTRE] += shift
-        by_run = {
-            name: np.concatenate([each, 0 * each[:, :1]], axis=1)
-            for name, each in model.expected.by_run.items()
-        }
-        by_run["shifts"][:, -1], by_run["restraint"][:, -1] = shift, (_UNSEEN * amounts.max()) ** -2
-        expected = self.frame.expected(compounds, **by_run)
+        expected = self.frame.expected(
+            compounds,
+            np.column_stack([model.expected.shifts, shift]),
+            np.column_stack(
+                [model.expected.restraint, 0 * shift + (_UNSEEN * amounts.max()) ** -2]
+            ),
+            np.pad(model.expected.swallowed, ((0, 0), (0, 1), (0, 0))),
+        )
         larger = Model(
             model.window,
             expected,

@@ -35,23 +35,18 @@ def anchored(own: Reading, readings: list[Reading]) -> Array:
     return np.asarray(np.any([np.zeros_like(own.found), *others], axis=0))
 
 
-def strayed(readings: list[Reading]) -> Array:
-    """On `(compound, run)`, how far a known compound has moved in a way that no other one shares.
+def strayed(readings: list[Reading]) -> dict[int, Array]:
+    """How far each known compound, by its number, has moved in a way that no other one shares.
 
     Drift moves compounds by the same time or the same share. It is NaN where nothing shows it.
     """
-    known = [k for k, r in enumerate(readings) if r.compound.known and r.has_apex.any()]
-    gaps = np.full((len(readings), *readings[0].area.shape), np.nan) if readings else np.zeros(0)
-    if known:
-        own = [readings[k] for k in known]
-        due = np.array([r.compound.shape_at(r.area)[:, CENTRE] for r in own])
-        delays = np.array(
-            [np.where(r.has_apex & r.found, r.shapes[:, CENTRE], np.nan) for r in own]
-        )
-        delays -= due
-        for place, k in enumerate(known):
-            shared = np.delete([delays, delays * due[place] / (due + 1e-300)], place, axis=1)
-            gaps[k] = np.fmin.reduce(np.abs(shared - delays[place]), axis=(0, 1), initial=np.nan)
+    known = {k: r for k, r in enumerate(readings) if r.compound.known and r.shapes.size}
+    due = np.array([r.compound.shape_at(r.area)[:, CENTRE] for r in known.values()])
+    seen = [np.where(r.has_apex & r.found, r.shapes[:, CENTRE], np.nan) for r in known.values()]
+    delays, gaps = np.array(seen) - due, {}
+    for place, k in enumerate(known):
+        shared = np.delete([delays, delays * due[place] / (due + 1e-300)], place, axis=1)
+        gaps[k] = np.fmin.reduce(np.abs(shared - delays[place]), axis=(0, 1), initial=np.nan)
     return gaps
 
 

@@ -165,10 +165,8 @@ class _Register:
         """
         pairs = self.pairs(run)
         gain = self.likeness(run, pairs.apex, pairs.k)
-        (apex, k, delay, leeway, plain), gain = (
-            pairs.only(gain > _LEAST_LIKE),
-            gain[gain > _LEAST_LIKE],
-        )
+        like = gain > _LEAST_LIKE
+        (apex, k, delay, leeway, plain), gain = pairs.only(like), gain[like]
         if apex.size:
             amount = np.append(stated, np.full(len(self.time) - len(stated), np.nan))[k]
             say = np.select([amount == 0, amount > 0], [0, _STATED], 1)
@@ -246,7 +244,7 @@ def _order(stated: Array) -> tuple[Array, Array]:
     order = np.argsort(-levels, kind="stable")
     standards, others = order[levels[order] > 0], order[levels[order] == 0]
     # Drift adds up from run to run, so the runs before the standards are taken backwards.
-    ahead = others < standards.min(initial=len(stated)) * bool(standards.size)
+    ahead = others < (standards.min() if standards.size else 0)
     return standards, np.append(others[ahead][::-1], others[~ahead])
 
 

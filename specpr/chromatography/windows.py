@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..numerics.arrays import Array, row_norms, unit_rows
+from ..numerics.rank import absorbance
 from ..preprocess.runs import per_au
 from ._kernels.fitting import with_amounts, with_spectra
 from ._kernels.model import Expected, Model, Window
@@ -83,10 +84,12 @@ class Frame:
         """Each run's top at its strongest wavelength, in AU; 1 if the units do not tell."""
         tops = window.values[np.arange(len(self.first)), window.level.argmax(axis=1)]
         one = per_au(self.signals.units)
-        return np.abs(self.spectra(tops)).max(axis=1) / one if one else np.ones(len(tops))
+        return np.array([absorbance(top, one) for top in self.spectra(tops)])
 
-    def expected(self, compounds: list[Compound], **by_run: Array) -> Expected:
-        """What the fit may assume of `compounds`, with what is given `by_run`."""
+    def expected(
+        self, compounds: list[Compound], shifts: Array, restraint: Array, swallowed: Array
+    ) -> Expected:
+        """What the fit may assume of `compounds` that are `shifts` late in each run."""
         spectra, lengths = self.factors(compounds)
         shapes = np.array([compound.shape for compound in compounds])
         free = np.array([not compound.settled for compound in compounds])
@@ -114,9 +117,11 @@ class Frame:
             free,
             spectra,
             np.array(angles),
-            loads=by_level([compound.fitted_loads for compound in compounds]) * lengths[:, None],
-            by_load=by_level([compound.by_load for compound in compounds], BY_LOAD),
-            **by_run,
+            shifts,
+            restraint,
+            swallowed,
+            by_level([compound.fitted_loads for compound in compounds]) * lengths[:, None],
+            by_level([compound.by_load for compound in compounds], BY_LOAD),
         )
 
 
@@ -169,10 +174,7 @@ def first_model(span: Span, tracks: Tracks, signals: Signals) -> tuple[Frame, Mo
     covered = (covers[..., None] & under & (spectra @ spectra.T > _SAME)).any(axis=1)
     restraint *= np.where(covered & np.isnan(apex_time), _COVERED**-2, 1)
     expected = frame.expected(
-        compounds,
-        shifts=shifts - frame.late[:, None],
-        restraint=restraint,
-        swallowed=np.zeros((*amounts.shape, length)),
+        compounds, shifts - frame.late[:, None], restraint, np.zeros((*amounts.shape, length))
     )
     usual = np.array([compound.shape for compound in compounds])
     shapes = usual + expected.offsets(amounts)

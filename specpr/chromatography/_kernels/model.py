@@ -108,14 +108,14 @@ class Expected:
     loads: Array
     by_load: Array
 
-    @property
-    def by_run(self) -> dict[str, Array]:
-        """The fields on `(run, compound, ...)`."""
-        return {name: getattr(self, name) for name in ("shifts", "restraint", "swallowed")}
-
     def of_runs(self, rows: Array) -> Expected:
         """The same for some of the runs."""
-        return replace(self, **{name: each[rows] for name, each in self.by_run.items()})
+        return replace(
+            self,
+            shifts=self.shifts[rows],
+            restraint=self.restraint[rows],
+            swallowed=self.swallowed[rows],
+        )
 
     @cached_property
     def measured(self) -> Array:
